@@ -24,6 +24,7 @@ dependencies:
   - libboost-headers=1.91.0
   - libhwy=1.4.0
   - libparquet=25.0.0
+  - libprotobuf=7.35.1
   - librdkafka=2.14.1
   - libthrift=0.22.0
   - libutf8proc=2.11.3
@@ -43,7 +44,11 @@ dependencies:
   - gtest=1.17.0
   - python=3.13
   - pytest=9.1.1
+  - pytest-xdist=3.8.0
   - mypy=1.20.0
   - ruff=0.16.9
   - python-confluent-kafka=2.14.0
   - shellcheck=0.11.0
+  # Independent writers of the formats that Gamay reads
+  - fastavro=1.12.1
+  - pyarrow-core=25.0.0=*_cpu

@@ -9,6 +9,7 @@ find_package(hwy CONFIG REQUIRED)            # hwy::hwy
 find_package(nlohmann_json CONFIG REQUIRED)  # nlohmann_json::nlohmann_json
 find_package(OpenSSL REQUIRED)               # OpenSSL::SSL, OpenSSL::Crypto
 find_package(Parquet CONFIG REQUIRED)        # Parquet::parquet_shared
+find_package(Protobuf CONFIG REQUIRED)       # protobuf::libprotobuf
 find_package(re2 CONFIG REQUIRED)            # re2::re2
 find_package(roaring CONFIG REQUIRED)        # roaring::roaring
 find_package(RocksDB CONFIG REQUIRED)        # RocksDB::rocksdb-shared

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "storage/file_system.h"
+#include "storage/input_file.h"
 
 namespace gamay {
 namespace {
@@ -78,6 +79,33 @@ class LocalMappedFile final : public MappedFile {
  private:
   void* address_;
   size_t size_;
+};
+
+class LocalInputFile final : public InputFile {
+ public:
+  LocalInputFile(Descriptor file, Path path, uint64_t size)
+      : file_(std::move(file)), path_(std::move(path)), size_(size) {}
+
+  uint64_t size() const override { return size_; }
+  Status read(uint64_t offset, std::span<char> target) const override {
+    while (!target.empty()) {
+      const ssize_t count =
+          ::pread(file_.number(), target.data(), target.size(), static_cast<off_t>(offset));
+      if (count < 0 && errno != EINTR) return fileError("read", path_);
+      if (count == 0) {
+        return makeError(ErrorCode::kIoError, "{} shrank while it was read", path_.string());
+      }
+      if (count < 0) continue;
+      target = target.subspan(count);
+      offset += count;
+    }
+    return {};
+  }
+
+ private:
+  Descriptor file_;
+  Path path_;
+  uint64_t size_;
 };
 
 class LocalFileLock final : public FileLock {
@@ -197,6 +225,17 @@ Result<std::string> readLocalFile(const Path& path) {
     if (count > 0) content.append(buffer.data(), count);
   }
   return content;
+}
+
+Result<std::unique_ptr<InputFile>> openLocalInput(const Path& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  GAMAY_ASSIGN_OR_RETURN(Descriptor file, Descriptor::open(path, O_RDONLY | O_NONBLOCK, "open"));
+  struct stat status{};
+  if (::fstat(file.number(), &status) != 0) return fileError("examine", path);
+  if (!S_ISREG(status.st_mode)) {
+    return makeError(ErrorCode::kInvalidArgument, "{} is not a regular file", path.string());
+  }
+  return std::make_unique<LocalInputFile>(std::move(file), path, status.st_size);
 }
 
 }  // namespace gamay
