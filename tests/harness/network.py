@@ -4,8 +4,10 @@ import http.client
 import json
 import select
 import socket
-from contextlib import ExitStack
+import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from tests.harness.waiting import PATIENCE_SECONDS
@@ -13,10 +15,43 @@ from tests.harness.waiting import PATIENCE_SECONDS
 HOST = "127.0.0.1"
 
 
+# Below the ports that the kernel gives to outgoing connections, which could take a server's port
+# while it restarts.
+_PORTS = range(12_000, 32_000)
+_BLOCK_SIZE = 100
+
+
+def _binds(family: socket.AddressFamily, address: str | tuple[str, int]) -> socket.socket | None:
+    candidate = socket.socket(family)
+    try:
+        candidate.bind(address)
+    except OSError:
+        candidate.close()
+        return None
+    return candidate
+
+
+def _own_ports() -> Iterator[int]:
+    """Tests run in several processes. Each claims blocks of ports, by names that end with it."""
+    for first in _PORTS[::_BLOCK_SIZE]:
+        if (claim := _binds(socket.AF_UNIX, f"\0gamay-test-ports-{first}")) is None:
+            continue
+        claim.detach()
+        for port in range(first, first + _BLOCK_SIZE):
+            if (probe := _binds(socket.AF_INET, (HOST, port))) is not None:
+                probe.close()
+                yield port
+    raise OSError(f"no port is free in {_PORTS}")
+
+
+_ports = _own_ports()
+_ports_lock = threading.Lock()
+
+
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server((HOST, 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in sockets]
+    """No test is given any of them again while this process lives."""
+    with _ports_lock:
+        return list(islice(_ports, count))
 
 
 @dataclass(frozen=True)
