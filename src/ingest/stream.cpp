@@ -5,9 +5,9 @@
 
 namespace gamay {
 
-Result<std::unique_ptr<Stream>> openStream(const StreamConfig& config, LocalLog* local_log,
-                                           std::string_view local_topic) {
-  if (config.type == StreamType::kKafka) return openKafkaStream(config);
+Result<std::unique_ptr<Stream>> openStream(StreamType type, const TopicConfig& topic,
+                                           LocalLog* local_log, std::string_view local_topic) {
+  if (type == StreamType::kKafka) return openKafkaStream(topic);
   if (local_log == nullptr) {
     return Status(ErrorCode::kUnsupported,
                   "the local stream exists only in `gamay standalone`; set streamType to kafka");

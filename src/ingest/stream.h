@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,9 +26,20 @@ constexpr StreamOffset offsetAfter(StreamOffset offset) {
 // NOLINTNEXTLINE(readability-identifier-naming): fmt looks for this name.
 constexpr int64_t format_as(StreamOffset offset) { return static_cast<int64_t>(offset); }
 
+struct MessageHeader {
+  std::string_view name;
+  std::optional<std::string_view> value;
+};
+
 struct StreamMessage {
   StreamOffset offset{};
   std::string_view payload;
+  bool is_tombstone = false;  // Its payload is null, not merely empty.
+  std::optional<std::string_view> key;
+
+  // Only from a topic that `populates_metadata`.
+  std::span<const MessageHeader> headers;
+  std::optional<int64_t> timestamp_ms;
 };
 
 struct TopicInfo {
@@ -76,11 +88,12 @@ class Stream {
   virtual Result<std::unique_ptr<PartitionReader>> read(int32_t partition, StreamOffset from) = 0;
 };
 
-// Does not wait for the network. A local stream is the topic `local_topic` (the table's id, so
-// that a recreated table inherits nothing) of `local_log`, which must outlive it and its readers.
-// Where there is no local log, pass nullptr: a local stream is then kUnsupported.
-Result<std::unique_ptr<Stream>> openStream(const StreamConfig& config, LocalLog* local_log,
-                                           std::string_view local_topic);
+// Opens one of a table's topics, without waiting for the network. A local stream is the topic
+// `local_topic` (the table's id, so that a recreated table inherits nothing) of `local_log`, which
+// must outlive it and its readers. Where there is no local log, pass nullptr: a local stream is
+// then kUnsupported.
+Result<std::unique_ptr<Stream>> openStream(StreamType type, const TopicConfig& topic,
+                                           LocalLog* local_log, std::string_view local_topic);
 
 // Where a new table starts in `partition`.
 Result<StreamOffset> startOffset(Stream& stream, int32_t partition, const StreamStart& start,

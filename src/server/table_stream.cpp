@@ -18,7 +18,7 @@ constexpr std::chrono::seconds kPromptStartTime(10);
 
 // Where the partitions that a table finds at first are read from.
 StreamStart firstStart(const TableDefinition& table, bool has_failed_before, WallTime now) {
-  const StreamStart& start = table.config.stream->start;
+  const StreamStart& start = table.config.stream->topics[0].start;
   const std::chrono::milliseconds created(table.created_ms);
   const bool is_late = has_failed_before || now > WallTime(created) + kPromptStartTime;
   if (start.kind == StreamStart::Kind::kLargest && is_late) {
@@ -49,7 +49,8 @@ std::shared_ptr<const StreamSource> TableStream::sourceFor(const TableState& tab
   if (source_ && source_->table == table.definition) return source_;
   auto stream =
       std::make_unique<LazyStream>([definition = table.definition, log = context_.local_log] {
-        return openStream(*definition->config.stream, log, idText(definition->id));
+        const StreamConfig& config = *definition->config.stream;
+        return openStream(config.type, config.topics[0], log, idText(definition->id));
       });
 
   std::shared_ptr<const StreamSource> previous;

@@ -119,7 +119,7 @@ void refuseUnbuiltKafkaFeatures(const ConfigNode& settings) {
   }
 }
 
-void readKafkaSettings(const ConfigNode& settings, StreamConfig& config) {
+void readKafkaSettings(const ConfigNode& settings, TopicConfig& config) {
   static constexpr std::array<std::string_view, 2> kIsolation = {"read_committed",
                                                                  "read_uncommitted"};
   static const RE2 kTopicName(R"([\w.-]{1,249})");
@@ -128,8 +128,8 @@ void readKafkaSettings(const ConfigNode& settings, StreamConfig& config) {
   settings["stream.kafka.consumer.type"].ignore("each partition always has its own consumer");
 
   const ConfigNode topic = settings["stream.kafka.topic.name"];
-  config.topic = topic.text();
-  if (!RE2::FullMatch(config.topic, kTopicName)) {
+  config.name = topic.text();
+  if (!RE2::FullMatch(config.name, kTopicName)) {
     topic.reject("not a Kafka topic's name; use letters, digits, '_', '-' and '.'");
   }
   const ConfigNode brokers = settings["stream.kafka.broker.list"];
@@ -163,10 +163,10 @@ StreamConfig readStreamConfig(const ConfigNode& settings) {
   }
   StreamConfig config{.type = type.choice(kTypes), .flush = readFlushThresholds(settings)};
   if (config.type == StreamType::kKafka) {
-    readKafkaSettings(settings, config);
+    readKafkaSettings(settings, config.topics.emplace_back());
   } else {
     checkDecoder(settings["stream.local.decoder.class.name"]);
-    config.start.kind = StreamStart::Kind::kSmallest;
+    config.topics.push_back({.start = {StreamStart::Kind::kSmallest}});
   }
   return config;
 }

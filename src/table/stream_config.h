@@ -4,9 +4,13 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
+#include <vector>
 
 namespace gamay {
+
+struct MessageFormat;
 
 enum class StreamType : uint8_t { kKafka, kLocal };
 
@@ -28,17 +32,33 @@ struct FlushThresholds {
   uint64_t rowsPerSegment(size_t partitions_on_server) const;
 };
 
-struct StreamConfig {
-  StreamType type = StreamType::kKafka;
-  StreamStart start;
-  FlushThresholds flush;
-
-  // For Kafka alone.
-  std::string topic;
+// One of a table's topics. The local stream is one topic, of which only `start` applies.
+struct TopicConfig {
+  std::string name;
   std::string broker_list;
+  StreamStart start;
   bool read_committed = true;
   // Security settings under librdkafka's names. They hold secrets.
   std::map<std::string, std::string> client_properties;
+
+  std::shared_ptr<const MessageFormat> format;  // nullptr for JSON.
+  bool populates_metadata = false;              // Headers, offsets and times become fields.
+};
+
+// As in Pinot, a table numbers a partition by its topic's position times this, plus its number in
+// that topic.
+inline constexpr int32_t kPartitionsPerTopicMax = 10'000;
+
+constexpr size_t topicIndexOf(int32_t partition) { return partition / kPartitionsPerTopicMax; }
+constexpr int32_t partitionInTopic(int32_t partition) { return partition % kPartitionsPerTopicMax; }
+constexpr int32_t firstPartitionOf(size_t topic_index) {
+  return static_cast<int32_t>(topic_index) * kPartitionsPerTopicMax;
+}
+
+struct StreamConfig {
+  StreamType type = StreamType::kKafka;
+  FlushThresholds flush;
+  std::vector<TopicConfig> topics;  // Never empty.
 };
 
 }  // namespace gamay

@@ -290,7 +290,7 @@ Result<TableConfig> parseTableConfigUpdate(std::string_view json, const TableCon
     }
     if (next.stream && current.stream &&
         (next.stream->type != current.stream->type ||
-         next.stream->topic != current.stream->topic)) {
+         next.stream->topics[0].name != current.stream->topics[0].name)) {
       fail(ErrorCode::kInvalidArgument,
            "an update cannot change streamType or stream.kafka.topic.name, since the table's "
            "offsets belong to its stream; create a new table");

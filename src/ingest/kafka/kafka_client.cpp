@@ -10,7 +10,7 @@ namespace {
 
 using Properties = std::map<std::string, std::string>;
 
-Properties propertiesFor(const StreamConfig& config, KafkaClient::Use use) {
+Properties propertiesFor(const TopicConfig& config, KafkaClient::Use use) {
   Properties properties = config.client_properties;
   properties.insert({
       {"bootstrap.servers", config.broker_list},
@@ -53,7 +53,7 @@ KafkaPartitions partitionAt(const std::string& topic, int32_t partition, int64_t
   return list;
 }
 
-Result<std::unique_ptr<KafkaClient>> KafkaClient::create(const StreamConfig& config, Use use) {
+Result<std::unique_ptr<KafkaClient>> KafkaClient::create(const TopicConfig& config, Use use) {
   KafkaPointer<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
   std::array<char, 512> error{};
   for (const auto& [name, value] : propertiesFor(config, use)) {

@@ -34,7 +34,7 @@ class KafkaClient {
   enum class Use : uint8_t { kMetadata, kReading };
 
   // Does not wait for the network. kInvalidArgument if librdkafka rejects a setting.
-  static Result<std::unique_ptr<KafkaClient>> create(const StreamConfig& config, Use use);
+  static Result<std::unique_ptr<KafkaClient>> create(const TopicConfig& config, Use use);
   // Whatever was made from handle() must be destroyed first.
   ~KafkaClient();
 

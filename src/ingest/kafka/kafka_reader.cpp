@@ -96,10 +96,10 @@ class KafkaReader final : public PartitionReader {
 
 }  // namespace
 
-Result<std::unique_ptr<PartitionReader>> openKafkaReader(const StreamConfig& config,
+Result<std::unique_ptr<PartitionReader>> openKafkaReader(const TopicConfig& config,
                                                          int32_t partition, StreamOffset from) {
   GAMAY_ASSIGN_OR_RETURN(auto client, KafkaClient::create(config, KafkaClient::Use::kReading));
-  return std::make_unique<KafkaReader>(std::move(client), config.topic, partition, from);
+  return std::make_unique<KafkaReader>(std::move(client), config.name, partition, from);
 }
 
 }  // namespace gamay

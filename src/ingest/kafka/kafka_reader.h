@@ -4,7 +4,7 @@
 
 namespace gamay {
 
-Result<std::unique_ptr<PartitionReader>> openKafkaReader(const StreamConfig& config,
+Result<std::unique_ptr<PartitionReader>> openKafkaReader(const TopicConfig& config,
                                                          int32_t partition, StreamOffset from);
 
 }  // namespace gamay

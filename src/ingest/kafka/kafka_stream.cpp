@@ -17,7 +17,7 @@ std::string topicIdOf(const rd_kafka_TopicDescription_t* topic) {
 
 class KafkaStream final : public Stream {
  public:
-  KafkaStream(StreamConfig config, std::unique_ptr<KafkaClient> client)
+  KafkaStream(TopicConfig config, std::unique_ptr<KafkaClient> client)
       : config_(std::move(config)), client_(std::move(client)) {}
 
   Result<TopicInfo> describe() override {
@@ -42,7 +42,7 @@ class KafkaStream final : public Stream {
     int64_t low = 0;
     int64_t high = 0;
     GAMAY_RETURN_IF_ERROR(check(rd_kafka_query_watermark_offsets(
-        client_->handle(), config_.topic.c_str(), partition, &low, &high, kRequestTimeoutMillis)));
+        client_->handle(), config_.name.c_str(), partition, &low, &high, kRequestTimeoutMillis)));
     return OffsetRange{StreamOffset{low}, StreamOffset{high}};
   }
 
@@ -50,7 +50,7 @@ class KafkaStream final : public Stream {
     // Asked first, so that a message that arrives between the two requests is not passed over.
     GAMAY_ASSIGN_OR_RETURN(const OffsetRange range, offsets(partition));
     const int64_t millis = std::max<int64_t>(time.time_since_epoch().count(), 0);
-    const KafkaPartitions list = partitionAt(config_.topic, partition, millis);
+    const KafkaPartitions list = partitionAt(config_.name, partition, millis);
     GAMAY_RETURN_IF_ERROR(
         check(rd_kafka_offsets_for_times(client_->handle(), list.get(), kRequestTimeoutMillis)));
     const rd_kafka_topic_partition_t& found = list->elems[0];
@@ -64,7 +64,7 @@ class KafkaStream final : public Stream {
 
  private:
   void requestDescription(rd_kafka_queue_t* replies) {
-    const char* name = config_.topic.c_str();
+    const char* name = config_.name.c_str();
     const KafkaPointer<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> topics(
         rd_kafka_TopicCollection_of_topic_names(&name, 1));
     const KafkaPointer<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
@@ -83,19 +83,19 @@ class KafkaStream final : public Stream {
         return makeError(
             ErrorCode::kNotFound,
             "Kafka at {} has no topic {}; create it, or correct stream.kafka.topic.name",
-            config_.broker_list, config_.topic);
+            config_.broker_list, config_.name);
       default:
         return client_->unavailable(rd_kafka_err2str(error));
     }
   }
 
-  const StreamConfig config_;
+  const TopicConfig config_;
   const std::unique_ptr<KafkaClient> client_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<Stream>> openKafkaStream(const StreamConfig& config) {
+Result<std::unique_ptr<Stream>> openKafkaStream(const TopicConfig& config) {
   GAMAY_ASSIGN_OR_RETURN(auto client, KafkaClient::create(config, KafkaClient::Use::kMetadata));
   return std::make_unique<KafkaStream>(config, std::move(client));
 }

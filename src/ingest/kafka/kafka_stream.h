@@ -4,6 +4,6 @@
 
 namespace gamay {
 
-Result<std::unique_ptr<Stream>> openKafkaStream(const StreamConfig& config);
+Result<std::unique_ptr<Stream>> openKafkaStream(const TopicConfig& config);
 
 }  // namespace gamay

@@ -24,9 +24,9 @@ class KafkaTest : public testing::Test {
     producer.reset(rd_kafka_new(RD_KAFKA_PRODUCER, conf, nullptr, 0));
     cluster = rd_kafka_handle_mock_cluster(producer.get());
     rd_kafka_mock_topic_create(cluster, "events", 2, 1);
-    stream = valueOrFail(
-        openStream({.topic = "events", .broker_list = rd_kafka_mock_cluster_bootstraps(cluster)},
-                   nullptr, ""));
+    stream = valueOrFail(openStream(
+        StreamType::kKafka,
+        {.name = "events", .broker_list = rd_kafka_mock_cluster_bootstraps(cluster)}, nullptr, ""));
   }
 
   void produce(std::vector<std::string> payloads) {

@@ -258,7 +258,8 @@ TEST(StreamConfig, ReadsFlushThresholds) {
 TEST(StreamConfig, ReadsTheStart) {
   const auto start = [](std::string_view value) {
     return kafka(fmt::format(R"("stream.kafka.consumer.prop.auto.offset.reset": "{}")", value))
-        ->stream->start;
+        ->stream->topics[0]
+        .start;
   };
   EXPECT_EQ(start("smallest").kind, StreamStart::Kind::kSmallest);
   EXPECT_EQ(start("2d").time, 48h);
@@ -270,7 +271,7 @@ TEST(StreamConfig, TranslatesSecretsAndNeverShowsThem) {
       "ssl.truststore.password": "hunter3", "plugin.library.paths": "x",
       "sasl.jaas.config": "PlainLoginModule required username=\"ann\" password=\"hun\\\"ter2\";")");
   ASSERT_TRUE(config.ok()) << config.status().message();
-  EXPECT_EQ(config->stream->client_properties,
+  EXPECT_EQ(config->stream->topics[0].client_properties,
             (std::map<std::string, std::string>{{"security.protocol", "SASL_SSL"},
                                                 {"sasl.mechanism", "PLAIN"},
                                                 {"sasl.username", "ann"},
