@@ -119,7 +119,7 @@ struct RejectedLine {
 struct IngestReply {
   static constexpr size_t kRejectedLinesMax = 10;
 
-  uint64_t accepted_count = 0;
+  uint64_t accepted_count = 0;  // Of lines, each of which may give no row or many.
   uint64_t rejected_count = 0;
   std::vector<RejectedLine> first_rejected;
   bool repeated = false;   // The key was seen before, so nothing was added.
@@ -158,6 +158,19 @@ struct RebuildRequest {
   std::string index_tier;
 };
 
+struct RejectedRowsRequest {
+  TableId table{};
+  std::string segment;
+};
+
+// A message that gave no row because it was bad.
+struct RejectedRow {
+  StreamOffset offset{};
+  std::string cause;
+  std::string text;         // The message's first bytes, which may be anything.
+  uint64_t size_bytes = 0;  // Of all of it.
+};
+
 struct DiskSpace {
   uint64_t total_bytes = 0;
   uint64_t free_bytes = 0;
@@ -185,6 +198,12 @@ class ServerService {
   // puts it in the deep store for the caller to record. Gives the old file if that has them.
   virtual Result<SegmentFile> rebuildSegment(const RebuildRequest& /*request*/) {
     return Status(ErrorCode::kUnsupported, "this server cannot rebuild segments");
+  }
+
+  // Those that a real-time segment keeps, by offset. kNotFound if it does not hold the segment.
+  virtual Result<std::vector<RejectedRow>> listRejectedRows(
+      const RejectedRowsRequest& /*request*/) {
+    return Status(ErrorCode::kUnsupported, "this server keeps no rejected rows");
   }
 
   // Returns once the server has acted on all metadata written before the call, or kTimeout.

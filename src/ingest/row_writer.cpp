@@ -5,6 +5,7 @@ namespace gamay {
 void addCounts(ConversionCounts& total, const ConversionCounts& more) {
   total.too_long += more.too_long;
   total.times_supplied += more.times_supplied;
+  total.rows_filtered += more.rows_filtered;
   total.unfit += more.unfit;
   total.fractions_dropped += more.fractions_dropped;
 }

@@ -35,6 +35,7 @@ enum class SectionKind : uint16_t {
   kDistinctSketch = 7,
   kInvertedIndex = 8,  // Named only because ColumnInfo reports it.
   kStarTree = 16,      // Belongs to the segment rather than to a column.
+  kRejectedRows = 30,  // So does this.
 };
 
 // Holds the settings that the index in section `index_kind` was built with, if it has any.

@@ -20,6 +20,7 @@
 
 namespace gamay {
 
+struct IngestionConfig;
 struct PlacementConfig;
 
 // Computes a column, in the rows whose source gives it no value.
@@ -43,6 +44,7 @@ struct TableConfig {
   bool continue_on_error = false;  // A value that does not fit its column becomes null.
   bool check_row_time = false;     // A time outside 1971..2071 does not fit.
   std::vector<TransformConfig> transforms;
+  std::shared_ptr<const IngestionConfig> ingestion;  // The row pipeline's other steps, if any.
   IndexConfig indexes;
   std::map<std::string, IndexConfig> tier_indexes;  // Of the tiers that overwrite some.
   PruningConfig pruning;

@@ -56,7 +56,7 @@ GAMAY_MAP_STRUCT(SegmentFile,
 GAMAY_MAP_STRUCT(Rejection, GAMAY_FIELD(offset) GAMAY_FIELD(cause));
 GAMAY_MAP_STRUCT(ConversionCounts,
     GAMAY_FIELD(too_long) GAMAY_FIELD(unfit) GAMAY_FIELD(fractions_dropped)
-    GAMAY_FIELD(times_supplied));
+    GAMAY_FIELD(times_supplied) GAMAY_FIELD(rows_filtered));
 GAMAY_MAP_STRUCT(Rejections,
     GAMAY_FIELD(count) GAMAY_FIELD(lost_offset_count) GAMAY_FIELD(latest)
     GAMAY_FIELD(altered_values));

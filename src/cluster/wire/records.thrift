@@ -84,6 +84,7 @@ struct ConversionCounts {
   2: i64 unfit
   3: i64 fractions_dropped
   4: i64 times_supplied
+  5: i64 rows_filtered
 }
 
 struct Rejections {

@@ -163,6 +163,22 @@ struct RebuildRequest {
   4: string index_tier
 }
 
+struct RejectedRowsRequest {
+  1: i64 table
+  2: string segment
+}
+
+struct RejectedRow {
+  1: i64 offset
+  2: binary cause
+  3: binary text
+  4: i64 size_bytes
+}
+
+struct RejectedRowList {
+  1: list<RejectedRow> rows
+}
+
 struct DiskSpace {
   1: i64 total_bytes
   2: i64 free_bytes

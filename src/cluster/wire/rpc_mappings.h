@@ -15,6 +15,9 @@ struct Empty {};
 struct DescribeRequest {
   TableId table{};
 };
+struct RejectedRowList {
+  std::vector<RejectedRow> rows;
+};
 struct SegmentInfos {
   std::vector<SegmentInfo> segments;
 };
@@ -143,6 +146,10 @@ GAMAY_MAP_STRUCT(SegmentInfo,
 GAMAY_MAP_STRUCT(SegmentInfos, GAMAY_FIELD(segments));
 GAMAY_MAP_STRUCT(RebuildRequest,
     GAMAY_FIELD(table) GAMAY_FIELD(segment) GAMAY_FIELD(file_name) GAMAY_FIELD(index_tier));
+GAMAY_MAP_STRUCT(RejectedRowsRequest, GAMAY_FIELD(table) GAMAY_FIELD(segment));
+GAMAY_MAP_STRUCT(RejectedRow,
+    GAMAY_FIELD(offset) GAMAY_FIELD(cause) GAMAY_FIELD(text) GAMAY_FIELD(size_bytes));
+GAMAY_MAP_STRUCT(RejectedRowList, GAMAY_FIELD(rows));
 GAMAY_MAP_STRUCT(DiskSpace, GAMAY_FIELD(total_bytes) GAMAY_FIELD(free_bytes));
 GAMAY_MAP_STRUCT(FileRangeRequest, GAMAY_FIELD(table) GAMAY_FIELD(file_name) GAMAY_FIELD(offset));
 GAMAY_MAP_STRUCT(FileRange, GAMAY_FIELD(bytes));

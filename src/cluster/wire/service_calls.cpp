@@ -47,6 +47,7 @@ constexpr Method<DescribeRequest, SegmentInfos> kDescribeSegments{"server.descri
 constexpr Method<Empty, DiskSpace> kDescribeDisk{"server.describeDisk"};
 constexpr Method<FileRangeRequest, FileRange> kReadSegmentFile{"server.readSegmentFile"};
 constexpr Method<RebuildRequest, SegmentFile> kRebuild{"server.rebuildSegment", kBuildTimeMax};
+constexpr Method<RejectedRowsRequest, RejectedRowList> kListRejected{"server.listRejectedRows"};
 constexpr Method<Empty, Empty> kPing{"server.ping"};
 constexpr Method<CatchUpRequest, Empty> kServerCatchUp{"server.catchUp"};
 constexpr Method<BuildSegmentRequest, BuildSegmentReply> kBuildSegment{"minion.buildSegment",
@@ -272,6 +273,10 @@ class ServerStub final : public Stub<ServerService> {
   Result<SegmentFile> rebuildSegment(const RebuildRequest& request) override {
     return call(kRebuild, request);
   }
+  Result<std::vector<RejectedRow>> listRejectedRows(const RejectedRowsRequest& request) override {
+    GAMAY_ASSIGN_OR_RETURN(RejectedRowList reply, call(kListRejected, request));
+    return std::move(reply.rows);
+  }
   Status catchUp(milliseconds timeout) override {
     auto method = kServerCatchUp;
     method.time_max = timeout + kDeadlineGrace;
@@ -327,6 +332,7 @@ RpcMethods methodsOf(ServerService& service) {
       answer(kDescribeDisk, [&service](Empty) { return service.describeDisk(); }),
       answer(kReadSegmentFile, std::bind_front(&ServerService::readSegmentFile, &service)),
       answer(kRebuild, std::bind_front(&ServerService::rebuildSegment, &service)),
+      answer(kListRejected, std::bind_front(&ServerService::listRejectedRows, &service)),
       answer(kServerCatchUp,
              [&service](CatchUpRequest request) {
                return service.catchUp(
