@@ -201,6 +201,20 @@ void ColumnWriter::addDate(int64_t days) {
   addText(text);
 }
 
+void ColumnWriter::addTimeOfDay(int64_t count, nanoseconds unit) {
+  if (!keepsListsAsJson()) return addInteger(count);
+  std::string text;
+  appendTimeOfDay(text, count, unit);
+  addText(text);
+}
+
+void ColumnWriter::addUuid(std::span<const char, kUuidBytes> bytes) {
+  if (field_.type.id == TypeId::kBytes) return storeText({bytes.data(), bytes.size()});
+  std::string text;
+  appendUuid(text, bytes);
+  addText(text);
+}
+
 void ColumnWriter::storeReal(double value) {
   values().push(value + 0.0);  // The sum turns -0.0 into 0.0.
 }

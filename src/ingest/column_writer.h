@@ -10,6 +10,7 @@
 #include "common/vector.h"
 #include "ingest/conversion_counts.h"
 #include "ingest/json_minifier.h"
+#include "ingest/logical_text.h"
 #include "table/table_config.h"
 
 namespace gamay {
@@ -54,6 +55,9 @@ class ColumnWriter {
   // The instant `count` units after the epoch.
   void addInstant(int64_t count, std::chrono::nanoseconds unit);
   void addDate(int64_t days);
+  // `count` units after midnight: that count in a column of numbers, and else "03:04:05.123".
+  void addTimeOfDay(int64_t count, std::chrono::nanoseconds unit);
+  void addUuid(std::span<const char, kUuidBytes> bytes);
 
   void endRow() {
     if (is_plain_ && column_.size() == row_count_ + 1) {

@@ -12,12 +12,17 @@ namespace {
 
 using Properties = std::map<std::string, std::string>;
 
+// In the order of FileFormat.
+constexpr std::array<std::string_view, 5> kFormatNames = {"csv", "json", "parquet", "orc", "avro"};
+
 FileFormat formatNamed(std::string_view name) {
   const std::string lower = absl::AsciiStrToLower(name);
-  if (lower == "csv") return FileFormat::kCsv;
-  if (lower == "json") return FileFormat::kJson;
-  if (lower == "parquet") return FileFormat::kParquet;
-  fail(ErrorCode::kUnsupported, "the format {} is not supported; use csv, json or parquet",
+  if (const auto* const found = std::ranges::find(kFormatNames, lower);
+      found != kFormatNames.end()) {
+    return static_cast<FileFormat>(found - kFormatNames.begin());
+  }
+  fail(ErrorCode::kUnsupported,
+       "the format {} is not supported; use csv, json, parquet, orc or avro",
        quoteForMessage(name));
 }
 
@@ -86,6 +91,8 @@ CsvOptions readCsvOptions(const ConfigNode& properties) {
 }
 
 }  // namespace
+
+std::string_view nameOf(FileFormat format) { return kFormatNames.at(static_cast<size_t>(format)); }
 
 Result<ReaderOptions> parseReaderOptions(std::string_view format, const Properties& properties) {
   return catchFailure([&] {

@@ -13,7 +13,7 @@
 
 namespace gamay {
 
-enum class FileFormat : uint8_t { kCsv, kJson, kParquet };
+enum class FileFormat : uint8_t { kCsv, kJson, kParquet, kOrc, kAvro };
 
 struct CsvOptions {
   char delimiter = ',';
@@ -34,6 +34,9 @@ struct ReaderOptions {
   CsvOptions csv;
   std::vector<IgnoredKey> ignored;
 };
+
+// As parseReaderOptions() takes it: "csv".
+std::string_view nameOf(FileFormat format);
 
 // From a format's name ("csv", in any case) and the properties of Pinot's reader for it.
 Result<ReaderOptions> parseReaderOptions(std::string_view format,

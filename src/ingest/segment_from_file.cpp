@@ -53,30 +53,14 @@ Result<std::string> nameFor(const SegmentFromFile& request, const TimeRange& tim
 
 }  // namespace
 
-std::vector<std::string> BuiltSegment::warnings() const {
-  std::vector<std::string> sentences;
-  if (info.row_count == 0) sentences.emplace_back("the file has no rows");
-  if (!file.missing_columns.empty()) {
-    sentences.push_back(fmt::format("columns of the schema that the file lacks: {}",
-                                    fmt::join(file.missing_columns, ", ")));
-  }
-  const auto count = [&](uint64_t number, std::string_view what) {
-    if (number > 0) sentences.push_back(fmt::format("{}: {}", what, number));
-  };
-  count(file.empty_rows, "rows in which every column is null");
-  count(file.counts.times_supplied, "rows without a time, given the time of this load");
-  count(file.counts.too_long, "values cut or replaced for being longer than maxLength");
-  count(file.counts.unfit, "values that did not fit their column, made null by continueOnError");
-  count(file.counts.fractions_dropped, "numbers that lost a fraction in a whole-number column");
-  return sentences;
-}
+std::vector<std::string> BuiltSegment::warnings() const { return file.warnings(); }
 
 Result<BuiltSegment> buildSegmentFromFile(const SegmentFromFile& request, const Clock& clock,
                                           WritableFile& output) {
   const SegmentSpec spec = segmentSpecFor(request.schema, request.config);
   ConsumingSegment rows(spec);
   TimeRange times;
-  const auto take = [&](const BatchView& batch) {
+  const auto take = [&](const BatchView& batch, const ReadProgress& /*progress*/) {
     if (!rows.hasRoomFor(batch)) {
       fail(ErrorCode::kInvalidArgument, "the file has too many values for one segment; split it");
     }
@@ -84,9 +68,9 @@ Result<BuiltSegment> buildSegmentFromFile(const SegmentFromFile& request, const 
     if (spec.time_column && request.naming.with_time_range)
       times.widen(*batch.columns[*spec.time_column]);
   };
-  GAMAY_ASSIGN_OR_RETURN(
-      DataFileSummary summary,
-      readDataFile(request.bytes, request.reader, request.schema, request.config, clock, take));
+  GAMAY_ASSIGN_OR_RETURN(DataFileSummary summary,
+                         readDataFile(*inputOfBytes(request.bytes), request.reader, request.schema,
+                                      request.config, clock, take));
   GAMAY_ASSIGN_OR_RETURN(std::string name, nameFor(request, times, summary.counts));
   GAMAY_ASSIGN_OR_RETURN(WrittenSegment written,
                          writeSegment(rows, rows.rowCount(), spec, std::move(name), output));

@@ -1,5 +1,7 @@
 #include "ingest/files/data_file.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "ingest/byte_order_mark.h"
@@ -29,6 +31,9 @@ std::vector<bool> readAnyFormat(std::string_view bytes, const ReaderOptions& opt
     bytes = *inflated;
   }
   if (options.format == FileFormat::kParquet) return readParquet(bytes, rows, flush);
+  if (options.format == FileFormat::kOrc || options.format == FileFormat::kAvro) {
+    fail(ErrorCode::kUnsupported, "this format is not supported; use csv, json or parquet");
+  }
   requireUtf8Text(bytes);
   const std::string_view text = withoutByteOrderMark(bytes);
   return options.format == FileFormat::kCsv ? readCsv(text, options.csv, rows, flush)
@@ -46,11 +51,30 @@ uint64_t countEmptyRows(const BatchView& batch) {
 
 }  // namespace
 
-Result<DataFileSummary> readDataFile(std::string_view bytes, const ReaderOptions& options,
+std::vector<std::string> DataFileSummary::warnings() const {
+  std::vector<std::string> sentences;
+  if (row_count == 0) sentences.emplace_back("the file has no rows");
+  if (!missing_columns.empty()) {
+    sentences.push_back(fmt::format("columns of the schema that the file lacks: {}",
+                                    fmt::join(missing_columns, ", ")));
+  }
+  const auto count = [&](uint64_t number, std::string_view what) {
+    if (number > 0) sentences.push_back(fmt::format("{}: {}", what, number));
+  };
+  count(empty_rows, "rows in which every column is null");
+  count(counts.times_supplied, "rows without a time, given the time of this load");
+  count(counts.too_long, "values cut or replaced for being longer than maxLength");
+  count(counts.unfit, "values that did not fit their column, made null by continueOnError");
+  count(counts.fractions_dropped, "numbers that lost a fraction in a whole-number column");
+  return sentences;
+}
+
+Result<DataFileSummary> readDataFile(const InputFile& file, const ReaderOptions& options,
                                      const Schema& schema, const TableConfig& config,
-                                     const Clock& clock,
-                                     const std::function<void(const BatchView&)>& take) {
+                                     const Clock& clock, const TakeRows& take) {
   return catchFailure([&] {
+    std::string bytes(file.size(), '\0');
+    failIfError(file.read(0, bytes));
     DataFileSummary summary;
     RowPipeline pipeline(schema, config, clock);
     uint64_t rows_taken = 0;
@@ -63,7 +87,7 @@ Result<DataFileSummary> readDataFile(std::string_view bytes, const ReaderOptions
         failIfError(fault);
       }
       summary.empty_rows += countEmptyRows(batch.rows);
-      if (batch.rows.rows.size > 0) take(batch.rows);
+      if (batch.rows.rows.size > 0) take(batch.rows, {bytes.size(), pipeline.counts()});
       rows_taken += batch.rows.rows.size;
       pipeline.source().clear();
     };
@@ -76,6 +100,7 @@ Result<DataFileSummary> readDataFile(std::string_view bytes, const ReaderOptions
       if (present[i] || pipeline.isDerived(i)) continue;
       summary.missing_columns.push_back(pipeline.source().columns()[i].field().name);
     }
+    summary.row_count = rows_taken;
     summary.counts = pipeline.counts();
     return summary;
   });

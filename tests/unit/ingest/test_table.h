@@ -70,11 +70,12 @@ struct TestTable {
             const std::map<std::string, std::string>& properties = {},
             DataFileSummary* summary = nullptr) const {
     Rows rows;
-    const auto take = [&](const BatchView& batch) {
+    const auto take = [&](const BatchView& batch, const ReadProgress& /*progress*/) {
       std::ranges::move(rowsOf(batch), std::back_inserter(rows));
     };
-    const auto result = readDataFile(bytes, valueOrFail(parseReaderOptions(format, properties)),
-                                     schema, config, kTestClock, take);
+    const auto result =
+        readDataFile(*inputOfBytes(bytes), valueOrFail(parseReaderOptions(format, properties)),
+                     schema, config, kTestClock, take);
     if (!result.ok()) return {"error: " + result.status().message()};
     if (summary != nullptr) *summary = *result;
     return rows;

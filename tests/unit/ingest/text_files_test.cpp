@@ -152,7 +152,7 @@ TEST(BatchConfig, GivesTheFormatAndReaderOptions) {
                 ->csv.delimiter,
             '\t');
   EXPECT_THAT(parseBatchConfig({}).status().message(), HasSubstr("inputFormat"));
-  EXPECT_THAT(parseBatchConfig({{"inputFormat", "avro"}}).status().message(), HasSubstr("avro"));
+  EXPECT_THAT(parseBatchConfig({{"inputFormat", "xlsx"}}).status().message(), HasSubstr("xlsx"));
 }
 
 }  // namespace
