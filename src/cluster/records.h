@@ -13,6 +13,7 @@
 #include "common/status.h"
 #include "common/value.h"
 #include "ingest/conversion_counts.h"
+#include "ingest/segment_source.h"
 #include "ingest/stream.h"
 
 namespace gamay {
@@ -178,6 +179,7 @@ struct SegmentRecord {
   std::optional<StreamRange> stream;
   std::string added_by;    // The swap that is to show it, if any.
   std::string removed_by;  // The swap that is to hide it, if any.
+  std::optional<SegmentSource> source;
 };
 
 enum class SwapState : uint8_t { kInProgress = 0, kCompleted = 1, kReverted = 2 };

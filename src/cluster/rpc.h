@@ -276,11 +276,17 @@ struct BuildSegmentRequest {
   std::string file_name;  // As the user called it. For messages only: it is no path.
   std::string_view content;
   std::string segment_name_postfix;  // Makes the name unique, so that repeating an upload appends.
+  // With this, the file may become several segments, whose files go to the deep store.
+  std::optional<TableId> table;
+  // Either stands for `content`: one of the table's files in the deep store, or a file elsewhere.
+  std::string stored_input;
+  std::string input_uri;
 };
 
 struct BuildSegmentReply {
-  std::string bytes;                  // Of one sealed segment, with all of the file's rows.
-  std::vector<std::string> warnings;  // What the user should know, such as the columns it lacks.
+  std::string bytes;                    // Of one sealed segment, with all of the file's rows.
+  std::vector<std::string> warnings;    // What the user should know, such as the columns it lacks.
+  std::vector<SegmentRecord> segments;  // In place of `bytes`. Each has only a name and a file.
 };
 
 class MinionService {

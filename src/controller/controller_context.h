@@ -10,6 +10,7 @@
 
 namespace gamay {
 
+class Loader;
 class Rebalancer;
 class Reloader;
 
@@ -23,6 +24,7 @@ struct ControllerContext {
   const Clock& clock;
   bool is_standalone = true;
   Reloader* reloader = nullptr;  // It uses the context, so it is set once that exists.
+  Loader* loader = nullptr;
 };
 
 // Each waits until those nodes have acted on all changes so far: for a bounded time, and for no

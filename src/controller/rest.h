@@ -23,6 +23,11 @@ class Routes {
 
   Routes(HttpRouter& router, ControllerContext& context) : router_(router), context_(context) {}
   void add(std::string_view method, std::string_view pattern, Handler handler);
+  // A POST whose body may be of any size. Its handler reads uploadOf().
+  void addUpload(std::string_view path, Handler handler) {
+    add("POST", path, handler);
+    router_.allowLargeBodies(std::string(path));
+  }
 
  private:
   HttpRouter& router_;
@@ -32,6 +37,7 @@ class Routes {
 void addSchemaRoutes(Routes& routes);
 void addTableRoutes(Routes& routes);
 void addSegmentRoutes(Routes& routes);
+void addUploadRoutes(Routes& routes);
 void addReloadRoutes(Routes& routes);
 void addSwapRoutes(Routes& routes);
 void addRecoveryRoutes(Routes& routes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,12 @@ using HttpFields = std::vector<std::pair<std::string, std::string>>;
 
 inline constexpr std::string_view kJsonContentType = "application/json";
 
+// A body that is too large for memory, as one mapped from a file is. It stands in for `body`.
+struct LargeBody {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;  // Keeps `bytes` alive. Null where there is no such body.
+};
+
 struct HttpRequest {
   std::string method = "GET";
   std::string path = "/";  // Percent-encoded, without the query.
@@ -24,7 +31,9 @@ struct HttpRequest {
   HttpFields headers;
   std::string body;
   HttpFields path_parameters;  // Decoded. Set by the HttpRouter.
+  LargeBody large_body;        // A server gives one only to the routes that allow it.
 
+  std::string_view content() const { return large_body.owner ? large_body.bytes : body; }
   // The first with that name, ignoring case.
   std::optional<std::string_view> header(std::string_view name) const;
   // The first with that name.
@@ -39,6 +48,9 @@ struct HttpResponse {
   std::string content_type;
   std::string body;
   HttpFields headers;  // Beside Content-Type and Content-Length.
+  LargeBody large_body;
+
+  std::string_view content() const { return large_body.owner ? large_body.bytes : body; }
 
   static HttpResponse json(std::string body, int status = 200);
   static HttpResponse text(std::string body, int status = 200);

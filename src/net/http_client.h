@@ -30,9 +30,14 @@ class HttpClient {
   // kUnavailable, once `is_wanted` says no.
   Result<HttpResponse> send(const HttpRequest& request, std::function<bool()> is_wanted = {}) const;
   Result<HttpResponse> get(std::string_view path) const;
+  // As send(), for a reply of any size. Read its content().
+  Result<HttpResponse> download(const HttpRequest& request) const;
   Result<HttpResponse> postJson(std::string_view path, std::string body) const;
 
  private:
+  Result<HttpResponse> exchange(const HttpRequest& request, std::function<bool()> is_wanted,
+                                bool allows_large_body) const;
+
   std::string host_;
   uint16_t port_;
   std::string path_prefix_;

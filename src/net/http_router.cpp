@@ -50,6 +50,10 @@ void HttpRouter::add(std::string_view method, std::string_view pattern, HttpHand
   routes_.push_back({std::string(method), splitPath(pattern), std::move(handler)});
 }
 
+bool HttpRouter::allowsLargeBodies(std::string_view path) const {
+  return std::ranges::find(large_body_paths_, path) != large_body_paths_.end();
+}
+
 HttpResponse HttpRouter::route(HttpRequest& request) const {
   std::vector<std::string> path = splitPath(request.path);
   for (std::string& segment : path) segment = percentDecode(segment);

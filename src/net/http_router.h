@@ -15,6 +15,9 @@ class HttpRouter {
   // `pattern` is like "/tables/{table}/schema". Where several match, a literal segment beats a
   // parameter, from the left. Empty segments, as after a final slash, do not count.
   void add(std::string_view method, std::string_view pattern, HttpHandler handler);
+  // The handlers of `path`, which has no parameter, read content() rather than `body`.
+  void allowLargeBodies(std::string path) { large_body_paths_.push_back(std::move(path)); }
+  bool allowsLargeBodies(std::string_view path) const;
 
   // Answers 404 or 405 itself, and turns a handler's exception into a response. HEAD goes to GET.
   HttpResponse route(HttpRequest& request) const;
@@ -27,6 +30,7 @@ class HttpRouter {
   };
 
   std::vector<Route> routes_;
+  std::vector<std::string> large_body_paths_;
 };
 
 }  // namespace gamay

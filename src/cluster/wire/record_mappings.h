@@ -64,10 +64,13 @@ GAMAY_MAP_STRUCT(StreamRange,
     GAMAY_FIELD(stream_id) GAMAY_FIELD(partition) GAMAY_FIELD(sequence) GAMAY_FIELD(start_offset)
     GAMAY_FIELD(end_offset) GAMAY_FIELD(end_requested) GAMAY_FIELD(earlier_rejections)
     GAMAY_FIELD(is_held) GAMAY_FIELD(release_count) GAMAY_FIELD(sealer));
+GAMAY_MAP_STRUCT(SegmentSource,
+    GAMAY_FIELD(uri) GAMAY_FIELD(label) GAMAY_FIELD(stamp) GAMAY_FIELD(fingerprint)
+    GAMAY_FIELD(part) GAMAY_FIELD(part_count) GAMAY_FIELD(whole_name));
 GAMAY_MAP_STRUCT(SegmentRecord,
     GAMAY_FIELD(name) GAMAY_FIELD(phase) GAMAY_FIELD(servers) GAMAY_FIELD(created_ms)
     GAMAY_OPTIONAL_FIELD(file) GAMAY_OPTIONAL_FIELD(stream) GAMAY_FIELD(added_by)
-    GAMAY_FIELD(removed_by));
+    GAMAY_FIELD(removed_by) GAMAY_OPTIONAL_FIELD(source));
 GAMAY_MAP_STRUCT(SwapRecord,
     GAMAY_FIELD(id) GAMAY_FIELD(state) GAMAY_FIELD(started_ms) GAMAY_FIELD(changed_ms)
     GAMAY_FIELD(segments_to) GAMAY_FIELD(is_final));

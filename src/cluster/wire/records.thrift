@@ -107,6 +107,16 @@ struct StreamRange {
   10: string sealer
 }
 
+struct SegmentSource {
+  1: binary uri
+  2: binary label
+  3: i64 stamp
+  4: i64 fingerprint
+  5: i32 part
+  6: i32 part_count
+  7: string whole_name
+}
+
 struct SegmentRecord {
   1: string name
   2: i8 phase
@@ -116,6 +126,7 @@ struct SegmentRecord {
   6: optional StreamRange stream
   7: string added_by
   8: string removed_by
+  12: optional SegmentSource source
 }
 
 struct SwapRecord {

@@ -242,11 +242,15 @@ struct BuildSegmentRequest {
   4: binary file_name
   5: binary content
   6: string segment_name_postfix
+  7: optional i64 table
+  8: string stored_input
+  9: binary input_uri
 }
 
 struct BuildSegmentReply {
   1: binary bytes
   2: list<binary> warnings
+  3: list<records.SegmentRecord> segments
 }
 
 // Broker.

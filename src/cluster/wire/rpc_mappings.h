@@ -167,8 +167,9 @@ GAMAY_MAP_STRUCT(CommitSegmentRequest, GAMAY_FIELD(table) GAMAY_FIELD(segment) G
 
 GAMAY_MAP_STRUCT(BuildSegmentRequest,
     GAMAY_FIELD(schema_json) GAMAY_FIELD(table_config_json) GAMAY_FIELD(batch_config)
-    GAMAY_FIELD(file_name) GAMAY_FIELD(content) GAMAY_FIELD(segment_name_postfix));
-GAMAY_MAP_STRUCT(BuildSegmentReply, GAMAY_FIELD(bytes) GAMAY_FIELD(warnings));
+    GAMAY_FIELD(file_name) GAMAY_FIELD(content) GAMAY_FIELD(segment_name_postfix)
+    GAMAY_OPTIONAL_FIELD(table) GAMAY_FIELD(stored_input) GAMAY_FIELD(input_uri));
+GAMAY_MAP_STRUCT(BuildSegmentReply, GAMAY_FIELD(bytes) GAMAY_FIELD(warnings) GAMAY_FIELD(segments));
 
 GAMAY_MAP_STRUCT(RelayedQuery, GAMAY_FIELD(body) GAMAY_FIELD(http_status_for_errors));
 GAMAY_MAP_STRUCT(RelayedReply, GAMAY_FIELD(http_status) GAMAY_FIELD(error_code) GAMAY_FIELD(body));
