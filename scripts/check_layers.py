@@ -17,7 +17,7 @@ ROWS = [
     ["ingest"],
     ["exec", "lake"],
     ["cluster"],
-    ["query"],
+    ["query", "tasks"],
     ["controller", "broker", "server", "minion"],
     ["cli"],
 ]

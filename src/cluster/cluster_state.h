@@ -91,6 +91,7 @@ struct NodeState {
 };
 
 struct StoredRebalance;
+struct TaskState;
 
 // Nodes of the metadata store as they are stored, by path.
 using StoredNodes = SharedMap<MetadataNode>;
@@ -100,6 +101,7 @@ struct ClusterState {
   SharedByName<NodeState> nodes;
   std::optional<InstanceId> leader;
   SharedByName<StoredRebalance> rebalances;
+  SharedMap<TaskState> tasks;
   SharedByName<SchemaState> schemas;
   SharedByName<TableState> tables;   // By their names with type.
   std::set<TableId> dropped_tables;  // Those whose segments have yet to be cleared away.

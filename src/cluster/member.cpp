@@ -19,7 +19,7 @@ Status createIfAbsent(MetadataStore& store, const std::string& path, std::string
 Status createRoots(MetadataStore& store) {
   for (const char* path : {paths::kController, paths::kEpoch, paths::kDeleted, paths::kInstances,
                            paths::kJobs, paths::kNodes, paths::kRebalances, paths::kReloads,
-                           paths::kSchemas, paths::kSegments, paths::kTables}) {
+                           paths::kSchemas, paths::kSegments, paths::kTables, paths::kTasks}) {
     GAMAY_RETURN_IF_ERROR(createIfAbsent(store, path));
   }
   return {};

@@ -19,6 +19,7 @@ inline constexpr const char* kReloads = "/reloads";
 inline constexpr const char* kSchemas = "/schemas";
 inline constexpr const char* kSegments = "/segments";
 inline constexpr const char* kTables = "/tables";
+inline constexpr const char* kTasks = "/tasks";
 
 // Ephemeral. Its value is the leader's instance id.
 inline constexpr const char* kLeader = "/controller/leader";

@@ -117,6 +117,7 @@ struct SegmentFile {
   std::vector<SeenPartitions> partitions;
   std::string index_tier;    // The tier whose own indexes it has. Empty for the table's.
   std::string rebuilt_from;  // The file with the same rows that a reload made it from, if any.
+  std::map<std::string, std::string> marks;  // What each type of task has done to these rows.
 
   friend bool operator==(const SegmentFile&, const SegmentFile&) = default;
 };
@@ -180,6 +181,8 @@ struct SegmentRecord {
   std::string added_by;    // The swap that is to show it, if any.
   std::string removed_by;  // The swap that is to hide it, if any.
   std::optional<SegmentSource> source;
+  // A task moved its rows from the real-time half, so they stay on that side of the time boundary.
+  bool is_moved = false;
 };
 
 enum class SwapState : uint8_t { kInProgress = 0, kCompleted = 1, kReverted = 2 };
@@ -193,6 +196,7 @@ struct SwapRecord {
   // Those that it is to add, uploaded yet or not. Sorted, and emptied when it completes.
   std::vector<std::string> segments_to;
   bool is_final = false;  // What it hides is being deleted, so its state may not change again.
+  std::string task;       // The task that makes it, if one does.
 
   friend bool operator==(const SwapRecord&, const SwapRecord&) = default;
 };

@@ -254,6 +254,8 @@ struct CommitSegmentRequest {
   SegmentFile file;  // Already in the deep store.
 };
 
+class TaskService;
+
 class ControllerService {
  public:
   virtual ~ControllerService() = default;
@@ -264,6 +266,9 @@ class ControllerService {
   virtual Result<EndSegmentReply> endSegment(const EndSegmentRequest& request) = 0;
   // Makes an ended segment durable, and returns its file: the first that was offered.
   virtual Result<SegmentFile> commitSegment(const CommitSegmentRequest& request) = 0;
+
+  // The calls that minions make (cluster/task_service.h). nullptr if it keeps no queue.
+  virtual TaskService* tasks() { return nullptr; }
 };
 
 // Minion.

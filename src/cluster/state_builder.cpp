@@ -2,6 +2,7 @@
 
 #include "cluster/metadata_paths.h"
 #include "cluster/rebalance_record.h"
+#include "cluster/task_record.h"
 #include "index/index_type.h"
 
 namespace gamay {
@@ -35,6 +36,7 @@ Status StateBuilder::update(std::string_view path, const std::optional<MetadataN
   if (root == paths::kRebalances) return updateRebalance(name, node, state_.rebalances);
   if (root == paths::kSchemas) return updateSchema(name, node);
   if (root == paths::kTables) return updateTable(name, node);
+  if (root == paths::kTasks) return updateTasks(parts, node, state_.tasks);
 
   const std::optional<TableId> table = parseTableId(name);
   if (root != paths::kSegments || !table) return {};

@@ -54,6 +54,8 @@ struct TableConfig {
   bool routes_by_replica_group = false;  // A query should read from one group of servers.
   std::shared_ptr<const PlacementConfig> placement;  // Only controllers look inside.
   std::optional<StreamConfig> stream;  // Present if and only if the table is REALTIME.
+  // By type of task, its settings as JSON, which only that type reads (tasks/task_type.h).
+  std::map<std::string, std::string> task_settings;
 
   // Normalised. `json` is for storage and holds secrets; `public_json` is for replies.
   std::string json;

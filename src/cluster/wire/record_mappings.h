@@ -52,7 +52,7 @@ GAMAY_MAP_STRUCT(SegmentFile,
     GAMAY_FIELD(name) GAMAY_FIELD(size_bytes) GAMAY_FIELD(checksum) GAMAY_FIELD(row_count)
     GAMAY_OPTIONAL_FIELD(time_min_ms) GAMAY_OPTIONAL_FIELD(time_max_ms)
     GAMAY_OPTIONAL_FIELD(time_extremes) GAMAY_FIELD(partitions) GAMAY_FIELD(index_tier)
-    GAMAY_FIELD(rebuilt_from));
+    GAMAY_FIELD(rebuilt_from) GAMAY_FIELD(marks));
 GAMAY_MAP_STRUCT(Rejection, GAMAY_FIELD(offset) GAMAY_FIELD(cause));
 GAMAY_MAP_STRUCT(ConversionCounts,
     GAMAY_FIELD(too_long) GAMAY_FIELD(unfit) GAMAY_FIELD(fractions_dropped)
@@ -70,10 +70,10 @@ GAMAY_MAP_STRUCT(SegmentSource,
 GAMAY_MAP_STRUCT(SegmentRecord,
     GAMAY_FIELD(name) GAMAY_FIELD(phase) GAMAY_FIELD(servers) GAMAY_FIELD(created_ms)
     GAMAY_OPTIONAL_FIELD(file) GAMAY_OPTIONAL_FIELD(stream) GAMAY_FIELD(added_by)
-    GAMAY_FIELD(removed_by) GAMAY_OPTIONAL_FIELD(source));
+    GAMAY_FIELD(removed_by) GAMAY_OPTIONAL_FIELD(source) GAMAY_FIELD(is_moved));
 GAMAY_MAP_STRUCT(SwapRecord,
     GAMAY_FIELD(id) GAMAY_FIELD(state) GAMAY_FIELD(started_ms) GAMAY_FIELD(changed_ms)
-    GAMAY_FIELD(segments_to) GAMAY_FIELD(is_final));
+    GAMAY_FIELD(segments_to) GAMAY_FIELD(is_final) GAMAY_FIELD(task));
 GAMAY_MAP_STRUCT(DeletedSegmentRecord,
     GAMAY_FIELD(segment) GAMAY_FIELD(cause) GAMAY_FIELD(deleted_ms) GAMAY_FIELD(expires_ms));
 GAMAY_MAP_STRUCT(DeletedTableRecord,

@@ -72,6 +72,7 @@ struct SegmentFile {
   8: list<SeenPartitions> partitions
   9: string index_tier
   10: string rebuilt_from
+  11: map<string, string> marks
 }
 
 struct Rejection {
@@ -126,6 +127,7 @@ struct SegmentRecord {
   6: optional StreamRange stream
   7: string added_by
   8: string removed_by
+  9: bool is_moved
   12: optional SegmentSource source
 }
 
@@ -136,6 +138,7 @@ struct SwapRecord {
   4: i64 changed_ms
   5: list<string> segments_to
   6: bool is_final
+  7: string task
 }
 
 struct DeletedSegmentRecord {

@@ -1,0 +1,21 @@
+#include <algorithm>
+
+#include "tasks/task_type.h"
+
+namespace gamay {
+
+TaskInput inputOf(const SegmentState& segment) {
+  return {segment.record.name, segment.record.file.value().name};
+}
+
+std::span<const TaskType* const> taskTypes() {
+  static const std::vector<const TaskType*> kTypes = {};
+  return kTypes;
+}
+
+const TaskType* findTaskType(std::string_view name) {
+  const auto found = std::ranges::find(taskTypes(), name, &TaskType::name);
+  return found == taskTypes().end() ? nullptr : *found;
+}
+
+}  // namespace gamay
