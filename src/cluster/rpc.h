@@ -71,6 +71,7 @@ struct FragmentRequest {
   std::optional<StreamExtent> must_reach;
   Profiling profiling = Profiling::kOff;
   bool skips_star_trees = false;
+  bool skips_upsert = false;  // Reads every stored version of a row.
 };
 
 // The work that scans did, as Pinot's response counts it.
@@ -171,6 +172,21 @@ struct RejectedRow {
   uint64_t size_bytes = 0;  // Of all of it.
 };
 
+struct ObsoleteRowsRequest {
+  TableId table{};
+  int32_t partition = 0;
+  std::string listed_segment;  // The one whose rows are wanted too, if any.
+};
+
+// The rows of an upsert table's durable segment that compaction may drop.
+struct ObsoleteRows {
+  std::string segment;
+  std::string file_name;
+  uint32_t count = 0;
+  bool is_removable = false;  // Neither queries nor the other segments need anything of it.
+  std::string arrivals;       // As upsert/row_history.h numbers and encodes them.
+};
+
 struct DiskSpace {
   uint64_t total_bytes = 0;
   uint64_t free_bytes = 0;
@@ -204,6 +220,11 @@ class ServerService {
   virtual Result<std::vector<RejectedRow>> listRejectedRows(
       const RejectedRowsRequest& /*request*/) {
     return Status(ErrorCode::kUnsupported, "this server keeps no rejected rows");
+  }
+  // For each durable segment of the partition. kUnavailable unless it serves all their files.
+  virtual Result<std::vector<ObsoleteRows>> findObsoleteRows(
+      const ObsoleteRowsRequest& /*request*/) {
+    return Status(ErrorCode::kUnsupported, "this server has no upsert tables");
   }
 
   // Returns once the server has acted on all metadata written before the call, or kTimeout.

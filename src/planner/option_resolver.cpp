@@ -53,6 +53,8 @@ void applySettings(std::span<const sql::Setting> settings, QueryOptions& options
       options.accelerate = booleanOf(setting);
     } else if (is("useStarTree")) {
       options.skips_star_trees = !booleanOf(setting);
+    } else if (is("skipUpsert")) {
+      options.skips_upsert = booleanOf(setting);
     } else if (is("waitForStream")) {
       options.wait_for_stream = booleanOf(setting);
     } else if (is("skipUnavailableServers")) {

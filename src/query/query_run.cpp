@@ -227,7 +227,8 @@ class Execution {
                              .threads_max = context_->threads_max,
                              .must_reach = run_.stream_wait.extentOf(scan.table().definition().id),
                              .profiling = context_->profiling,
-                             .skips_star_trees = run_.query.options.skips_star_trees};
+                             .skips_star_trees = run_.query.options.skips_star_trees,
+                             .skips_upsert = run_.query.options.skips_upsert};
     };
     return std::make_shared<Scatter>(
         ScatterJob{.scans = run_.scans[fragment],

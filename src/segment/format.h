@@ -35,6 +35,8 @@ enum class SectionKind : uint16_t {
   kDistinctSketch = 7,
   kInvertedIndex = 8,  // Named only because ColumnInfo reports it.
   kStarTree = 16,      // Belongs to the segment rather than to a column.
+  kRowHistory = 24,    // So do these two, in an upsert or dedup table.
+  kRowPlaces = 25,
   kRejectedRows = 30,  // So does this.
 };
 

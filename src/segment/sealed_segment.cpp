@@ -23,10 +23,16 @@ Result<std::shared_ptr<const SealedSegment>> SealedSegment::open(
       segment->star_trees_.push_back(std::make_unique<StarTree>(section));
     }
     segment->info_ = std::move(file.info);
+    segment->sections_ = std::move(file.sections);
     segment->owner_ = std::move(owner);
     segment->bytes_ = bytes;
     return std::shared_ptr<const SealedSegment>(std::move(segment));
   });
+}
+
+std::string_view SealedSegment::section(SectionKind kind) const {
+  const auto found = sections_.lower_bound(kind);
+  return found != sections_.end() && found->first == kind ? found->second : std::string_view();
 }
 
 const Column* SealedSegment::findColumn(ColumnId id) const {

@@ -1,11 +1,13 @@
 // A segment read in place from one immutable file.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string_view>
 #include <vector>
 
 #include "common/status.h"
+#include "segment/format.h"
 #include "segment/segment.h"
 #include "segment/segment_info.h"
 
@@ -22,6 +24,8 @@ class SealedSegment final : public Segment {
 
   const SegmentInfo& info() const { return info_; }
   std::string_view bytes() const { return bytes_; }
+  // The first of that kind that belongs to no column, with its padding. Empty if there is none.
+  std::string_view section(SectionKind kind) const;
 
   RowId rowCount() const override { return info_.row_count; }
   const Column* findColumn(ColumnId id) const override;
@@ -33,6 +37,7 @@ class SealedSegment final : public Segment {
   std::shared_ptr<const void> owner_;
   std::string_view bytes_;
   SegmentInfo info_;
+  std::multimap<SectionKind, std::string_view> sections_;
   std::vector<std::unique_ptr<Column>> columns_;
   std::vector<std::unique_ptr<StarTree>> star_trees_;
 };

@@ -118,6 +118,11 @@ SegmentInfo SegmentRewriter::write(WritableFile& file) const {
   SegmentFileWriter writer(file);
   for (const ColumnSpec& column : spec_.columns) writeColumn(column, writer);
   addStarTrees(rows_, stored_.rowCount(), spec_, writer);
+  for (const auto& [kind, bytes] : contents_.sections) {
+    if (kind == SectionKind::kRowHistory || kind == SectionKind::kRowPlaces) {
+      writer.addSection(kind, std::string(bytes));
+    }
+  }
   return writer.finish(contents_.info);
 }
 

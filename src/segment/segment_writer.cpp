@@ -64,7 +64,8 @@ void recordTimeRange(const Vector& times, SegmentInfo& info) {
 }  // namespace
 
 Result<WrittenSegment> writeSegment(const Segment& source, RowId row_count, const SegmentSpec& spec,
-                                    std::string name, WritableFile& file) {
+                                    std::string name, WritableFile& file,
+                                    const SectionSource& more_sections) {
   return catchFailure([&] {
     const SourceRows rows(source, row_count, spec);
     const std::vector<RowId> order = sealedOrder(rows, spec);
@@ -85,9 +86,10 @@ Result<WrittenSegment> writeSegment(const Segment& source, RowId row_count, cons
 
     SegmentInfo info{.name = std::move(name), .row_count = row_count};
     if (spec.time_column) recordTimeRange(rows.read(*spec.time_column, false), info);
-    WrittenSegment written{writer.finish(std::move(info)), std::vector<RowId>(row_count)};
-    for (RowId row = 0; row < row_count; ++row) written.new_row_of[order[row]] = row;
-    return written;
+    std::vector<RowId> new_row_of(row_count);
+    for (RowId row = 0; row < row_count; ++row) new_row_of[order[row]] = row;
+    if (more_sections) more_sections(new_row_of, writer);
+    return WrittenSegment{writer.finish(std::move(info)), std::move(new_row_of)};
   });
 }
 

@@ -22,6 +22,7 @@ namespace gamay {
 
 struct IngestionConfig;
 struct PlacementConfig;
+struct UpsertConfig;
 
 // Computes a column, in the rows whose source gives it no value.
 struct TransformConfig {
@@ -53,6 +54,7 @@ struct TableConfig {
   std::string broker_tenant;
   bool routes_by_replica_group = false;  // A query should read from one group of servers.
   std::shared_ptr<const PlacementConfig> placement;  // Only controllers look inside.
+  std::shared_ptr<const UpsertConfig> upsert;        // Null without upsert or dedup.
   std::optional<StreamConfig> stream;  // Present if and only if the table is REALTIME.
   // By type of task, its settings as JSON, which only that type reads (tasks/task_type.h).
   std::map<std::string, std::string> task_settings;

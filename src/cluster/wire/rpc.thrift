@@ -44,6 +44,7 @@ struct FragmentRequest {
   8: optional StreamExtent must_reach
   9: i8 profiling
   10: bool skips_star_trees
+  11: bool skips_upsert
 }
 
 struct FilterStep {
@@ -154,6 +155,24 @@ struct SegmentInfo {
 
 struct SegmentInfos {
   1: list<SegmentInfo> segments
+}
+
+struct ObsoleteRowsRequest {
+  1: i64 table
+  2: i32 partition
+  3: string listed_segment
+}
+
+struct ObsoleteRows {
+  1: string segment
+  2: string file_name
+  3: i32 count
+  4: bool is_removable
+  5: binary arrivals
+}
+
+struct ObsoleteRowsList {
+  1: list<ObsoleteRows> segments
 }
 
 struct RebuildRequest {

@@ -18,6 +18,9 @@ struct DescribeRequest {
 struct RejectedRowList {
   std::vector<RejectedRow> rows;
 };
+struct ObsoleteRowsList {
+  std::vector<ObsoleteRows> segments;
+};
 struct SegmentInfos {
   std::vector<SegmentInfo> segments;
 };
@@ -108,7 +111,8 @@ GAMAY_MAP_STRUCT(ScanRoute, GAMAY_FIELD(table) GAMAY_FIELD(sealed_segments) GAMA
 GAMAY_MAP_STRUCT(FragmentRequest,
     GAMAY_FIELD(plan) GAMAY_FIELD(fragment) GAMAY_FIELD(parameters) GAMAY_FIELD(route)
     GAMAY_FIELD(deadline) GAMAY_FIELD(accelerate) GAMAY_FIELD(threads_max)
-    GAMAY_OPTIONAL_FIELD(must_reach) GAMAY_FIELD(profiling) GAMAY_FIELD(skips_star_trees));
+    GAMAY_OPTIONAL_FIELD(must_reach) GAMAY_FIELD(profiling) GAMAY_FIELD(skips_star_trees)
+    GAMAY_FIELD(skips_upsert));
 GAMAY_MAP_STRUCT(FilterStep, GAMAY_FIELD(depth) GAMAY_FIELD(way) GAMAY_FIELD(details));
 GAMAY_MAP_STRUCT(FilterProfile,
     GAMAY_FIELD(steps) GAMAY_FIELD(segment_count) GAMAY_FIELD(row_count));
@@ -144,6 +148,12 @@ GAMAY_MAP_STRUCT(SegmentInfo,
     GAMAY_FIELD(name) GAMAY_FIELD(row_count) GAMAY_FIELD(time_min) GAMAY_FIELD(time_max)
     GAMAY_FIELD(columns) GAMAY_FIELD(size_bytes) GAMAY_FIELD(checksum));
 GAMAY_MAP_STRUCT(SegmentInfos, GAMAY_FIELD(segments));
+GAMAY_MAP_STRUCT(ObsoleteRowsRequest,
+    GAMAY_FIELD(table) GAMAY_FIELD(partition) GAMAY_FIELD(listed_segment));
+GAMAY_MAP_STRUCT(ObsoleteRows,
+    GAMAY_FIELD(segment) GAMAY_FIELD(file_name) GAMAY_FIELD(count) GAMAY_FIELD(is_removable)
+    GAMAY_FIELD(arrivals));
+GAMAY_MAP_STRUCT(ObsoleteRowsList, GAMAY_FIELD(segments));
 GAMAY_MAP_STRUCT(RebuildRequest,
     GAMAY_FIELD(table) GAMAY_FIELD(segment) GAMAY_FIELD(file_name) GAMAY_FIELD(index_tier));
 GAMAY_MAP_STRUCT(RejectedRowsRequest, GAMAY_FIELD(table) GAMAY_FIELD(segment));

@@ -48,6 +48,7 @@ constexpr Method<Empty, DiskSpace> kDescribeDisk{"server.describeDisk"};
 constexpr Method<FileRangeRequest, FileRange> kReadSegmentFile{"server.readSegmentFile"};
 constexpr Method<RebuildRequest, SegmentFile> kRebuild{"server.rebuildSegment", kBuildTimeMax};
 constexpr Method<RejectedRowsRequest, RejectedRowList> kListRejected{"server.listRejectedRows"};
+constexpr Method<ObsoleteRowsRequest, ObsoleteRowsList> kFindObsolete{"server.findObsoleteRows"};
 constexpr Method<Empty, Empty> kPing{"server.ping"};
 constexpr Method<CatchUpRequest, Empty> kServerCatchUp{"server.catchUp"};
 constexpr Method<BuildSegmentRequest, BuildSegmentReply> kBuildSegment{"minion.buildSegment",
@@ -265,6 +266,10 @@ class ServerStub final : public Stub<ServerService> {
     GAMAY_ASSIGN_OR_RETURN(SegmentInfos reply, call(kDescribeSegments, {table}));
     return std::move(reply.segments);
   }
+  Result<std::vector<ObsoleteRows>> findObsoleteRows(const ObsoleteRowsRequest& request) override {
+    GAMAY_ASSIGN_OR_RETURN(ObsoleteRowsList reply, call(kFindObsolete, request));
+    return std::move(reply.segments);
+  }
   Result<DiskSpace> describeDisk() override { return call(kDescribeDisk, {}); }
   Result<std::string> readSegmentFile(const FileRangeRequest& request) override {
     GAMAY_ASSIGN_OR_RETURN(FileRange reply, call(kReadSegmentFile, request));
@@ -329,6 +334,7 @@ RpcMethods methodsOf(ServerService& service) {
       answer(
           kDescribeSegments,
           [&service](DescribeRequest request) { return service.describeSegments(request.table); }),
+      answer(kFindObsolete, std::bind_front(&ServerService::findObsoleteRows, &service)),
       answer(kDescribeDisk, [&service](Empty) { return service.describeDisk(); }),
       answer(kReadSegmentFile, std::bind_front(&ServerService::readSegmentFile, &service)),
       answer(kRebuild, std::bind_front(&ServerService::rebuildSegment, &service)),
