@@ -1,27 +1,66 @@
 #include "common/text_interner.h"
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/hash/hash.h>
+
+#include <array>
+#include <bit>
 
 namespace gamay {
 namespace {
 
 constexpr uint32_t kNotSeen = UINT32_MAX;
+// Texts are looked up this many at a time, so that their cache misses overlap.
+constexpr size_t kRunTexts = 64;
+constexpr size_t kCachedTextsMax = 4096;
 
 }  // namespace
 
-struct TextInterner::Numbers : absl::flat_hash_map<std::string_view, uint32_t> {};
+uint32_t TextInterner::findOrAdd(std::string_view text, uint32_t hash) {
+  for (size_t place = firstSlotOf(hash);; place = (place + 1) & (slots_.size() - 1)) {
+    Slot& slot = slots_[place];
+    if (slot.number == kNotSeen) {
+      texts_.push(arena_.copy(text));
+      slot = {hash, static_cast<uint32_t>(texts_.size() - 1)};
+      return slot.number;
+    }
+    if (slot.hash == hash && texts_[slot.number] == text) return slot.number;
+  }
+}
 
-TextInterner::TextInterner() : numbers_(std::make_unique<Numbers>()) {}
-TextInterner::TextInterner(TextInterner&&) noexcept = default;
-TextInterner& TextInterner::operator=(TextInterner&&) noexcept = default;
-TextInterner::~TextInterner() = default;
+void TextInterner::reserve(size_t text_count) {
+  if (text_count * 2 <= slots_.size()) return;
+  Buffer<Slot> old;
+  old.assign(std::bit_ceil(text_count * 2), {0, kNotSeen});
+  std::swap(old, slots_);
+  for (const Slot slot : old) {
+    if (slot.number == kNotSeen) continue;
+    size_t place = firstSlotOf(slot.hash);
+    while (slots_[place].number != kNotSeen) place = (place + 1) & (slots_.size() - 1);
+    slots_[place] = slot;
+  }
+}
 
-uint32_t TextInterner::intern(std::string_view text) {
-  if (const auto found = numbers_->find(text); found != numbers_->end()) return found->second;
-  const auto number = static_cast<uint32_t>(texts_.size());
-  texts_.push(arena_.copy(text));
-  numbers_->emplace(texts_[number], number);
-  return number;
+// A lookup follows three pointers: to the slot, the text's entry, and its characters.
+void TextInterner::prefetch(std::span<const uint32_t> hashes) const {
+  for (const uint32_t hash : hashes) __builtin_prefetch(&slots_[firstSlotOf(hash)]);
+  std::array<const std::string_view*, kRunTexts> entries;
+  size_t count = 0;
+  for (const uint32_t hash : hashes) {
+    const Slot slot = slots_[firstSlotOf(hash)];
+    const bool matches = slot.hash == hash && slot.number != kNotSeen;
+    entries[count] = &texts_[matches ? slot.number : 0];
+    __builtin_prefetch(entries[count]);
+    count += matches ? 1 : 0;
+  }
+  for (size_t i = 0; i < count; ++i) __builtin_prefetch(entries[i]->data());
+}
+
+void TextInterner::internRun(std::span<const std::string_view> texts, uint32_t* numbers) {
+  reserve(texts_.size() + texts.size());
+  std::array<uint32_t, kRunTexts> hashes;
+  for (size_t i = 0; i < texts.size(); ++i) hashes[i] = absl::HashOf(texts[i]) >> 32;
+  if (texts_.size() > kCachedTextsMax) prefetch({hashes.data(), texts.size()});
+  for (size_t i = 0; i < texts.size(); ++i) numbers[i] = findOrAdd(texts[i], hashes[i]);
 }
 
 bool TextInterner::remembers(const Dictionary& dictionary, size_t rows) {
@@ -40,24 +79,40 @@ bool TextInterner::remembers(const Dictionary& dictionary, size_t rows) {
 
 void TextInterner::intern(const Vector& texts, size_t rows, uint32_t* numbers) {
   const Dictionary* dictionary = texts.dictionary();
+  std::array<std::string_view, kRunTexts> run;
   if (dictionary == nullptr || !remembers(*dictionary, rows)) {
-    for (size_t row = 0; row < rows; ++row) numbers[row] = intern(texts.at<std::string_view>(row));
+    for (size_t first = 0; first < rows; first += kRunTexts) {
+      const size_t count = std::min(kRunTexts, rows - first);
+      for (size_t i = 0; i < count; ++i) run[i] = texts.at<std::string_view>(first + i);
+      internRun({run.data(), count}, numbers + first);
+    }
     return;
   }
   const uint32_t* ids = texts.ids();
   uint32_t* number_of_id = number_of_id_.data();
-  for (size_t row = 0; row < rows; ++row) {
-    uint32_t& number = number_of_id[ids[row]];
-    if (number == kNotSeen) [[unlikely]] {
-      number = intern(dictionary->at<std::string_view>(ids[row]));
+  std::array<size_t, kRunTexts> unseen_rows;
+  std::array<uint32_t, kRunTexts> found;
+  for (size_t row = 0; row < rows;) {
+    size_t count = 0;
+    for (; row < rows; ++row) {
+      numbers[row] = number_of_id[ids[row]];
+      if (numbers[row] != kNotSeen) [[likely]] {
+        continue;
+      }
+      if (count == kRunTexts) break;
+      run[count] = dictionary->at<std::string_view>(ids[row]);
+      unseen_rows[count++] = row;
     }
-    numbers[row] = number;
+    internRun({run.data(), count}, found.data());
+    for (size_t i = 0; i < count; ++i) {
+      numbers[unseen_rows[i]] = number_of_id[ids[unseen_rows[i]]] = found[i];
+    }
   }
 }
 
 size_t TextInterner::memoryBytes() const {
-  return numbers_->capacity() * (sizeof(Numbers::value_type) + 1) + texts_.memoryBytes() +
-         arena_.memoryBytes() + number_of_id_.memoryBytes();
+  return slots_.memoryBytes() + texts_.memoryBytes() + arena_.memoryBytes() +
+         number_of_id_.memoryBytes();
 }
 
 }  // namespace gamay

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string_view>
 
@@ -14,11 +13,6 @@ namespace gamay {
 
 class TextInterner {
  public:
-  TextInterner();
-  TextInterner(TextInterner&&) noexcept;
-  TextInterner& operator=(TextInterner&&) noexcept;
-  ~TextInterner();
-
   // Writes the number of each of the first `rows` of `texts`. If that has a dictionary, an entry
   // is looked at once, however many rows and batches name it.
   void intern(const Vector& texts, size_t rows, uint32_t* numbers);
@@ -29,12 +23,20 @@ class TextInterner {
   size_t memoryBytes() const;
 
  private:
-  struct Numbers;
+  // The hash spares a look at the text, both when probing and when the table grows.
+  struct Slot {
+    uint32_t hash;
+    uint32_t number;
+  };
 
-  uint32_t intern(std::string_view text);
+  void internRun(std::span<const std::string_view> texts, uint32_t* numbers);
+  void prefetch(std::span<const uint32_t> hashes) const;
+  uint32_t findOrAdd(std::string_view text, uint32_t hash);
+  void reserve(size_t text_count);
+  size_t firstSlotOf(uint32_t hash) const { return uint64_t{hash} * slots_.size() >> 32; }
   bool remembers(const Dictionary& dictionary, size_t rows);
 
-  std::unique_ptr<Numbers> numbers_;
+  Buffer<Slot> slots_;  // A power of two, probed in order, and at most half full.
   Buffer<std::string_view> texts_;
   TextArena arena_;
 
