@@ -3,7 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "index/index_type.h"
-#include "ingest/segment_from_file.h"
+#include "ingest/job/segment_naming.h"
 #include "ingest/transform_plan.h"
 #include "storage/string_file.h"
 
