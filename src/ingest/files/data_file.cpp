@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ingest/avro/avro_file.h"
 #include "ingest/byte_order_mark.h"
 #include "ingest/files/file_reader.h"
 #include "ingest/gzip.h"
@@ -31,8 +32,9 @@ std::vector<bool> readAnyFormat(std::string_view bytes, const ReaderOptions& opt
     bytes = *inflated;
   }
   if (options.format == FileFormat::kParquet) return readParquet(bytes, rows, flush);
-  if (options.format == FileFormat::kOrc || options.format == FileFormat::kAvro) {
-    fail(ErrorCode::kUnsupported, "this format is not supported; use csv, json or parquet");
+  if (options.format == FileFormat::kAvro) return readAvro(*inputOfBytes(bytes), rows, flush);
+  if (options.format == FileFormat::kOrc) {
+    fail(ErrorCode::kUnsupported, "this format is not supported; use csv, json, parquet or avro");
   }
   requireUtf8Text(bytes);
   const std::string_view text = withoutByteOrderMark(bytes);
