@@ -66,7 +66,7 @@ std::optional<CommitStep<EndSegmentReply>> onEndEmpty(const TableState& table,
 SegmentWrite openPartition(const TableDefinition& table, const std::string& stream_id,
                            PartitionStart start, bool is_held, WallTime now) {
   return {newConsumingSegment(table, {table.stream_server},
-                              {.stream_id = stream_id,
+                              {.stream_id = streamIdOfPartition(stream_id, start.partition),
                                .partition = start.partition,
                                .start_offset = start.offset,
                                .is_held = is_held},
@@ -78,7 +78,7 @@ SegmentWrite release(const SegmentState& segment, const std::string& stream_id, 
   SegmentRecord record = segment.record;
   record.created_ms = now.time_since_epoch().count();  // Its age decides when it ends.
   StreamRange& range = *record.stream;
-  range.stream_id = stream_id;
+  range.stream_id = streamIdOfPartition(stream_id, range.partition);
   range.start_offset = start;
   range.end_offset = {};
   range.end_requested = false;
@@ -136,7 +136,13 @@ Status moveStarts(const TableState& table, const ResumeEvent& event, WallTime no
   const StreamExtent& extent = *event.stream.extent;
   const auto known = table.unsealedPartitions();
   const std::string table_stream_id = streamIdOf(table);
+  // One topic's change is no reason to move in the others.
+  const auto keeps_its_place = [&](int32_t partition) {
+    return event.from == ConsumeFrom::kLastConsumed &&
+           isSameStream(streamIdOfPartition(table_stream_id, partition), extent.stream_id);
+  };
   for (const auto& [partition, chain] : known) {
+    if (keeps_its_place(partition)) continue;
     const SegmentState& last = *chain.back();
     GAMAY_RETURN_IF_ERROR(checkMayMove(last.record, event.stream));
     const PartitionExtent* offsets = extent.find(partition);
@@ -154,7 +160,7 @@ Status moveStarts(const TableState& table, const ResumeEvent& event, WallTime no
     step.writes.push_back(release(last, extent.stream_id, start, now));
   }
   for (const PartitionExtent& offsets : extent.partitions) {
-    if (known.contains(offsets.partition)) continue;
+    if (known.contains(offsets.partition) || keeps_its_place(offsets.partition)) continue;
     const StreamOffset start = resumeOffset(offsets, event.from);
     warnOfMove({.partition = offsets.partition, .start_offset = offsets.earliest}, extent, start,
                step.warnings);
@@ -170,6 +176,9 @@ void releaseInPlace(const TableState& table, const std::optional<StreamExtent>& 
   for (const auto& [partition, chain] : table.unsealedPartitions()) {
     const StreamRange& range = *chain.back()->record.stream;
     if (!range.is_held || !isSameStream(range.stream_id, stream_id)) continue;
+    if (extent && !isSameStream(streamIdOfPartition(stream_id, partition), extent->stream_id)) {
+      continue;
+    }
     step.writes.push_back(release(*chain.back(), range.stream_id, range.start_offset, now));
     const PartitionExtent* offsets = extent ? extent->find(partition) : nullptr;
     if (offsets != nullptr && offsets->earliest > range.start_offset) {
@@ -226,9 +235,9 @@ Result<TableStep> onResume(const TableState& table, const ResumeEvent& event, Wa
                                         : definition.pause.reason == PauseReason::kTopicChanged;
   TableStep step{.pause = PauseState{false, PauseReason::kAdministrative, event.comment,
                                      now.time_since_epoch().count()}};
-  if (event.from == ConsumeFrom::kLastConsumed && !has_topic_changed) {
+  if (event.from == ConsumeFrom::kLastConsumed) {
     releaseInPlace(table, extent, now, step);
-    return step;
+    if (!has_topic_changed) return step;
   }
   if (!extent) {
     return makeError(ErrorCode::kUnavailable, "cannot find where to resume: {}",

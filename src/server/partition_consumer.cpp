@@ -289,7 +289,7 @@ Status PartitionConsumer::readOn(const SegmentState& segment) {
 
 Status PartitionConsumer::prepareFeed() {
   // The latest source, since a stalled consumer may be waiting for a corrected address.
-  const std::shared_ptr<Stream>& stream = orders_.source->stream;
+  const std::shared_ptr<Stream>& stream = orders_.source->topics.at(topicIndexOf(range_.partition));
   GAMAY_RETURN_IF_ERROR(feed_.seek(stream, range_, position_));
   if (backlog_end_ && !has_failed_) return {};
   GAMAY_ASSIGN_OR_RETURN(const OffsetRange offsets, stream->offsets(range_.partition));

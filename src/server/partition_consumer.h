@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "cluster/cluster_state.h"
 #include "ingest/message_decoder.h"
@@ -23,7 +24,7 @@ namespace gamay {
 // A table's stream, as one version of its config and schema describes it.
 struct StreamSource {
   std::shared_ptr<const TableDefinition> table;
-  std::shared_ptr<Stream> stream;
+  std::vector<std::shared_ptr<Stream>> topics;  // Each is a TableTopic.
 };
 
 // What a consumer is told by the rest of the server.

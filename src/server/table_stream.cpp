@@ -4,8 +4,8 @@
 #include "cluster/stream_identity.h"
 #include "common/log.h"
 #include "ingest/local_log.h"
-#include "server/lazy_stream.h"
 #include "server/sealer.h"
+#include "server/table_topic.h"
 
 namespace gamay {
 namespace {
@@ -13,16 +13,15 @@ namespace {
 constexpr std::chrono::seconds kSearchPeriod(2);
 // The first of a table's servers may be frozen, or cut off from the stream.
 constexpr int kPassesLeftToOthersMax = 2;
-// Later than this after a table was created, the stream's end is no longer where it was then.
+// Later than this after a table got a topic, the topic's end is no longer where it was then.
 constexpr std::chrono::seconds kPromptStartTime(10);
 
-// Where the partitions that a table finds at first are read from.
-StreamStart firstStart(const TableDefinition& table, bool has_failed_before, WallTime now) {
-  const StreamStart& start = table.config.stream->topics[0].start;
-  const std::chrono::milliseconds created(table.created_ms);
-  const bool is_late = has_failed_before || now > WallTime(created) + kPromptStartTime;
+// Where the partitions that a table finds at first in a topic are read from.
+StreamStart firstStart(const StreamStart& start, WallTime added_at, bool has_failed_before,
+                       WallTime now) {
+  const bool is_late = has_failed_before || now > added_at + kPromptStartTime;
   if (start.kind == StreamStart::Kind::kLargest && is_late) {
-    return {StreamStart::Kind::kTimestamp, created};
+    return {StreamStart::Kind::kTimestamp, added_at.time_since_epoch()};
   }
   return start;
 }
@@ -32,14 +31,15 @@ std::vector<InstanceId> serversOf(const ClusterState& state, TableId id) {
   return table == nullptr ? std::vector<InstanceId>() : streamServers(state, *table);
 }
 
-Result<StreamExtent> extentOf(Stream& stream) {
+Status addToExtent(Stream& stream, size_t topic_index, StreamExtent& extent) {
   GAMAY_ASSIGN_OR_RETURN(const TopicInfo topic, stream.describe());
-  StreamExtent extent{topic.id};
-  for (int32_t partition = 0; partition < topic.partition_count; ++partition) {
+  extent.stream_id = withTopicId(extent.stream_id, topic_index, topicIdIn(topic.id, topic_index));
+  const int32_t first = firstPartitionOf(topic_index);
+  for (int32_t partition = first; partition < first + topic.partition_count; ++partition) {
     GAMAY_ASSIGN_OR_RETURN(const OffsetRange offsets, stream.offsets(partition));
     extent.partitions.push_back({partition, offsets.earliest, offsets.latest});
   }
-  return extent;
+  return {};
 }
 
 }  // namespace
@@ -47,16 +47,20 @@ Result<StreamExtent> extentOf(Stream& stream) {
 std::shared_ptr<const StreamSource> TableStream::sourceFor(const TableState& table) {
   // Only this thread writes source_, so it may read it freely.
   if (source_ && source_->table == table.definition) return source_;
-  auto stream =
-      std::make_unique<LazyStream>([definition = table.definition, log = context_.local_log] {
-        const StreamConfig& config = *definition->config.stream;
-        return openStream(config.type, config.topics[0], log, idText(definition->id));
-      });
+  StreamSource source{table.definition};
+  for (size_t i = 0; i < table.definition->config.stream->topics.size(); ++i) {
+    source.topics.push_back(std::make_shared<TableTopic>(
+        i, [definition = table.definition, i, log = context_.local_log] {
+          const StreamConfig& config = *definition->config.stream;
+          return openStream(config.type, config.topics[i], log, idText(definition->id));
+        }));
+  }
+  const WallTime created(std::chrono::milliseconds(table.definition->created_ms));
 
   std::shared_ptr<const StreamSource> previous;
   const std::scoped_lock lock(mutex_);
-  previous = std::exchange(
-      source_, std::make_shared<const StreamSource>(table.definition, std::move(stream)));
+  searches_.resize(source.topics.size(), {source_ ? context_.clock.now() : created});
+  previous = std::exchange(source_, std::make_shared<const StreamSource>(std::move(source)));
   if (previous) {
     search_.wake();
   } else {
@@ -158,30 +162,37 @@ Status TableStream::releaseSealedRanges(const TableState& table) {
 void TableStream::searchPartitions() {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const StreamSource> source = source_;
-  const bool has_failed_before = !search_failure_.ok();
+  std::vector<TopicSearch> searches = searches_;
   lock.unlock();
   // Neither a consumer that is blocked nor a seal that fails says so itself.
   if (!consumers().empty()) on_change_();
 
-  const Status outcome = openNewPartitions(*source, has_failed_before);
-  if (!outcome.ok() && !has_failed_before && !context_.stopping) {
-    logWarning("cannot find the partitions of {}: {}; trying again", source->table->name,
-               outcome.message());
+  for (size_t i = 0; i < searches.size(); ++i) {
+    TopicSearch& search = searches[i];
+    Status outcome = openNewPartitions(*source, i, search);
+    if (!outcome.ok() && search.failure.ok() && !context_.stopping) {
+      logWarning("cannot find the partitions of {}: {}; trying again", source->table->name,
+                 outcome.message());
+    }
+    search.failure = std::move(outcome);
+    lock.lock();
+    if (i < searches_.size()) searches_[i] = search;
+    lock.unlock();
   }
-  lock.lock();
-  search_failure_ = outcome;
 }
 
-Status TableStream::openNewPartitions(const StreamSource& source, bool has_failed_before) {
+Status TableStream::openNewPartitions(const StreamSource& source, size_t topic_index,
+                                      TopicSearch& search) {
+  Stream& stream = *source.topics[topic_index];
   const TableDefinition& definition = *source.table;
   const std::vector<InstanceId> servers = serversOf(*context_.member.view().state(), definition.id);
   if (std::ranges::count(servers, context_.member.id()) == 0 && consumers().empty()) {
-    noteStreamId("");
+    noteTopicId(topic_index, "");
     return {};
   }
   const bool is_first = !servers.empty() && servers.front() == context_.member.id();
-  GAMAY_ASSIGN_OR_RETURN(const TopicInfo topic, source.stream->describe());
-  noteStreamId(topic.id);
+  GAMAY_ASSIGN_OR_RETURN(const TopicInfo topic, stream.describe());
+  noteTopicId(topic_index, topicIdIn(topic.id, topic_index));
 
   // Not synced, so that status() does without the metadata store. The controller checks anyway.
   const std::shared_ptr<const ClusterState> state = context_.member.view().state();
@@ -196,7 +207,8 @@ Status TableStream::openNewPartitions(const StreamSource& source, bool has_faile
   }
 
   std::vector<int32_t> unopened;
-  for (int32_t partition = 0; partition < topic.partition_count; ++partition) {
+  const int32_t first = firstPartitionOf(topic_index);
+  for (int32_t partition = first; partition < first + topic.partition_count; ++partition) {
     const auto chain = known.find(partition);
     if (chain == known.end() ||
         !isSameStream(chain->second.back()->record.stream->stream_id, topic.id)) {
@@ -204,29 +216,32 @@ Status TableStream::openNewPartitions(const StreamSource& source, bool has_faile
     }
   }
   if (unopened.empty()) {
-    passes_left_to_others_ = 0;
+    search.passes_left_to_others = 0;
     return {};
   }
-  if (!is_first && passes_left_to_others_ < kPassesLeftToOthersMax) {
-    ++passes_left_to_others_;
+  if (!is_first && search.passes_left_to_others < kPassesLeftToOthersMax) {
+    ++search.passes_left_to_others;
     return {};
   }
 
   // All of a partition that was added later is newer than the table.
   const WallTime now = context_.clock.now();
-  const StreamStart start = known.empty()
-                                ? firstStart(definition, has_failed_before || !is_first, now)
-                                : StreamStart{StreamStart::Kind::kSmallest};
+  const StreamStart start =
+      known.contains(first) ? StreamStart{StreamStart::Kind::kSmallest}
+                            : firstStart(definition.config.stream->topics[topic_index].start,
+                                         search.added_at, !search.failure.ok() || !is_first, now);
   for (const int32_t partition : unopened) {
-    GAMAY_ASSIGN_OR_RETURN(const StreamOffset offset,
-                           startOffset(*source.stream, partition, start, now));
+    GAMAY_ASSIGN_OR_RETURN(const StreamOffset offset, startOffset(stream, partition, start, now));
     request.partitions.push_back({partition, offset});
   }
   return askToOpen(request);
 }
 
-void TableStream::noteStreamId(const std::string& id) {
-  if (const std::scoped_lock lock(mutex_); std::exchange(stream_id_, id) != id) on_change_();
+void TableStream::noteTopicId(size_t topic_index, std::string_view topic_id) {
+  const std::scoped_lock lock(mutex_);
+  if (topicIdIn(stream_id_, topic_index) == topic_id) return;
+  stream_id_ = withTopicId(stream_id_, topic_index, topic_id);
+  on_change_();
 }
 
 Status TableStream::askToOpen(const OpenPartitionsRequest& request) {
@@ -239,7 +254,8 @@ Status TableStream::askToOpen(const OpenPartitionsRequest& request) {
 }
 
 bool TableStream::awaitFirstSearch(std::chrono::steady_clock::time_point deadline) {
-  if (const std::scoped_lock lock(mutex_); !search_failure_.ok()) return true;
+  const auto has_failed = [](const TopicSearch& search) { return !search.failure.ok(); };
+  if (const std::scoped_lock lock(mutex_); std::ranges::any_of(searches_, has_failed)) return true;
   return search_.awaitFirstPass(deadline);
 }
 
@@ -273,23 +289,26 @@ Status TableStream::checkReached(std::span<const PartitionTail> tails,
 StreamStatus TableStream::status() const {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const StreamSource> source = source_;
-  StreamStatus status{search_failure_.message()};
+  const std::vector<TopicSearch> searches = searches_;
   lock.unlock();
   if (!source) return {"the stream has not been opened yet"};
 
-  // A stream that is known to be down would only keep the caller waiting.
-  if (status.stall_reason.empty()) {
-    Result<StreamExtent> extent = extentOf(*source->stream);
-    status.stall_reason = extent.status().message();
-    if (extent.ok()) status.extent = *std::move(extent);
+  StreamStatus status;
+  StreamExtent extent;
+  for (size_t i = 0; i < searches.size(); ++i) {
+    // A topic that is known to be down would only keep the caller waiting.
+    const Status outcome =
+        searches[i].failure.ok() ? addToExtent(*source->topics[i], i, extent) : searches[i].failure;
+    if (status.stall_reason.empty()) status.stall_reason = outcome.message();
   }
+  if (status.stall_reason.empty()) status.extent = extent;
   for (const auto& consumer : consumers()) {
     ConsumerStatus& entry = status.consumers.emplace_back(consumer->progress().status());
     if (entry.stall_reason.empty()) {
       entry.stall_reason = context_.sealer.failureOf(source->table->id, entry.partition).message();
     }
-    const PartitionExtent* offsets = status.extent ? status.extent->find(entry.partition) : nullptr;
-    if (offsets != nullptr && consumer->progress().readsStream(status.extent->stream_id)) {
+    const PartitionExtent* offsets = extent.find(entry.partition);
+    if (offsets != nullptr && consumer->progress().readsStream(extent.stream_id)) {
       entry.upstream_offset = offsets->latest;
     }
   }

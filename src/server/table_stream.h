@@ -48,11 +48,18 @@ class TableStream {
   void stop();
 
  private:
+  // How the search for one topic's partitions stands.
+  struct TopicSearch {
+    WallTime added_at;  // When the table got this topic, or else when it was created.
+    Status failure;
+    int passes_left_to_others = 0;
+  };
+
   std::shared_ptr<const StreamSource> sourceFor(const TableState& table);
   void dismissConsumers(TableId table, const std::map<int32_t, SegmentChain>& assigned);
   void searchPartitions();
-  Status openNewPartitions(const StreamSource& source, bool has_failed_before);
-  void noteStreamId(const std::string& id);
+  Status openNewPartitions(const StreamSource& source, size_t topic_index, TopicSearch& search);
+  void noteTopicId(size_t topic_index, std::string_view topic_id);
   Status askToOpen(const OpenPartitionsRequest& request);
 
   ServerContext& context_;
@@ -64,13 +71,11 @@ class TableStream {
   // They are stopping. One may be in a call that takes seconds, which must hold up nothing else.
   std::map<int32_t, std::shared_ptr<PartitionConsumer>> dismissed_;
 
-  int passes_left_to_others_ = 0;  // For the searching thread.
-
   mutable std::mutex mutex_;
   std::shared_ptr<const StreamSource> source_;
   std::string stream_id_;
-  Status search_failure_;
-  std::set<int32_t> opened_here_;  // Partitions that had no segment until this object asked.
+  std::vector<TopicSearch> searches_;  // For each of source_'s topics.
+  std::set<int32_t> opened_here_;      // Partitions that had no segment until this object asked.
   std::map<int32_t, std::shared_ptr<PartitionConsumer>> consumers_;
 
   BackgroundLoop search_;

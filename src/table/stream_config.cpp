@@ -19,6 +19,8 @@ using std::chrono::milliseconds;
 
 constexpr int64_t kSegmentRowsMax = int64_t{1} << 30;
 constexpr uint64_t kDefaultSegmentBytes = uint64_t{200} << 20;
+constexpr size_t kTopicsMax = 100;
+constexpr std::string_view kFlushPrefix = "realtime.segment.flush.";
 
 milliseconds readAge(const ConfigNode& node) {
   static constexpr milliseconds kAgeMax = std::chrono::years(100);
@@ -46,7 +48,7 @@ uint64_t readSize(const ConfigNode& node) {
 
 FlushThresholds readFlushThresholds(const ConfigNode& settings) {
   const auto setting = [&](std::string_view name) {
-    return settings[fmt::format("realtime.segment.flush.{}", name)];
+    return settings[fmt::format("{}{}", kFlushPrefix, name)];
   };
   const auto renamed = [&](std::string_view name, std::string_view old_name) {
     ConfigNode current = setting(name);
@@ -119,7 +121,7 @@ void refuseUnbuiltKafkaFeatures(const ConfigNode& settings) {
   }
 }
 
-void readKafkaSettings(const ConfigNode& settings, TopicConfig& config) {
+TopicConfig readKafkaTopic(const ConfigNode& settings) {
   static constexpr std::array<std::string_view, 2> kIsolation = {"read_committed",
                                                                  "read_uncommitted"};
   static const RE2 kTopicName(R"([\w.-]{1,249})");
@@ -127,6 +129,7 @@ void readKafkaSettings(const ConfigNode& settings, TopicConfig& config) {
   refuseUnbuiltKafkaFeatures(settings);
   settings["stream.kafka.consumer.type"].ignore("each partition always has its own consumer");
 
+  TopicConfig config;
   const ConfigNode topic = settings["stream.kafka.topic.name"];
   config.name = topic.text();
   if (!RE2::FullMatch(config.name, kTopicName)) {
@@ -142,6 +145,44 @@ void readKafkaSettings(const ConfigNode& settings, TopicConfig& config) {
     if (isolation) config.read_committed = isolation.choice(kIsolation) == 0;
   }
   config.client_properties = readKafkaSecurity(settings);
+  return config;
+}
+
+TopicConfig readLocalTopic(const ConfigNode& settings) {
+  checkDecoder(settings["stream.local.decoder.class.name"]);
+  return {.start = {StreamStart::Kind::kSmallest}};
+}
+
+StreamType readType(const ConfigNode& settings) {
+  static constexpr std::array<std::pair<std::string_view, StreamType>, 2> kTypes = {
+      {{"kafka", StreamType::kKafka}, {"local", StreamType::kLocal}}};
+  const ConfigNode type = settings["streamType"];
+  for (const std::string_view refused : {"Kinesis", "Pulsar"}) {
+    if (absl::EqualsIgnoreCase(type.text(""), refused)) {
+      type.refuse(fmt::format("{} is not supported; use kafka or local", refused));
+    }
+  }
+  return type.choice(kTypes);
+}
+
+void checkFurtherTopic(const ConfigNode& settings, const TopicConfig& topic,
+                       const StreamConfig& earlier) {
+  for (const TopicConfig& other : earlier.topics) {
+    if (other.name == topic.name && other.broker_list == topic.broker_list) {
+      settings["stream.kafka.topic.name"].reject(
+          "this topic is listed twice, which would double its rows; remove one");
+    }
+  }
+  const auto is_threshold = [](std::string_view key) { return key.starts_with(kFlushPrefix); };
+  const auto values = [](const FlushThresholds& flush) {
+    return std::tuple(flush.age, flush.rows, flush.rows_are_per_server, flush.size_bytes);
+  };
+  if (std::ranges::any_of(settings.names(), is_threshold) &&
+      values(readFlushThresholds(settings)) != values(earlier.flush)) {
+    settings.reject(fmt::format(
+        "{}* applies to the whole table; give it for the first topic alone, or alike for all",
+        kFlushPrefix));
+  }
 }
 
 }  // namespace
@@ -152,23 +193,35 @@ uint64_t FlushThresholds::rowsPerSegment(size_t partitions_on_server) const {
   return std::clamp<uint64_t>(share, 1, kSegmentRowsMax);
 }
 
-StreamConfig readStreamConfig(const ConfigNode& settings) {
-  static constexpr std::array<std::pair<std::string_view, StreamType>, 2> kTypes = {
-      {{"kafka", StreamType::kKafka}, {"local", StreamType::kLocal}}};
-  const ConfigNode type = settings["streamType"];
-  for (const std::string_view refused : {"Kinesis", "Pulsar"}) {
-    if (absl::EqualsIgnoreCase(type.text(""), refused)) {
-      type.refuse(fmt::format("{} is not supported; use kafka or local", refused));
-    }
+StreamConfig readStreamConfig(std::span<const ConfigNode> maps) {
+  StreamConfig config{.type = readType(maps.front()), .flush = readFlushThresholds(maps.front())};
+  if (maps.size() > kTopicsMax) {
+    maps[kTopicsMax].reject(fmt::format("a table may read at most {} topics", kTopicsMax));
   }
-  StreamConfig config{.type = type.choice(kTypes), .flush = readFlushThresholds(settings)};
-  if (config.type == StreamType::kKafka) {
-    readKafkaSettings(settings, config.topics.emplace_back());
-  } else {
-    checkDecoder(settings["stream.local.decoder.class.name"]);
-    config.topics.push_back({.start = {StreamStart::Kind::kSmallest}});
+  for (const ConfigNode& settings : maps) {
+    if (maps.size() > 1 && readType(settings) != StreamType::kKafka) {
+      settings["streamType"].reject("a table with several streams can read only Kafka topics");
+    }
+    const TopicConfig topic =
+        config.type == StreamType::kKafka ? readKafkaTopic(settings) : readLocalTopic(settings);
+    if (!config.topics.empty()) checkFurtherTopic(settings, topic, config);
+    config.topics.push_back(topic);
   }
   return config;
+}
+
+// Offsets belong to a topic, and partition numbers to its place in the list.
+void checkStreamUpdate(const StreamConfig& current, const StreamConfig& next) {
+  const auto same_name = [](const TopicConfig& a, const TopicConfig& b) {
+    return a.name == b.name;
+  };
+  if (next.type != current.type ||
+      std::ranges::mismatch(current.topics, next.topics, same_name).in1 != current.topics.end()) {
+    fail(ErrorCode::kInvalidArgument,
+         "an update cannot change streamType or stream.kafka.topic.name, nor remove or reorder "
+         "topics, since the table's offsets belong to them; add a topic at the end of the list, or "
+         "create a new table");
+  }
 }
 
 }  // namespace gamay

@@ -5,7 +5,11 @@
 
 namespace gamay {
 
-// Reads Pinot's map of stream settings. Throws as ConfigNode does.
-StreamConfig readStreamConfig(const ConfigNode& settings);
+// Reads Pinot's maps of stream settings, of which there is one for each topic. Throws as ConfigNode
+// does.
+StreamConfig readStreamConfig(std::span<const ConfigNode> maps);
+
+// Throws unless a table that has been reading `current` can go on with `next`.
+void checkStreamUpdate(const StreamConfig& current, const StreamConfig& next);
 
 }  // namespace gamay

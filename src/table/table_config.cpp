@@ -171,8 +171,7 @@ void readStream(const ConfigNode& root, TableConfig& config) {
   if (!old.isSet() && maps.empty()) {
     list.reject(R"(a REALTIME table needs a stream; add one, such as [{"streamType": "local"}])");
   }
-  if (maps.size() > 1) list.refuse("several streams in one table are not supported; keep one");
-  config.stream = readStreamConfig(maps.empty() ? old : maps.front());
+  config.stream = readStreamConfig(maps.empty() ? std::vector{old} : maps);
   if (config.time_column.empty()) {
     root["segmentsConfig"]["timeColumnName"].reject(
         "a REALTIME table needs a time column; name one of the schema's dateTimeFieldSpecs");
@@ -288,13 +287,7 @@ Result<TableConfig> parseTableConfigUpdate(std::string_view json, const TableCon
            "tableName: the config is for {}, not {}; an update cannot change the name or type",
            next.nameWithType(), current.nameWithType());
     }
-    if (next.stream && current.stream &&
-        (next.stream->type != current.stream->type ||
-         next.stream->topics[0].name != current.stream->topics[0].name)) {
-      fail(ErrorCode::kInvalidArgument,
-           "an update cannot change streamType or stream.kafka.topic.name, since the table's "
-           "offsets belong to its stream; create a new table");
-    }
+    if (next.stream && current.stream) checkStreamUpdate(*current.stream, *next.stream);
     return next;
   });
 }

@@ -249,6 +249,29 @@ TEST_F(SegmentCommitTest, ANewTopicPausesTheTableUntilAResumeMovesToIt) {
   EXPECT_EQ(range(kOther).start_offset, StreamOffset{0});
 }
 
+TEST_F(SegmentCommitTest, AResumeMovesOnlyInTheTopicThatIsNew) {
+  constexpr const char* kOther = "t__10000__0__20240305T0607Z";
+  apply(onOpenPartitions(table_, {{}, ",other", {{10'000, StreamOffset{7}}}}, kNow));
+  EXPECT_FALSE(pauseState().is_paused);
+  apply(onOpenPartitions(table_, {{}, ",new"}, kNow));
+  EXPECT_EQ(pauseState().reason, PauseReason::kTopicChanged);
+  hold(kFirst, 10);
+  hold(kOther, 7);
+
+  const StreamExtent extent{
+      "topic,new",
+      {{0, StreamOffset{2}, StreamOffset{500}}, {10'000, StreamOffset{3}, StreamOffset{4}}}};
+  const TableStep step =
+      *onResume(table_, {ConsumeFrom::kLastConsumed, "", {"", {}, extent}}, kNow);
+  apply(step);
+  EXPECT_THAT(step.warnings, ElementsAre(HasSubstr("partition 10000: ")));
+  EXPECT_FALSE(range(kFirst).is_held || range(kOther).is_held);
+  EXPECT_EQ(range(kFirst).start_offset, StreamOffset{10});
+  EXPECT_EQ(range(kFirst).stream_id, "topic");
+  EXPECT_EQ(range(kOther).start_offset, StreamOffset{3});
+  EXPECT_EQ(range(kOther).stream_id, ",new");
+}
+
 TEST_F(SegmentCommitTest, ARangeThatTheOldTopicCannotRebuildDoesNotBlockAResume) {
   ASSERT_TRUE(end(kFirst, 100).ok());
   apply(onOpenPartitions(table_, {{}, "new"}, kNow));

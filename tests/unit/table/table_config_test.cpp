@@ -290,5 +290,33 @@ TEST(StreamConfig, AnUpdateCannotChangeTheTopic) {
   EXPECT_THAT(parseTableConfigUpdate(moved->json, *current).status().message(), HasSubstr("topic"));
 }
 
+// `more` goes in the last topic's map.
+std::string withTopics(const std::vector<std::string_view>& names, std::string_view more = "") {
+  std::string maps;
+  for (const std::string_view name : names) {
+    maps += fmt::format(R"({}"streamType": "kafka", "stream.kafka.topic.name": "{}",
+                           "stream.kafka.broker.list": "127.0.0.1:1")",
+                        maps.empty() ? "{" : "}, {", name);
+  }
+  return fmt::format(
+      R"({{"tableName": "t", "tableType": "REALTIME", "segmentsConfig": {{"timeColumnName": "ts"}},
+          "ingestionConfig": {{"streamIngestionConfig": {{"streamConfigMaps": [{}{}}}]}}}}}})",
+      maps, more);
+}
+
+TEST(StreamConfig, AnUpdateMayOnlyAppendTopics) {
+  const TableConfig current = *parseTableConfig(withTopics({"a", "b"}));
+  const auto error = [&](const std::string& json) {
+    return parseTableConfigUpdate(json, current).status().message();
+  };
+  EXPECT_EQ(error(withTopics({"a", "b", "c"})), "");
+  EXPECT_THAT(error(withTopics({"b", "a"})), HasSubstr("reorder"));
+  EXPECT_THAT(error(withTopics({"a"})), HasSubstr("remove"));
+  EXPECT_THAT(error(withTopics({"a", "b", "a"})), HasSubstr("listed twice"));
+  EXPECT_THAT(error(withTopics({"a", "b"}, R"(, "realtime.segment.flush.threshold.rows": "9")")),
+              HasSubstr("whole table"));
+  EXPECT_THAT(error(withTopics({"a", "b"}, R"(, "streamType": "local")")), HasSubstr("only Kafka"));
+}
+
 }  // namespace
 }  // namespace gamay

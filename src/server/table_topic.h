@@ -1,6 +1,9 @@
-// A stream that is opened when it is first used, and again at each use for as long as that fails.
-// So settings that cannot be applied, such as a missing certificate file, are a stall like any
-// other: the table can be paused meanwhile, and it heals when the cause goes.
+// One of a table's topics, in the table's terms: it takes the table's partition numbers, and its id
+// has its place in the id of the table's stream (cluster/stream_identity.h).
+//
+// It is opened when it is first used, and again at each use for as long as that fails. So settings
+// that cannot be applied, such as a missing certificate file, are a stall like any other: the table
+// can be paused meanwhile, and it heals when the cause goes.
 #pragma once
 
 #include <functional>
@@ -11,11 +14,11 @@
 
 namespace gamay {
 
-class LazyStream final : public Stream {
+class TableTopic final : public Stream {
  public:
   using Opener = std::function<Result<std::unique_ptr<Stream>>()>;
 
-  explicit LazyStream(Opener open) : open_(std::move(open)) {}
+  TableTopic(size_t index, Opener open) : index_(index), open_(std::move(open)) {}
 
   Result<TopicInfo> describe() override;
   Result<OffsetRange> offsets(int32_t partition) override;
@@ -25,6 +28,7 @@ class LazyStream final : public Stream {
  private:
   Result<Stream*> opened();
 
+  const size_t index_;
   const Opener open_;
   std::mutex mutex_;
   std::unique_ptr<Stream> stream_;
