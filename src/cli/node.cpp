@@ -148,7 +148,7 @@ class Node {
 
   std::unique_ptr<DeepStore> openClusterDeepStore(const NodeOptions& options,
                                                   const StopSignal& stop_signal) {
-    if (options.role != Role::kController && options.role != Role::kServer) return nullptr;
+    if (options.role == Role::kBroker) return nullptr;
     const std::string uri = options.role == Role::kController
                                 ? agreeOnDeepStore(options, process_.files, member_->store())
                                 : awaitDeepStore(member_->store(), stop_signal);

@@ -1,9 +1,12 @@
 #include "cli/roles.h"
 
+#include <thread>
+
 #include "broker/broker.h"
 #include "cluster/cluster_view.h"
 #include "controller/controller.h"
 #include "minion/minion.h"
+#include "minion/task_runner.h"
 #include "server/server.h"
 
 namespace gamay {
@@ -90,6 +93,18 @@ void startServer(RunningRole& role, const RoleEnvironment& environment) {
 void startMinion(RunningRole& role, const RoleEnvironment& environment) {
   adopt(role, std::make_unique<Minion>(environment.process.clock));
   role.routes = healthRoutes(role.is_ready);
+  ProcessResources& shared = environment.process;
+  // Beside a server, background work should leave most cores to queries.
+  const unsigned cores_per_slot = environment.local_log != nullptr ? 4 : 1;
+  const auto runner = std::make_shared<TaskRunner>(TaskRunnerEnvironment{
+      .member = environment.member,
+      .deep_store = *environment.deep_store,
+      .files = shared.files,
+      .scratch_folder = shared.data_dir / "task-scratch",
+      .memory = shared.memory,
+      .clock = shared.clock,
+      .slot_count = std::clamp(std::thread::hardware_concurrency() / cores_per_slot, 1U, TaskRunner::kSlotsMax)});
+  role.request_stop = [runner] { runner->stop(); };
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ struct ProcessResources {
 struct RoleEnvironment {
   ProcessResources& process;
   ClusterMember& member;
-  DeepStore* deep_store = nullptr;            // For a controller or a server.
+  DeepStore* deep_store = nullptr;            // For all but a broker.
   LocalLog* local_log = nullptr;              // In standalone, and only there.
   std::chrono::milliseconds repair_after{0};  // For a cluster's controller.
 };

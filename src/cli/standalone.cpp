@@ -22,11 +22,13 @@ constexpr size_t kMemoryBytesMin = size_t{16} << 20;
 // No call may be under way when a role is destroyed, even if that is because the start failed.
 struct PortCloser {
   ~PortCloser() {
+    minion.request_stop();
     controller.request_stop();
     peers.closePorts();
   }
 
   RunningRole& controller;
+  RunningRole& minion;
   LocalPeers& peers;
 };
 
@@ -104,7 +106,7 @@ class Process final : public Standalone {
   RunningRole broker_ = startRole(Role::kBroker, *broker_member_);
   RunningRole minion_ = startRole(Role::kMinion, *minion_member_);
   RunningRole server_ = startRole(Role::kServer, *server_member_);
-  const PortCloser port_closer_{controller_, peers_};
+  const PortCloser port_closer_{controller_, minion_, peers_};
 
   const std::unique_ptr<HttpServer> controller_http_;
   const std::unique_ptr<HttpServer> broker_http_;

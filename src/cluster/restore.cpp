@@ -75,7 +75,9 @@ NodeVersion begin(MetadataStore& store) {
 std::vector<MetadataOp> opsToMatch(const MetadataChanges& present, const StoredNodes& wanted) {
   std::vector<MetadataOp> ops;
   for (const auto& [path, node] : std::views::reverse(present)) {
-    const bool is_ours = paths::isLasting(path) || path.starts_with(paths::kSegments);
+    // Tasks are in no backup. They were planned for another state, and are planned again.
+    const bool is_ours = paths::isLasting(path) || path.starts_with(paths::kSegments) ||
+                         path.starts_with(paths::kTasks);
     if (node && is_ours && !wanted.find(path)) ops.push_back({Kind::kRemove, path});
   }
   for (const auto& [path, node] : wanted) {

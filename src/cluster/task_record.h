@@ -8,6 +8,8 @@
 
 #include <array>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,7 @@ struct TaskRecord {
   std::string settings_json;  // With its secrets.
   bool is_atomic = false;     // What all its subtasks load is committed at once, or not at all.
   bool is_ad_hoc = false;     // It was asked for with settings of its own.
+  std::string minion_tag;  // If not empty, only a minion with this tag may take it.
   uint32_t subtask_count = 0;
   uint32_t attempts_max = 0;
   int64_t timeout_ms = 0;  // Of one attempt.
@@ -72,7 +75,10 @@ struct SubtaskRecord {
   std::string error;          // Why the last attempt failed.
   bool has_timed_out = false;
   std::string summary;                // What it did, for people.
-  std::vector<SegmentRecord> loaded;  // While it is staged: see SubtaskOutcome.
+
+  // While it is staged.
+  std::vector<TableId> swapped_tables;  // Those that have a record of its swap.
+  std::vector<SegmentRecord> loaded;  // See SubtaskOutcome.
 
   bool isFinished() const { return phase >= SubtaskPhase::kCompleted; }
 };
@@ -80,6 +86,7 @@ struct SubtaskRecord {
 struct SubtaskState {
   SubtaskRecord record;
   NodeVersion version = 0;
+  size_t size_bytes = 0;  // As stored.
 };
 
 struct TaskState {
@@ -87,6 +94,8 @@ struct TaskState {
   NodeVersion version = 0;
   SharedMap<SubtaskState> subtasks;  // In the order of their numbers.
   std::array<uint32_t, 6> counts{};  // By phase.
+  size_t size_bytes = 0;
+  int64_t changed_ms = 0;  // When a subtask last did.
 
   uint32_t count(SubtaskPhase phase) const { return counts.at(static_cast<size_t>(phase)); }
   // A task takes several commits to submit or to delete. It counts only while it is whole.
@@ -94,6 +103,16 @@ struct TaskState {
   bool isFinished() const;
   const SubtaskState* findSubtask(uint32_t number) const;
 };
+
+// Whether the minion may take the subtask at that time.
+bool mayLease(const ClusterState& state, const InstanceId& minion, const TaskRecord& task,
+              const SubtaskRecord& subtask, int64_t now_ms);
+// Those of the attempts whose work may yet be applied.
+std::set<LeaseId> liveLeases(const ClusterState& state);
+
+// As newSegmentFileName(), for a file that is not to be swept away while the lease is live.
+std::string newLeasedFileName(std::string_view segment, LeaseId lease);
+std::optional<LeaseId> leaseOfFile(std::string_view file_name);
 
 std::string taskPath(std::string_view task);
 std::string subtaskPath(std::string_view task, uint32_t number);

@@ -4,6 +4,8 @@
 #include "controller/rebalancer.h"
 #include "controller/reloader.h"
 #include "controller/rest.h"
+#include "controller/task_queue.h"
+#include "controller/task_scheduler.h"
 
 namespace gamay {
 namespace {
@@ -30,11 +32,16 @@ Controller::Controller(const ControllerEnvironment& environment,
                .is_standalone = environment.is_standalone},
       reloader_(std::make_unique<Reloader>(context_)) {
   context_.reloader = reloader_.get();
-  if (environment.is_standalone) return;
-  rebalancer_->start();
+  task_queue_ = std::make_unique<TaskQueue>(context_);
+  context_.task_queue = task_queue_.get();
+  task_scheduler_ = std::make_unique<TaskScheduler>(context_);
+  context_.task_scheduler = task_scheduler_.get();
   context_.member.view().setObserver([this](const ClusterState& state) {
     if (!state.leader) election_.wake();
+    task_queue_->noteChange(state);
   });
+  if (environment.is_standalone) return;
+  rebalancer_->start();
   // It fails only where the view does too, and the view logs that.
   election_.start(kElectionPeriod,
                   [this] { std::ignore = editor_->tryLead(Janitor::withdrawStagedSegments); });
@@ -44,8 +51,15 @@ Controller::~Controller() { context_.member.view().setObserver(nullptr); }
 
 void Controller::requestStop() {
   reloader_->requestStop();
-  if (context_.is_standalone) reloader_->stop();
+  task_scheduler_->requestStop();
+  task_queue_->requestStop();
+  if (!context_.is_standalone) return;
+  reloader_->stop();
+  task_scheduler_->stop();
+  task_queue_->stop();
 }
+
+TaskService* Controller::tasks() { return task_queue_.get(); }
 
 Result<std::unique_ptr<Controller>> Controller::start(const ControllerEnvironment& environment) {
   auto editor = std::make_unique<ClusterEditor>(environment.member);
@@ -69,6 +83,7 @@ HttpRouter Controller::routes() {
   addInstanceRoutes(routes);
   addTenantRoutes(routes);
   addStatusRoutes(routes);
+  addTaskRoutes(routes);
   return router;
 }
 

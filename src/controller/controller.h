@@ -45,6 +45,7 @@ class Controller final : public ControllerService {
   Result<SegmentFile> commitSegment(const CommitSegmentRequest& request) override {
     return commits_.commitSegment(request);
   }
+  TaskService* tasks() override;
 
  private:
   Controller(const ControllerEnvironment& environment, std::unique_ptr<ClusterEditor> editor);
@@ -55,6 +56,8 @@ class Controller final : public ControllerService {
   ControllerContext context_;
   CommitCalls commits_{context_.editor, context_.deep_store, context_.clock};
   std::unique_ptr<Reloader> reloader_;
+  std::unique_ptr<TaskQueue> task_queue_;
+  std::unique_ptr<TaskScheduler> task_scheduler_;
   BackgroundLoop election_;
 };
 

@@ -13,6 +13,8 @@ namespace gamay {
 class Loader;
 class Rebalancer;
 class Reloader;
+class TaskQueue;
+class TaskScheduler;
 
 struct ControllerContext {
   ClusterMember& member;
@@ -24,6 +26,8 @@ struct ControllerContext {
   const Clock& clock;
   bool is_standalone = true;
   Reloader* reloader = nullptr;  // It uses the context, so it is set once that exists.
+  TaskQueue* task_queue = nullptr;
+  TaskScheduler* task_scheduler = nullptr;
   Loader* loader = nullptr;
 };
 

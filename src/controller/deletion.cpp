@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cluster/metadata_paths.h"
+#include "cluster/task_record.h"
 #include "controller/batched_edits.h"
 #include "controller/definitions.h"
 #include "controller/placement.h"
@@ -256,8 +257,10 @@ std::vector<std::string> orphansAmong(const ClusterState& state, const TableStat
   for (const auto& [name, segment] : table.segments) {
     if (const auto& file = segment->record.file) named.insert(file->name);
   }
+  const std::set<LeaseId> leases = liveLeases(state);
   std::vector<std::string> orphans;
   std::ranges::copy_if(files, std::back_inserter(orphans), [&](const std::string& file) {
+    if (const auto lease = leaseOfFile(file); lease && leases.contains(*lease)) return false;
     return !named.contains(file) &&
            !state.lasting.find(paths::deletedFile(table.definition->id, file));
   });

@@ -62,7 +62,7 @@ void expireDeletedSegments(const ClusterState& state, Transaction& transaction,
 void condemnOrphans(const ClusterState& state, Transaction& transaction, const TableState& table,
                     std::span<const std::string> files);
 
-// Those of `files` that are neither a segment's, nor deleted, nor condemned.
+// Those of `files` that are neither a segment's, nor a running task's, nor deleted, nor condemned.
 std::vector<std::string> orphansAmong(const ClusterState& state, const TableState& table,
                                       std::span<const std::string> files);
 

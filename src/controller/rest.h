@@ -48,6 +48,7 @@ void addRebalanceRoutes(Routes& routes);
 void addInstanceRoutes(Routes& routes);
 void addTenantRoutes(Routes& routes);
 void addStatusRoutes(Routes& routes);
+void addTaskRoutes(Routes& routes);
 
 // Requests. What is malformed or missing throws a Failure that names it.
 

@@ -12,17 +12,19 @@ constexpr std::chrono::milliseconds kNewSegmentGraceMax = std::chrono::hours(6);
 // An earlier time is most likely a null, or in another unit than the schema says.
 constexpr WallTime kCredibleTimeMin = std::chrono::sys_days(std::chrono::year(1971) / 1 / 1);
 
-// The sequence number from which each partition's segments stay. That takes in its last durable
-// one, as in Pinot: a replica that lags may still ask where that ended.
-std::map<int32_t, uint32_t> firstSequencesKept(const TableState& table) {
-  std::map<int32_t, uint32_t> firsts;
+}  // namespace
+
+StreamAnchors::StreamAnchors(const TableState& table) {
   for (const auto& [partition, chain] : table.unsealedPartitions()) {
-    firsts[partition] = std::max(chain.front()->record.stream->sequence, 1U) - 1;
+    first_sequences_[partition] = std::max(chain.front()->record.stream->sequence, 1U) - 1;
   }
-  return firsts;
 }
 
-}  // namespace
+bool StreamAnchors::contain(const SegmentRecord& segment) const {
+  if (!segment.stream) return false;
+  const auto first = first_sequences_.find(segment.stream->partition);
+  return first == first_sequences_.end() || segment.stream->sequence >= first->second;
+}
 
 bool isPastRetention(const TableDefinition& table, const SegmentFile& file, WallTime now) {
   const std::optional<std::chrono::milliseconds>& period = table.config.retention.rows;
@@ -37,13 +39,13 @@ std::vector<const SegmentState*> expiredSegments(const TableState& table, WallTi
   const int64_t created_max_ms = leniency == Leniency::kStrict
                                      ? INT64_MAX
                                      : millisOf(now - std::min(*period, kNewSegmentGraceMax));
-  std::map<int32_t, uint32_t> firsts_kept = firstSequencesKept(table);
+  const StreamAnchors anchors(table);
 
   std::vector<const SegmentState*> expired;
   for (const auto& [name, segment] : table.segments) {
     const SegmentRecord& record = segment->record;
     if (!record.file || !isPastRetention(*table.definition, *record.file, now)) continue;
-    if (record.stream && record.stream->sequence >= firsts_kept[record.stream->partition]) continue;
+    if (anchors.contain(record)) continue;
     if (record.created_ms <= created_max_ms && table.isVisible(record) &&
         checkNoSwapHolds(table, record).ok()) {
       expired.push_back(segment.get());

@@ -6,6 +6,7 @@
 #include "common/value_text.h"
 #include "controller/batched_edits.h"
 #include "controller/deletion.h"
+#include "controller/retention.h"
 #include "controller/segment_admin.h"
 #include "controller/segment_commit.h"
 
@@ -14,6 +15,8 @@ namespace {
 
 // Long enough for the queries that read its outputs to end, and for a late upload to be refused.
 constexpr std::chrono::milliseconds kRevertedKeptMax = std::chrono::hours(1);
+// A task's swap cannot be reverted, so it waits only for the queries that were routed before it.
+constexpr std::chrono::milliseconds kTaskSwapKeptMax = std::chrono::minutes(1);
 constexpr size_t kOutputNameBytesMax = kCommitBytesMax * 9 / 10;
 
 const StoredSwap* findSwap(const TableState& table, const std::string& id) {
@@ -125,6 +128,10 @@ bool isDue(const SwapRecord& swap, const RetentionConfig& retention, WallTime no
   std::chrono::milliseconds period = retention.open_swap;
   if (swap.state == SwapState::kCompleted) period = retention.replaced;
   if (swap.state == SwapState::kReverted) period = std::min(retention.replaced, kRevertedKeptMax);
+  if (!swap.task.empty()) {
+    if (swap.state == SwapState::kInProgress) return false;  // The queue ends it.
+    period = std::min(period, kTaskSwapKeptMax);
+  }
   return swap.changed_ms <= millisOf(now - period);
 }
 
@@ -132,12 +139,19 @@ void clearFinalSwap(const ClusterState& state, Transaction& transaction, const T
                     const StoredSwap& swap, WallTime now) {
   const bool is_completed = swap.record.state == SwapState::kCompleted;
   const Deletion deletion{now, is_completed ? DeletionCause::kReplaced : DeletionCause::kReverted};
+  const StreamAnchors anchors(table);
+  bool must_stay = false;
   for (const auto& [name, segment] : table.segments) {
     const SegmentRecord& record = segment->record;
     if ((is_completed ? record.removed_by : record.added_by) != swap.record.id) continue;
+    if (anchors.contain(record)) {
+      must_stay = true;
+      continue;
+    }
     if (isFull(transaction)) return;
     deleteSegmentRecord(state, transaction, *table.definition, *segment, deletion);
   }
+  if (must_stay) return;
   transaction.remove(paths::swap(table.definition->id, swap.record.id), swap.version);
 }
 
@@ -235,6 +249,11 @@ void revertSwap(Transaction& transaction, const TableState& table, const std::st
   if (swap.state == SwapState::kInProgress && !is_forced) {
     fail(ErrorCode::kConflict,
          "the replacement {} is in progress: if its job has stopped, use forceRevert=true", id);
+  }
+  // It may have a twin in the table's other half, and the task would only be planned again.
+  if (swap.state == SwapState::kCompleted && !swap.task.empty()) {
+    fail(ErrorCode::kConflict, "the replacement {} was made by {}, so it cannot be reverted", id,
+         swap.task);
   }
   if (swap.is_final) {
     fail(ErrorCode::kConflict,

@@ -25,7 +25,12 @@ void endSwap(ControllerContext& context, TableId table, const std::string& id,
              const std::optional<std::set<std::string>>& outputs) {
   awaitServers(context);
   context.editor.edit([&](const ClusterState& state, Transaction& transaction) {
-    completeSwap(transaction, requireTable(state, table), id, outputs, context.clock.now());
+    const TableState& current = requireTable(state, table);
+    const auto swap = current.swaps.find(id);
+    if (swap != current.swaps.end() && !swap->second->record.task.empty()) {
+      fail(ErrorCode::kConflict, "only {} can end the replacement {}", swap->second->record.task, id);
+    }
+    completeSwap(transaction, current, id, outputs, context.clock.now());
   });
   awaitBrokers(context);
   context.janitor.backups().catchUp();

@@ -10,6 +10,7 @@
 #include "controller/rest.h"
 #include "index/index_type.h"
 #include "ingest/transform_plan.h"
+#include "tasks/task_settings.h"
 
 namespace gamay {
 namespace {
@@ -61,6 +62,7 @@ HttpResponse getTable(ControllerContext& context, const HttpRequest& request) {
 HttpResponse postTable(ControllerContext& context, const HttpRequest& request) {
   TableConfig config = valueOrFail(parseTableConfig(uploadOf(request), indexSyntaxes()));
   fitToCluster(context, config);
+  checkTasks(config, schemaOf(*context.editor.read(), config));
   editAndAwait(context, [&](const ClusterState& state, Transaction& transaction) {
     addTable(state, transaction, config, schemaOf(state, config), context.clock.now());
   });
@@ -85,6 +87,7 @@ HttpResponse putTable(ControllerContext& context, const HttpRequest& request) {
     const TableDefinition& current = *selectTables(state, name, type).front()->definition;
     config = valueOrFail(parseTableConfigUpdate(body, current.config, indexSyntaxes()));
     fitToCluster(context, config);
+    checkTasks(config, schemaOf(state, config));
     updateTable(current, transaction, config, schemaOf(state, config));
   });
   return configReply({{"status", "Table config updated for " + name}}, config.ignored);
@@ -108,7 +111,9 @@ HttpResponse deleteTable(ControllerContext& context, const HttpRequest& request)
 HttpResponse validateTable(ControllerContext& context, const HttpRequest& request) {
   TableConfig config = valueOrFail(parseTableConfig(uploadOf(request), indexSyntaxes()));
   fitToCluster(context, config);
-  failIfError(checkTable(config, schemaOf(*context.editor.read(), config)));
+  const auto state = context.editor.read();
+  failIfError(checkTable(config, schemaOf(*state, config)));
+  checkTasks(config, schemaOf(*state, config));
   return configReply({{tableTypeName(config.type), publicJson(config)}}, config.ignored);
 }
 
@@ -151,6 +156,7 @@ void addHalf(const ControllerContext& context, Bundle& bundle, const Json& half,
          config->schema_name, bundle.schema.name);
   }
   failIfError(checkTable(*config, bundle.schema).withContext(key));
+  failIfError(catchFailure([&] { checkTasks(*config, bundle.schema); }).withContext(key));
   fitToCluster(context, *config);
   bundle.noteIgnored(key, config->ignored);
   bundle.tables.push_back(*std::move(config));

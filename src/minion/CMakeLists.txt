@@ -1,3 +1,3 @@
 gamay_library(minion
   PUBLIC gamay_cluster gamay_common
-  PRIVATE gamay_ingest absl::cleanup)
+  PRIVATE gamay_ingest gamay_tasks absl::cleanup)

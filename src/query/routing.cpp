@@ -167,8 +167,8 @@ RoutingSnapshot::Entry RoutingSnapshot::joinHalves(const Entry& offline, const E
       TimeBoundary::between(*offline.definition, offline.named.route->times(), stream);
   if (!boundary.ok()) {
     entry.named.status = boundary.status();
-  } else if (const std::optional<TimeBoundary>& found = *boundary) {
-    entry.named.offline = std::make_shared<const OfflineHalf>(offline.named.route, *found);
+  } else if (boundary->has_value() || offline.named.route->movedCount() > 0) {
+    entry.named.offline = std::make_shared<const OfflineHalf>(offline.named.route, *boundary);
   }
   return entry;
 }

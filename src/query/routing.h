@@ -16,7 +16,7 @@ namespace gamay {
 
 struct OfflineHalf {
   std::shared_ptr<const TableRoute> route;
-  TimeBoundary boundary;
+  std::optional<TimeBoundary> boundary;  // Empty while all of its rows were moved there.
 };
 
 // What one name of a table reads.
@@ -25,7 +25,7 @@ struct NamedRoute {
   // The rest is meaningless unless this is success.
   Status status;
   std::shared_ptr<const TableRoute> route;  // For a hybrid table's bare name, the real-time half's.
-  // What that name reads besides. nullptr for any other, and while there is no time boundary.
+  // What that name reads besides. nullptr for any other, and while that half has no rows.
   std::shared_ptr<const OfflineHalf> offline;
 };
 

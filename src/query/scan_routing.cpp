@@ -17,30 +17,44 @@ auto& scanUnder(auto& root) {
   return *scan;
 }
 
+size_t countOf(const TableRoute& table, Origin origin) {
+  if (origin == Origin::kMoved) return table.movedCount();
+  return table.sealedCount() - (origin == Origin::kPushed ? table.movedCount() : 0);
+}
+
 }  // namespace
 
 TableScan::TableScan(const TableRoute& table, std::shared_ptr<const Plan> plan, size_t fragment,
-                     std::span<const Value> parameters, bool prunes)
+                     std::span<const Value> parameters, bool prunes, Origin origin)
     : table_(&table), plan_(std::move(plan)) {
-  if (!prunes) return;
+  const size_t candidate_count = countOf(table, origin);
+  const bool takes_all = candidate_count == table.sealedCount();
+  if (!prunes && takes_all) return;
   const ScanNode& scan = scanOf(plan_->fragments[fragment]);
   // All of a table's blocks know the same columns.
-  const bool uses_filter = table.blocks().front()->pruner.canUseFilterOf(scan);
+  const bool uses_filter = prunes && table.blocks().front()->pruner.canUseFilterOf(scan);
   const auto skips_some = [](const auto& block) { return block->pruner.skipsSome(); };
-  if (!uses_filter && std::ranges::none_of(table.blocks(), skips_some)) return;
+  if (takes_all && !uses_filter && std::ranges::none_of(table.blocks(), skips_some)) return;
 
   const FilterTerm filter = uses_filter ? takeFilterApart(scan, parameters) : FilterTerm();
   kept_work_ = table.work();
   std::fill_n(kept_work_.begin(), kept_work_.size() - table.tails().size(), 0);
   SegmentPruner::Mask mask;
   for (const auto& block : table.blocks()) {
-    block->pruner.markSegments(scan, filter, mask);
+    if (prunes) {
+      block->pruner.markSegments(scan, filter, mask);
+    } else {
+      mask.assign(block->segments.size(), 1);
+    }
     for (auto mark = mask.begin(); (mark = std::find(mark, mask.end(), 1)) != mask.end(); ++mark) {
-      const RoutedSegment& segment = kept_.emplace_back(block->segments[mark - mask.begin()]);
+      const RoutedSegment& segment = block->segments[mark - mask.begin()];
+      if (!takes_all && segment.is_moved != (origin == Origin::kMoved)) continue;
+      kept_.push_back(segment);
       kept_work_[segment.lot] += segment.work();
     }
   }
   pruned_ = true;
+  pruned_count_ = candidate_count - kept_.size();
 }
 
 template <typename Visit>
@@ -64,7 +78,8 @@ std::vector<Demand> TableScan::demands() const {
 std::vector<std::shared_ptr<const ScanRoute>> TableScan::routesOf(
     std::span<const Share> shares) const {
   const size_t lot_count = work().size() - std::ranges::count(work(), uint64_t{0});
-  if (shares.size() == 1 && shares.front().lots.size() == lot_count && prunedCount() == 0) {
+  const bool reads_all = !pruned_ || kept_.size() == table_->sealedCount();
+  if (shares.size() == 1 && shares.front().lots.size() == lot_count && reads_all) {
     return {table_->wholeScan()};
   }
   std::vector<std::shared_ptr<const ScanRoute>> routes;
@@ -106,28 +121,32 @@ FragmentRoute routeFragment(const NamedRoute& named, PlannedQuery& query, size_t
                             std::optional<TableType> hidden_half) {
   using Side = TimeBoundary::Side;
   FragmentRoute route;
-  const auto add_table = [&](const TableRoute& table, std::shared_ptr<const Plan> plan) {
+  const auto add = [&](const TableRoute& table, std::shared_ptr<const Plan> plan, Origin origin) {
     route.scans.emplace_back(table, std::move(plan), fragment, query.parameters,
-                             query.options.accelerate);
+                             query.options.accelerate, origin);
   };
-  if (named.offline == nullptr) {
-    if (!hidden_half) add_table(*named.route, query.plan);
+  if (named.offline == nullptr || !named.offline->boundary) {
+    if (hidden_half) return route;
+    if (named.offline != nullptr) add(*named.offline->route, query.plan, Origin::kAny);
+    add(*named.route, query.plan, Origin::kAny);
     return route;
   }
 
-  route.boundary = &named.offline->boundary;
-  const auto add_half = [&](const TableRoute& half, Side side) {
+  route.boundary = &*named.offline->boundary;
+  const TableRoute& offline = *named.offline->route;
+  const auto plan_of = [&](Side side) {
     auto plan = std::make_shared<Plan>(*query.plan);
     route.boundary->restrict(scanUnder(plan->fragments[fragment].root), side, query.parameters);
-    add_table(half, std::move(plan));
+    return plan;
   };
-  if (hidden_half == TableType::kOffline) {
-    add_half(*named.offline->route, Side::kAfter);
-  } else if (hidden_half == TableType::kRealtime) {
-    add_half(*named.route, Side::kUpTo);
-  } else {
-    add_half(*named.offline->route, Side::kUpTo);
-    add_half(*named.route, Side::kAfter);
+  if (hidden_half != TableType::kRealtime) {
+    add(offline, plan_of(hidden_half ? Side::kAfter : Side::kUpTo), Origin::kPushed);
+  }
+  if (hidden_half != TableType::kOffline) {
+    // The stream's rows are on one side wherever they are kept, so moving them changes no answer.
+    const std::shared_ptr<const Plan> plan = plan_of(hidden_half ? Side::kUpTo : Side::kAfter);
+    if (offline.movedCount() > 0) add(offline, plan, Origin::kMoved);
+    add(*named.route, plan, Origin::kAny);
   }
   return route;
 }

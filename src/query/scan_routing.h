@@ -11,19 +11,22 @@
 
 namespace gamay {
 
+// How an offline table's segments came there.
+enum class Origin : uint8_t { kAny, kPushed, kMoved };
+
 // The rows that a query reads of one table, or of one half of a hybrid table.
 class TableScan {
  public:
   // `table` must outlive it. With `prunes`, it leaves out what the fragment's filter rules out.
   TableScan(const TableRoute& table, std::shared_ptr<const Plan> plan, size_t fragment,
-            std::span<const Value> parameters, bool prunes);
+            std::span<const Value> parameters, bool prunes, Origin origin = Origin::kAny);
   // All of the table, with no plan.
   explicit TableScan(const TableRoute& table) : table_(&table) {}
 
   const TableRoute& table() const { return *table_; }
   // The query's own or, for a hybrid table, that of one half.
   const std::shared_ptr<const Plan>& plan() const { return plan_; }
-  uint64_t prunedCount() const { return pruned_ ? table_->sealedCount() - kept_.size() : 0; }
+  uint64_t prunedCount() const { return pruned_count_; }
 
   Demand demandOf(LotId lot) const { return {lot, work()[lot], table_->replicasOf(lot)}; }
   // For each lot in which it has something to read.
@@ -43,6 +46,7 @@ class TableScan {
   bool pruned_ = false;  // If not, the next two are empty, and the table's own stand for them.
   std::vector<RoutedSegment> kept_;
   std::vector<uint64_t> kept_work_;
+  uint64_t pruned_count_ = 0;  // Of the segments of its origin.
 };
 
 struct FragmentRoute {

@@ -135,7 +135,11 @@ class TableRoute::Builder {
       files.push_back(record.file ? &*record.file : nullptr);
     }
     block->pruner = SegmentPruner(*table_.definition, files);
-    if (!table_.definition->config.stream) block->times.addFiles(*table_.definition, files);
+    if (table_.definition->config.stream) return block;
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (block->segments[i].is_moved) files[i] = nullptr;
+    }
+    block->times.addFiles(*table_.definition, files);
     return block;
   }
 
@@ -143,11 +147,12 @@ class TableRoute::Builder {
     const SegmentRecord& record = segment.record;
     const bool is_file_served = isFileServedAsAssigned(segment);
     const RoutedSegment& routed = block.segments.emplace_back(RoutedSegment{
-        &segment, lotOf(segment, is_file_served), record.file ? record.file->row_count : 0});
+        &segment, lotOf(segment, is_file_served), record.file ? record.file->row_count : 0, record.is_moved});
+    block.moved_count += record.is_moved ? 1 : 0;
     block.work[routed.lot] += routed.work();
     if (route_.sealed_lots_[routed.lot].replicas.empty()) {
       block.unserved.push_back(&segment);
-    } else if (!is_file_served && routed.row_count > 0 && !isOnlyRebuilt(segment)) {
+    } else if (!is_file_served && routed.row_count > 0 && !record.is_moved && !isOnlyRebuilt(segment)) {
       block.times.noteReplacement(record.name);
     }
     if (record.stream) {
@@ -278,6 +283,7 @@ class TableRoute::Builder {
     for (const auto& block : route_.blocks_) {
       for (const auto& [lot, work] : block->work) route_.work_[lot] += work;
       route_.sealed_count_ += block->segments.size();
+      route_.moved_count_ += block->moved_count;
       route_.times_.add(block->times);
     }
     route_.work_.resize(route_.work_.size() + route_.tails_.size(), kTailWork);

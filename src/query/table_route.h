@@ -21,6 +21,7 @@ struct RoutedSegment {
   const SegmentState* state = nullptr;
   LotId lot = 0;
   uint32_t row_count = 0;
+  bool is_moved = false;
 
   // In rows. Opening a segment costs about as much as scanning a few thousand.
   uint64_t work() const { return uint64_t{row_count} + 4096; }
@@ -37,7 +38,8 @@ struct SegmentBlock {
   std::map<LotId, uint64_t> work;
   std::map<int32_t, uint32_t> newest_sequences;  // By partition.
   std::vector<const SegmentState*> unserved;
-  OfflineTimes times;
+  OfflineTimes times;  // Of those that were not moved.
+  size_t moved_count = 0;
   bool names_a_swap = false;
   bool is_trimmed = false;  // It leaves out segments that a tail runs through.
 };
@@ -68,6 +70,8 @@ class TableRoute {
   const std::vector<std::shared_ptr<const SegmentBlock>>& blocks() const { return blocks_; }
   const std::vector<TailRoute>& tails() const { return tails_; }
   size_t sealedCount() const { return sealed_count_; }
+  // Those of them that a task moved from the real-time half.
+  size_t movedCount() const { return moved_count_; }
   const OfflineTimes& times() const { return times_; }
 
   // By lot, the work of reading it all. Zero for a lot that is no longer in use.
@@ -99,6 +103,7 @@ class TableRoute {
   std::vector<TailRoute> tails_;  // By partition. Their lots follow the sealed ones.
   std::vector<uint64_t> work_;
   size_t sealed_count_ = 0;
+  size_t moved_count_ = 0;
   OfflineTimes times_;
 
   mutable std::once_flag whole_scan_is_listed_;

@@ -35,7 +35,7 @@ class OfflineTimes {
 };
 
 // The latest time in the segments that queries read of an offline table, in epoch milliseconds.
-// Empty if none has a time.
+// Empty if none has a time. Those that a task moved there do not count.
 std::optional<int64_t> latestTimeMs(const TableState& offline);
 
 // Every row is on exactly one side of it. A null time counts as the column's default value.
@@ -45,7 +45,7 @@ class TimeBoundary {
 
   TimeBoundary(const Field& time_field, int64_t millis);
 
-  // Empty while the offline half has no rows. kUnsupported if the halves cannot be read as one
+  // Empty while the offline half has no rows but moved ones. kUnsupported if the halves cannot be read as one
   // table, and kUnavailable while a change that may move the boundary is under way.
   static Result<std::optional<TimeBoundary>> between(const TableDefinition& offline,
                                                      const OfflineTimes& times,

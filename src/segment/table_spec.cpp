@@ -46,4 +46,10 @@ SegmentSpec segmentSpecFor(const Schema& schema, const TableConfig& config) {
   return spec;
 }
 
+SegmentSpec segmentSpecInTier(const Schema& schema, TableConfig config, const std::string& tier) {
+  const auto own = config.tier_indexes.find(tier);
+  if (own != config.tier_indexes.end()) config.indexes = own->second;
+  return segmentSpecFor(schema, config);
+}
+
 }  // namespace gamay

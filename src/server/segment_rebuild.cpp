@@ -11,13 +11,6 @@
 namespace gamay {
 namespace {
 
-SegmentSpec specInTier(const TableDefinition& table, const std::string& tier) {
-  TableConfig config = table.config;
-  const auto own = table.config.tier_indexes.find(tier);
-  if (own != table.config.tier_indexes.end()) config.indexes = own->second;
-  return segmentSpecFor(table.schema, config);
-}
-
 SegmentFile rebuild(ServerContext& context, const RebuildRequest& request) {
   const auto state = valueOrFail(context.member.view().sync());
   const TableState* table = state->findTable(request.table);
@@ -28,7 +21,7 @@ SegmentFile rebuild(ServerContext& context, const RebuildRequest& request) {
   }
   const auto stored = valueOrFail(context.cache.open(request.table, *old_file));
   failIfError(checkFitsSchema(stored->info(), table->definition->schema));
-  const SegmentSpec spec = specInTier(*table->definition, request.index_tier);
+  const SegmentSpec spec = segmentSpecInTier(table->definition->schema, table->definition->config, request.index_tier);
   const auto rows = std::make_shared<ComputedColumns>(table->definition, context.clock)
                         ->complete(PinnedSegment::whole(stored));
   const SegmentRewriter rewriter(*stored, *rows, spec);

@@ -44,7 +44,6 @@ constexpr std::string_view kLoadedByJobs = "loads are started and named by inges
 constexpr auto kIgnoredKeys = std::to_array<KeyNote>({
     {"", "instancePartitionsMap", "a table cannot share another's replica groups"},
     {"", "quota", "quotas are not enforced"},
-    {"", "task", "scheduled tasks are not run"},
     {"", "tunerConfigs", kJvmTuning},
     {"dimensionTableConfig", "disablePreload", "a dimension table is loaded when LOOKUP needs it"},
     {"segmentsConfig", "timeType", "the schema gives the time column's unit"},
@@ -97,6 +96,15 @@ void noteIgnoredKeys(const ConfigNode& root) {
   const ConfigNode batch = root["ingestionConfig"]["batchIngestionConfig"];
   for (const std::string_view key : {"batchConfigMaps", "segmentNameSpec", "pushSpec"}) {
     batch[key].ignore(kLoadedByJobs);
+  }
+}
+
+void readTaskSettings(const ConfigNode& root, TableConfig& config) {
+  const ConfigNode types = root["task"]["taskTypeConfigsMap"];
+  for (const std::string& type : types.names()) {
+    const ConfigNode settings = types[type];
+    settings.textMap();  // Fails unless it is an object of single values.
+    config.task_settings[type] = settings ? settings.json() : "{}";
   }
 }
 
@@ -217,6 +225,8 @@ TableConfig readTableConfig(ConfigDocument& document, IndexSyntaxes indexes,
   });
   if (!is_stored) failIfError(timeout);
   readPlacementConfig(root, config, is_stored);
+  const Status tasks = catchFailure([&] { readTaskSettings(root, config); });
+  if (!is_stored) failIfError(tasks);
   noteIgnoredKeys(root);
   root["tableIndexConfig"]["tierOverwrites"].accept();  // It is read below, from the text.
 

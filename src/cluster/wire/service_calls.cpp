@@ -5,6 +5,7 @@
 #include <future>
 
 #include "cluster/wire/rpc_mappings.h"
+#include "cluster/wire/task_mappings.h"
 #include "common/batch_codec.h"
 
 namespace gamay {
@@ -37,6 +38,8 @@ constexpr Method<EndSegmentRequest, EndSegmentReply> kEndSegment{"controller.end
                                                                  kCommitCallTimeMax};
 constexpr Method<CommitSegmentRequest, SegmentFile> kCommitSegment{"controller.commitSegment",
                                                                    kCommitCallTimeMax};
+constexpr Method<LeaseRequest, LeaseReply> kLeaseSubtask{"controller.leaseSubtask", kCommitCallTimeMax};
+constexpr Method<SubtaskReport, Empty> kReportSubtask{"controller.reportSubtask", kCommitCallTimeMax};
 constexpr Method<RelayedQuery, RelayedReply> kRelayQuery{"broker.relayQuery", kOwnDeadlineMax};
 constexpr Method<Empty, ListedQueries> kListQueries{"broker.listQueries"};
 constexpr Method<CancelRequest, Empty> kCancelQuery{"broker.cancelQuery"};
@@ -188,7 +191,7 @@ class Stub : public Service {
   const RemoteInstance instance_;
 };
 
-class ControllerStub final : public Stub<ControllerService> {
+class ControllerStub final : public Stub<ControllerService>, private TaskService {
  public:
   using Stub::Stub;
 
@@ -200,6 +203,15 @@ class ControllerStub final : public Stub<ControllerService> {
   }
   Result<SegmentFile> commitSegment(const CommitSegmentRequest& request) override {
     return call(kCommitSegment, request);
+  }
+  TaskService* tasks() override { return this; }
+
+ private:
+  Result<LeaseReply> leaseSubtask(const LeaseRequest& request) override {
+    return call(kLeaseSubtask, request);
+  }
+  Status reportSubtask(const SubtaskReport& report) override {
+    return call(kReportSubtask, report).status();
   }
 };
 
@@ -303,11 +315,16 @@ std::string rpcName(std::string_view cluster, const InstanceId& id) {
 }
 
 RpcMethods methodsOf(ControllerService& service) {
-  return {
+  RpcMethods methods = {
       answer(kOpenPartitions, std::bind_front(&ControllerService::openPartitions, &service)),
       answer(kEndSegment, std::bind_front(&ControllerService::endSegment, &service)),
       answer(kCommitSegment, std::bind_front(&ControllerService::commitSegment, &service)),
   };
+  if (TaskService* tasks = service.tasks()) {
+    methods.insert(answer(kLeaseSubtask, std::bind_front(&TaskService::leaseSubtask, tasks)));
+    methods.insert(answer(kReportSubtask, std::bind_front(&TaskService::reportSubtask, tasks)));
+  }
+  return methods;
 }
 
 RpcMethods methodsOf(BrokerService& service) {

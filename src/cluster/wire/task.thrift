@@ -17,6 +17,7 @@ struct TaskRecord {
   10: i64 timeout_ms
   11: i64 created_ms
   12: list<binary> warnings
+  13: string minion_tag
 }
 
 struct TaskInput {
@@ -43,6 +44,7 @@ struct SubtaskRecord {
   11: bool has_timed_out
   12: binary summary
   13: list<records.SegmentRecord> loaded
+  14: list<i64> swapped_tables
 }
 
 struct LeaseRequest {

@@ -213,16 +213,16 @@ class HybridTest : public RoutingTest {
 TEST_F(HybridTest, TheBoundaryMovesOnlyForRowsThatAreServedAndVisible) {
   put(table_, endingAtDay("old", kDurable, 10));
   put(table_, endingAtDay("next", kStaged, 20));
-  EXPECT_EQ(routeOf("t").offline->boundary.text(), "9");
+  EXPECT_EQ(routeOf("t").offline->boundary->text(), "9");
 
   SegmentState next = endingAtDay("next", kDurable, 20);
   next.record.added_by = "swap";
   put(table_, next);
   setSwap(SwapState::kInProgress);
-  EXPECT_EQ(routeOf("t").offline->boundary.text(), "9");
+  EXPECT_EQ(routeOf("t").offline->boundary->text(), "9");
   EXPECT_EQ(latestTimeMs(table_), 10 * 86'400'000);
   setSwap(SwapState::kCompleted);
-  EXPECT_EQ(routeOf("t").offline->boundary.text(), "19");
+  EXPECT_EQ(routeOf("t").offline->boundary->text(), "19");
 
   next.replicas["A"].file = "the file that it replaces";
   put(table_, next);
