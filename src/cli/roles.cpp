@@ -103,7 +103,8 @@ void startMinion(RunningRole& role, const RoleEnvironment& environment) {
       .scratch_folder = shared.data_dir / "task-scratch",
       .memory = shared.memory,
       .clock = shared.clock,
-      .slot_count = std::clamp(std::thread::hardware_concurrency() / cores_per_slot, 1U, TaskRunner::kSlotsMax)});
+      .slot_count = std::clamp(std::thread::hardware_concurrency() / cores_per_slot, 1U,
+                               TaskRunner::kSlotsMax)});
   role.request_stop = [runner] { runner->stop(); };
 }
 

@@ -22,17 +22,17 @@ uint32_t& countOf(TaskState& task, const SubtaskRecord& subtask) {
 Status updateSubtask(std::string_view name, const std::optional<MetadataNode>& node,
                      TaskState& task) {
   if (const auto old = task.subtasks.find(name)) {
---countOf(task, old->record);
-task.size_bytes -= old->size_bytes;
-}
+    --countOf(task, old->record);
+    task.size_bytes -= old->size_bytes;
+  }
   task.subtasks.erase(name);
   if (!node) return {};
   GAMAY_ASSIGN_OR_RETURN(auto record, decodeRecord<SubtaskRecord>(node->value));
   ++countOf(task, record);
   task.size_bytes += node->value.size();
   task.changed_ms = std::max(task.changed_ms, record.changed_ms);
-  task.subtasks.put(std::string(name),
-                    std::make_shared<const SubtaskState>(std::move(record), node->version, node->value.size()));
+  task.subtasks.put(std::string(name), std::make_shared<const SubtaskState>(
+                                           std::move(record), node->version, node->value.size()));
   return {};
 }
 

@@ -25,7 +25,7 @@ struct TaskRecord {
   std::string settings_json;  // With its secrets.
   bool is_atomic = false;     // What all its subtasks load is committed at once, or not at all.
   bool is_ad_hoc = false;     // It was asked for with settings of its own.
-  std::string minion_tag;  // If not empty, only a minion with this tag may take it.
+  std::string minion_tag;     // If not empty, only a minion with this tag may take it.
   uint32_t subtask_count = 0;
   uint32_t attempts_max = 0;
   int64_t timeout_ms = 0;  // Of one attempt.
@@ -74,11 +74,11 @@ struct SubtaskRecord {
   int64_t not_before_ms = 0;  // While it waits for a retry.
   std::string error;          // Why the last attempt failed.
   bool has_timed_out = false;
-  std::string summary;                // What it did, for people.
+  std::string summary;  // What it did, for people.
 
   // While it is staged.
   std::vector<TableId> swapped_tables;  // Those that have a record of its swap.
-  std::vector<SegmentRecord> loaded;  // See SubtaskOutcome.
+  std::vector<SegmentRecord> loaded;    // See SubtaskOutcome.
 
   bool isFinished() const { return phase >= SubtaskPhase::kCompleted; }
 };

@@ -28,7 +28,8 @@ void endSwap(ControllerContext& context, TableId table, const std::string& id,
     const TableState& current = requireTable(state, table);
     const auto swap = current.swaps.find(id);
     if (swap != current.swaps.end() && !swap->second->record.task.empty()) {
-      fail(ErrorCode::kConflict, "only {} can end the replacement {}", swap->second->record.task, id);
+      fail(ErrorCode::kConflict, "only {} can end the replacement {}", swap->second->record.task,
+           id);
     }
     completeSwap(transaction, current, id, outputs, context.clock.now());
   });

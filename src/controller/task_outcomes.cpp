@@ -15,8 +15,9 @@ namespace {
 std::vector<const TableState*> halvesOf(const ClusterState& state, const TaskRecord& task) {
   const TableState& own = requireTable(state, task.table);
   const TableConfig& config = own.definition->config;
-  const TableState* other = state.findTable(nameWithType(
-      config.name, config.type == TableType::kOffline ? TableType::kRealtime : TableType::kOffline));
+  const TableState* other = state.findTable(
+      nameWithType(config.name, config.type == TableType::kOffline ? TableType::kRealtime
+                                                                   : TableType::kOffline));
   return other != nullptr ? std::vector{&own, other} : std::vector{&own};
 }
 
@@ -169,7 +170,8 @@ Status checkOutcomeIsServed(const ClusterState& state, const TaskRecord& task,
 void completeOutcome(const ClusterState& state, Transaction& transaction,
                      const SubtaskRecord& subtask, WallTime now) {
   for (const TableId table : subtask.swapped_tables) {
-    completeSwap(transaction, requireTable(state, table), swapIdOf(subtask.lease), std::nullopt, now);
+    completeSwap(transaction, requireTable(state, table), swapIdOf(subtask.lease), std::nullopt,
+                 now);
   }
 }
 

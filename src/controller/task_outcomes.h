@@ -13,8 +13,9 @@ namespace gamay {
 
 std::string swapIdOf(LeaseId lease);
 
-// Records the new files, and opens the swap, noting in `subtask` where. Returns whether servers have anything to load. Fails
-// with kConflict if an input has changed, and with kUnavailable if no server can take an output.
+// Records the new files, and opens the swap, noting in `subtask` where. Returns whether servers
+// have anything to load. Fails with kConflict if an input has changed, and with kUnavailable if no
+// server can take an output.
 bool stageOutcome(const ClusterState& state, Transaction& transaction, const TaskRecord& task,
                   SubtaskRecord& subtask, const SubtaskOutcome& outcome, WallTime now);
 
@@ -23,6 +24,7 @@ Status checkOutcomeIsServed(const ClusterState& state, const TaskRecord& task,
                             const SubtaskRecord& subtask);
 
 // Flips the swap of one that is served.
-void completeOutcome(const ClusterState& state, Transaction& transaction, const SubtaskRecord& subtask, WallTime now);
+void completeOutcome(const ClusterState& state, Transaction& transaction,
+                     const SubtaskRecord& subtask, WallTime now);
 
 }  // namespace gamay

@@ -59,7 +59,8 @@ void TaskQueue::remove(const std::string& task) {
 }
 
 void TaskQueue::noteChange(const ClusterState& state) {
-  if (std::ranges::all_of(state.tasks, [](const auto& task) { return task.second->isFinished(); })) {
+  if (std::ranges::all_of(state.tasks,
+                          [](const auto& task) { return task.second->isFinished(); })) {
     return;
   }
   steps_.wake();
@@ -96,7 +97,8 @@ void TaskQueue::commitLoads() {
   }
 }
 
-void TaskQueue::commitLoad(const TaskState& task, const std::vector<const SubtaskState*>& subtasks) {
+void TaskQueue::commitLoad(const TaskState& task,
+                           const std::vector<const SubtaskState*>& subtasks) {
   const SubtaskRecord& first = subtasks.front()->record;
   const auto require_staged = [&](const ClusterState& state) {
     auto current = state.tasks.find(task.record.name);

@@ -243,11 +243,13 @@ Json configsView(const TaskState& task, const HttpRequest& /*request*/) {
   return configs;
 }
 
-std::shared_ptr<const TaskState> selectTask(ControllerContext& context, const HttpRequest& request) {
+std::shared_ptr<const TaskState> selectTask(ControllerContext& context,
+                                            const HttpRequest& request) {
   const std::string& name = request.pathParameter("task");
   auto task = context.editor.read()->tasks.find(name);
   if (task == nullptr || !task->isWhole()) {
-    fail(ErrorCode::kNotFound, "task {} does not exist, or is no longer kept", quoteForMessage(name));
+    fail(ErrorCode::kNotFound, "task {} does not exist, or is no longer kept",
+         quoteForMessage(name));
   }
   return task;
 }
@@ -281,7 +283,8 @@ template <View kView>
 HttpResponse getTasksOfTable(ControllerContext& context, const HttpRequest& request) {
   const auto state = context.editor.read();
   Json reply = Json::object();
-  for (const TableState* table : selectTables(*state, request.pathParameter("table"), std::nullopt)) {
+  for (const TableState* table :
+       selectTables(*state, request.pathParameter("table"), std::nullopt)) {
     for (const auto& task : selectTasks(*state, request)) {
       if (task->record.table == table->definition->id) {
         reply[task->record.name] = kView(*task, request);
@@ -310,7 +313,8 @@ HttpResponse getTimetable(ControllerContext& context, const HttpRequest& request
   const std::string type(requireType(request.pathParameter("type")).name());
   const auto state = context.editor.read();
   Json reply = Json::array();
-  for (const TableState* table : selectTables(*state, request.pathParameter("table"), std::nullopt)) {
+  for (const TableState* table :
+       selectTables(*state, request.pathParameter("table"), std::nullopt)) {
     const auto timetable = context.task_scheduler->timetableOf(table->definition->id, type);
     if (!timetable) continue;
     const auto text_of = [](std::optional<WallTime> time) {

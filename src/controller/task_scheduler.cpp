@@ -49,8 +49,10 @@ void applyBounds(TaskPlan& plan, size_t subtasks_max) {
     fail(ErrorCode::kInvalidArgument, "the task has {} parts, and at most {} fit: divide it",
          plan.subtasks.size(), count);
   }
-  plan.warnings.push_back(fmt::format("{} further subtasks are left for the next run; see "
-                                      "tableMaxNumTasks", plan.subtasks.size() - count));
+  plan.warnings.push_back(
+      fmt::format("{} further subtasks are left for the next run; see "
+                  "tableMaxNumTasks",
+                  plan.subtasks.size() - count));
   plan.subtasks.resize(count);
 }
 
@@ -59,9 +61,11 @@ TaskScheduler::Timetable newTimetable(const TaskType& type, const std::string& s
   TaskScheduler::Timetable timetable{settings_json};
   // An earlier version stored these settings unread.
   timetable.last_error = catchFailure([&] {
-    timetable.schedule = TaskSettings(type, settings_json).readQueueSettings().schedule;
-  }).message();
-  if (!timetable.last_error.empty()) logWarning("a task is not scheduled: {}", timetable.last_error);
+                           timetable.schedule =
+                               TaskSettings(type, settings_json).readQueueSettings().schedule;
+                         }).message();
+  if (!timetable.last_error.empty())
+    logWarning("a task is not scheduled: {}", timetable.last_error);
   if (timetable.schedule) timetable.next_tick = timetable.schedule->nextAfter(now);
   return timetable;
 }
@@ -125,8 +129,8 @@ std::optional<std::string> TaskScheduler::enqueue(TaskRecord task,
   if (!task.is_ad_hoc && findUnfinishedTask(*state, task.table, task.type) != nullptr) return {};
   const std::set<std::string_view> held = heldSegments(*state, task.table);
   const size_t taken_count = std::erase_if(subtasks, [&](const SubtaskPlan& subtask) {
-    return std::ranges::any_of(subtask.inputs,
-                               [&](const TaskInput& input) { return held.contains(input.segment); });
+    return std::ranges::any_of(
+        subtask.inputs, [&](const TaskInput& input) { return held.contains(input.segment); });
   });
   if (taken_count > 0 && (task.is_atomic || task.is_ad_hoc)) {
     fail(ErrorCode::kConflict, "another task has just taken some of the segments: try again");

@@ -99,7 +99,8 @@ void advanceTask(const ClusterState& state, Transaction& transaction, const Task
     if (record.isFinished()) continue;
     if (isFull(transaction)) return;
     if (is_committed || isDoomed(task)) {
-      moveTo(is_committed ? Phase::kCompleted : Phase::kCancelled, transaction, task, *subtask, now);
+      moveTo(is_committed ? Phase::kCompleted : Phase::kCancelled, transaction, task, *subtask,
+             now);
     } else if (record.phase == Phase::kLeased) {
       advanceLeased(state, transaction, task, *subtask, now);
     } else if (record.phase == Phase::kStaged && !isLoad(task, record)) {
@@ -153,8 +154,8 @@ void revokeForgottenLeases(const ClusterState& state, Transaction& transaction,
           std::ranges::count(request.held, record.lease) > 0 || isFull(transaction)) {
         continue;
       }
-      const Status cause = makeError(ErrorCode::kUnavailable,
-                                     "{} has restarted, or never heard of its lease", record.minion);
+      const Status cause = makeError(
+          ErrorCode::kUnavailable, "{} has restarted, or never heard of its lease", record.minion);
       failAttempt(transaction, *task, *subtask, cause, /*may_retry=*/true, now);
     }
   }
@@ -321,7 +322,8 @@ void endLoad(Transaction& transaction, const TaskState& task, const SubtaskState
   if (outcome.ok()) {
     moveTo(Phase::kCompleted, transaction, task, subtask, now);
   } else {
-    failAttempt(transaction, task, subtask, outcome, outcome.code() == ErrorCode::kUnavailable, now);
+    failAttempt(transaction, task, subtask, outcome, outcome.code() == ErrorCode::kUnavailable,
+                now);
   }
 }
 

@@ -146,13 +146,15 @@ class TableRoute::Builder {
   void addSealed(const SegmentState& segment, SegmentBlock& block) {
     const SegmentRecord& record = segment.record;
     const bool is_file_served = isFileServedAsAssigned(segment);
-    const RoutedSegment& routed = block.segments.emplace_back(RoutedSegment{
-        &segment, lotOf(segment, is_file_served), record.file ? record.file->row_count : 0, record.is_moved});
+    const RoutedSegment& routed = block.segments.emplace_back(
+        RoutedSegment{&segment, lotOf(segment, is_file_served),
+                      record.file ? record.file->row_count : 0, record.is_moved});
     block.moved_count += record.is_moved ? 1 : 0;
     block.work[routed.lot] += routed.work();
     if (route_.sealed_lots_[routed.lot].replicas.empty()) {
       block.unserved.push_back(&segment);
-    } else if (!is_file_served && routed.row_count > 0 && !record.is_moved && !isOnlyRebuilt(segment)) {
+    } else if (!is_file_served && routed.row_count > 0 && !record.is_moved &&
+               !isOnlyRebuilt(segment)) {
       block.times.noteReplacement(record.name);
     }
     if (record.stream) {

@@ -85,7 +85,8 @@ std::optional<int64_t> latestTimeMs(const TableState& offline) {
   std::vector<const SegmentFile*> files;
   for (const auto& [name, segment] : offline.segments) {
     const SegmentRecord& record = segment->record;
-    if (record.file && !record.is_moved && offline.isVisible(record)) files.push_back(&*record.file);
+    if (record.file && !record.is_moved && offline.isVisible(record))
+      files.push_back(&*record.file);
   }
   OfflineTimes times;
   times.addFiles(*offline.definition, files);

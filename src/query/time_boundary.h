@@ -45,8 +45,8 @@ class TimeBoundary {
 
   TimeBoundary(const Field& time_field, int64_t millis);
 
-  // Empty while the offline half has no rows but moved ones. kUnsupported if the halves cannot be read as one
-  // table, and kUnavailable while a change that may move the boundary is under way.
+  // Empty while the offline half has no rows but moved ones. kUnsupported if the halves cannot be
+  // read as one table, and kUnavailable while a change that may move the boundary is under way.
   static Result<std::optional<TimeBoundary>> between(const TableDefinition& offline,
                                                      const OfflineTimes& times,
                                                      const TableDefinition& realtime);

@@ -21,7 +21,8 @@ SegmentFile rebuild(ServerContext& context, const RebuildRequest& request) {
   }
   const auto stored = valueOrFail(context.cache.open(request.table, *old_file));
   failIfError(checkFitsSchema(stored->info(), table->definition->schema));
-  const SegmentSpec spec = segmentSpecInTier(table->definition->schema, table->definition->config, request.index_tier);
+  const SegmentSpec spec =
+      segmentSpecInTier(table->definition->schema, table->definition->config, request.index_tier);
   const auto rows = std::make_shared<ComputedColumns>(table->definition, context.clock)
                         ->complete(PinnedSegment::whole(stored));
   const SegmentRewriter rewriter(*stored, *rows, spec);

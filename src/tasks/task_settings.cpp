@@ -32,8 +32,8 @@ QueueSettings TaskSettings::readQueueSettings() const {
   if (const ConfigNode schedule = node_["schedule"]; schedule.isSet()) {
     settings.schedule = schedule.require(Cron::parse(schedule.text()));
   }
-  const auto subtasks_max = static_cast<size_t>(node_["tableMaxNumTasks"].integer(
-      1, INT64_MAX, static_cast<int64_t>(settings.subtasks_max)));
+  const auto subtasks_max = static_cast<size_t>(
+      node_["tableMaxNumTasks"].integer(1, INT64_MAX, static_cast<int64_t>(settings.subtasks_max)));
   settings.subtasks_max = std::min(subtasks_max, TaskPlan::kSubtasksMax);
   settings.attempts_max = static_cast<uint32_t>(
       node_["maxAttemptsPerTask"].integer(1, kAttemptsMax, settings.attempts_max));

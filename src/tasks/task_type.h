@@ -91,7 +91,8 @@ class TaskType {
   // while the table has no unfinished task of this type.
   virtual TaskPlan plan(const TaskPlanning& planning) const = 0;
 
-  // On a minion. A failure of a disk, a peer or the memory budget is retried; a user's mistake is not.
+  // On a minion. A failure of a disk, a peer or the memory budget is retried; a user's mistake is
+  // not.
   virtual SubtaskOutcome run(TaskAttempt& attempt) const = 0;
 };
 

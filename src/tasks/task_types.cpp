@@ -4,12 +4,23 @@
 
 namespace gamay {
 
+// Each is defined in the file of its name.
+const TaskType& mergeRollupTask();
+const TaskType& purgeTask();
+const TaskType& realtimeToOfflineTask();
+const TaskType& refreshSegmentTask();
+
 TaskInput inputOf(const SegmentState& segment) {
   return {segment.record.name, segment.record.file.value().name};
 }
 
 std::span<const TaskType* const> taskTypes() {
-  static const std::vector<const TaskType*> kTypes = {};
+  static const std::vector<const TaskType*> kTypes = {
+      &mergeRollupTask(),
+      &purgeTask(),
+      &realtimeToOfflineTask(),
+      &refreshSegmentTask(),
+  };
   return kTypes;
 }
 

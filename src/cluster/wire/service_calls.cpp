@@ -38,8 +38,10 @@ constexpr Method<EndSegmentRequest, EndSegmentReply> kEndSegment{"controller.end
                                                                  kCommitCallTimeMax};
 constexpr Method<CommitSegmentRequest, SegmentFile> kCommitSegment{"controller.commitSegment",
                                                                    kCommitCallTimeMax};
-constexpr Method<LeaseRequest, LeaseReply> kLeaseSubtask{"controller.leaseSubtask", kCommitCallTimeMax};
-constexpr Method<SubtaskReport, Empty> kReportSubtask{"controller.reportSubtask", kCommitCallTimeMax};
+constexpr Method<LeaseRequest, LeaseReply> kLeaseSubtask{"controller.leaseSubtask",
+                                                         kCommitCallTimeMax};
+constexpr Method<SubtaskReport, Empty> kReportSubtask{"controller.reportSubtask",
+                                                      kCommitCallTimeMax};
 constexpr Method<RelayedQuery, RelayedReply> kRelayQuery{"broker.relayQuery", kOwnDeadlineMax};
 constexpr Method<Empty, ListedQueries> kListQueries{"broker.listQueries"};
 constexpr Method<CancelRequest, Empty> kCancelQuery{"broker.cancelQuery"};
