@@ -24,7 +24,8 @@ Json toJson(const ConversionCounts& counts) {
   return {{"tooLong", counts.too_long},
           {"madeNull", counts.unfit},
           {"fractionsDropped", counts.fractions_dropped},
-          {"timesSupplied", counts.times_supplied}};
+          {"timesSupplied", counts.times_supplied},
+          {"rowsFiltered", counts.rows_filtered}};
 }
 
 Json nullIfEmpty(const std::string& text) { return text.empty() ? Json() : Json(text); }

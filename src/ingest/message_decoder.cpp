@@ -1,7 +1,10 @@
 #include "ingest/message_decoder.h"
 
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 
+#include "common/value_text.h"
 #include "ingest/byte_order_mark.h"
 #include "ingest/json_row_parser.h"
 #include "ingest/row_pipeline.h"
@@ -9,7 +12,28 @@
 namespace gamay {
 namespace {
 
+// A notice is this mark and the cause, and then perhaps a NUL, the size, a NUL and the text.
 constexpr char kNoticeMark = '!';  // No accepted message starts with it.
+
+RejectedMessage readNotice(const StreamMessage& notice) {
+  const std::vector<std::string_view> parts =
+      absl::StrSplit(notice.payload.substr(1), absl::MaxSplits('\0', 2));
+  RejectedMessage message{notice.offset, std::string(parts[0])};
+  if (parts.size() == 3) {
+    message.text = parts[2];
+    message.size_bytes = static_cast<size_t>(parseInteger(parts[1]).value_or(0));
+  }
+  return message;
+}
+
+RejectedMessage rejection(const StreamMessage& message, std::string cause) {
+  return {message.offset, std::move(cause), message.payload, message.payload.size()};
+}
+
+size_t positionOf(std::span<const StreamMessage> messages, StreamOffset offset) {
+  const auto found = std::ranges::lower_bound(messages, offset, {}, &StreamMessage::offset);
+  return static_cast<size_t>(found - messages.begin());
+}
 
 TableConfig configFor(MessageDecoder::Input input, TableConfig config) {
   if (input == MessageDecoder::Input::kJudged) config.continue_on_error = true;
@@ -18,18 +42,86 @@ TableConfig configFor(MessageDecoder::Input input, TableConfig config) {
 
 }  // namespace
 
-std::string rejectionNotice(std::string_view cause) { return kNoticeMark + std::string(cause); }
+std::string rejectionNotice(const RejectedMessage& message) {
+  return fmt::format("{1}{2}{0}{3}{0}{4}", '\0', kNoticeMark, message.cause, message.size_bytes,
+                     message.text);
+}
 
 struct MessageDecoder::State {
   State(const Schema& schema, const TableConfig& config, const Clock& clock, Input input)
-      : is_judged(input == Input::kJudged), pipeline(schema, configFor(input, config), clock) {}
+      : is_judged(input == Input::kJudged),
+        pipeline(schema, configFor(input, config), clock, RowSource::kStream) {}
+
+  void parse(std::span<const StreamMessage> messages);
+  // Returns how many of the messages should have been given. Unless that is all, `decoded` is not
+  // to be used.
+  size_t tryToDecode(std::span<const StreamMessage> messages, size_t rows_wanted);
+  void keepRowsOfAccepted(const PipelineRows& batch);
 
   bool is_judged;
   RowPipeline pipeline;
   JsonRowParser parser{pipeline.source()};
-  std::vector<StreamOffset> parsed;  // For each of the source's rows.
+  std::vector<StreamOffset> parsed;  // For each of the source's records.
+  Buffer<uint32_t> kept_rows;
   DecodedMessages decoded;
 };
+
+void MessageDecoder::State::parse(std::span<const StreamMessage> messages) {
+  for (const StreamMessage& message : messages) {
+    if (is_judged && message.payload.starts_with(kNoticeMark)) {
+      decoded.rejected.push_back(readNotice(message));
+      continue;
+    }
+    const Status status = parser.addRow(withoutByteOrderMark(message.payload));
+    if (status.ok()) {
+      parsed.push_back(message.offset);
+    } else {
+      decoded.rejected.push_back(rejection(message, status.message()));
+    }
+  }
+}
+
+size_t MessageDecoder::State::tryToDecode(std::span<const StreamMessage> messages,
+                                          size_t rows_wanted) {
+  const ConversionCounts before = pipeline.counts();
+  pipeline.source().clear();
+  parsed.clear();
+  decoded.rejected.clear();
+  parse(messages);
+
+  const PipelineRows& batch = pipeline.run();
+  for (const auto& [record, cause] : batch.faults) {
+    if (!decoded.rejected.empty() && decoded.rejected.back().offset == parsed[record]) continue;
+    decoded.rejected.push_back(rejection(messages[positionOf(messages, parsed[record])], cause));
+  }
+  if (batch.records_end < parsed.size()) {
+    const size_t unfinished = positionOf(messages, parsed[batch.records_end]);
+    if (messages.size() > 1) return std::max<size_t>(unfinished, 1);
+    decoded.rejected = {rejection(messages[0], "it gives too many rows; send smaller messages")};
+  }
+  std::ranges::sort(decoded.rejected, {}, &RejectedMessage::offset);
+  keepRowsOfAccepted(batch);
+  decoded.counts = countsSince(before, pipeline.counts());
+  if (decoded.offsets.size() <= rows_wanted) return messages.size();
+  return positionOf(messages, decoded.offsets[std::max<size_t>(rows_wanted, 1) - 1]) + 1;
+}
+
+// A message may hold several records, and a fault in one rejects the others too.
+void MessageDecoder::State::keepRowsOfAccepted(const PipelineRows& batch) {
+  decoded.rows = batch.rows;
+  decoded.offsets.clear();
+  kept_rows.clear();
+  std::span<const RejectedMessage> rejected = decoded.rejected;
+  for (size_t i = 0; i < batch.rows.rows.size; ++i) {
+    const uint32_t row = batch.rows.rows[i];
+    const StreamOffset offset = parsed[batch.record_of[row]];
+    while (!rejected.empty() && rejected.front().offset < offset) rejected = rejected.subspan(1);
+    if (!rejected.empty() && rejected.front().offset == offset) continue;
+    kept_rows.push(row);
+    decoded.offsets.push_back(offset);
+  }
+  if (kept_rows.size() < batch.rows.rows.size) decoded.rows.rows = Selection::of(kept_rows);
+}
 
 MessageDecoder::MessageDecoder(const Schema& schema, const TableConfig& config, const Clock& clock,
                                Input input)
@@ -37,30 +129,16 @@ MessageDecoder::MessageDecoder(const Schema& schema, const TableConfig& config, 
 
 MessageDecoder::~MessageDecoder() = default;
 
-const DecodedMessages& MessageDecoder::decode(std::span<const StreamMessage> messages) {
-  DecodedMessages& decoded = state_->decoded;
-  state_->pipeline.source().clear();
-  state_->parsed.clear();
-  decoded.rejected.clear();
-  for (const StreamMessage& message : messages) {
-    if (state_->is_judged && message.payload.starts_with(kNoticeMark)) {
-      decoded.rejected.push_back({message.offset, std::string(message.payload.substr(1))});
-      continue;
-    }
-    const Status status = state_->parser.addRow(withoutByteOrderMark(message.payload));
-    if (status.ok()) {
-      state_->parsed.push_back(message.offset);
-    } else {
-      decoded.rejected.push_back({message.offset, status.message()});
-    }
+const DecodedMessages& MessageDecoder::decode(std::span<const StreamMessage> messages,
+                                              size_t rows_wanted) {
+  // Too many messages are rare, and decoding fewer again keeps every count exact.
+  while (true) {
+    const size_t count = state_->tryToDecode(messages, rows_wanted);
+    if (count == messages.size()) break;
+    messages = messages.first(count);
   }
-  const auto& [rows, faults] = state_->pipeline.run();
-  decoded.rows = rows;
-  for (const auto& [row, cause] : faults) decoded.rejected.push_back({state_->parsed[row], cause});
-  std::ranges::sort(decoded.rejected, {}, &RejectedMessage::offset);
-  return decoded;
+  state_->decoded.message_count = messages.size();
+  return state_->decoded;
 }
-
-ConversionCounts MessageDecoder::counts() const { return state_->pipeline.counts(); }
 
 }  // namespace gamay

@@ -18,16 +18,22 @@ namespace gamay {
 struct RejectedMessage {
   StreamOffset offset{};
   std::string cause;
+  std::string_view text;  // As it was sent, or else the start of that.
+  size_t size_bytes = 0;
 };
 
+// Each message gives any number of rows, or else one rejection.
 struct DecodedMessages {
+  size_t message_count = 0;  // The rest are still to be decoded.
   // In the schema's column order, and fit for ConsumingSegment::append().
   BatchView rows;
+  std::vector<StreamOffset> offsets;  // Of each row's message, so they never descend.
   std::vector<RejectedMessage> rejected;
+  ConversionCounts counts;
 };
 
 // Stands in a stream for a message that was rejected on its way in.
-std::string rejectionNotice(std::string_view cause);
+std::string rejectionNotice(const RejectedMessage& message);
 
 // For one thread.
 class MessageDecoder {
@@ -44,13 +50,11 @@ class MessageDecoder {
                  Input input = Input::kUnjudged);
   ~MessageDecoder();
 
-  // Each message gives one whole row or one rejection. So to end a segment at an exact row count,
-  // poll no more messages than it lacks rows: the reader's position() is then its end offset.
-  // The result is valid until the next call.
-  const DecodedMessages& decode(std::span<const StreamMessage> messages);
-
-  // Since the decoder was made.
-  ConversionCounts counts() const;
+  // Stops after the message that makes `rows_wanted` rows, so that a segment can end there, or
+  // earlier if the rows grow very many. It takes one message at least. The result is valid until
+  // the next call, and while the messages are.
+  const DecodedMessages& decode(std::span<const StreamMessage> messages,
+                                size_t rows_wanted = SIZE_MAX);
 
  private:
   struct State;

@@ -12,7 +12,8 @@ TableConfig configForSource(TableConfig config, const Schema& schema, const Tran
 
 }  // namespace
 
-RowPipeline::RowPipeline(const Schema& schema, const TableConfig& config, const Clock& clock)
+RowPipeline::RowPipeline(const Schema& schema, const TableConfig& config, const Clock& clock,
+                         RowSource /*source*/)
     : column_count_(schema.fields.size()),
       plan_(valueOrFail(planTransforms(schema, config))),
       source_(Schema{.fields = plan_.fields}, configForSource(config, schema, plan_), clock) {
@@ -25,6 +26,8 @@ RowPipeline::RowPipeline(const Schema& schema, const TableConfig& config, const 
 const PipelineRows& RowPipeline::run() {
   BatchView& batch = result_.rows;
   batch = source_.view();
+  result_.record_of = batch.rows;
+  result_.records_end = batch.rows.size;
   result_.faults.clear();
   for (size_t i = 0; i < derivers_.size(); ++i) {
     const Transform& transform = plan_.transforms[i];

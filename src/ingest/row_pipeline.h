@@ -10,16 +10,20 @@
 
 namespace gamay {
 
+// A record is a row of source(). It gives any number of rows, or else a fault.
 struct PipelineRows {
-  BatchView rows;    // Those without a fault, in the schema's column order.
-  RowFaults faults;  // By position in the source's batch.
+  BatchView rows;          // In the schema's column order.
+  Selection record_of;     // For each position in the vectors of `rows`.
+  RowFaults faults;        // By record.
+  size_t records_end = 0;  // The rest are left for another run().
 };
 
 // For one thread.
 class RowPipeline {
  public:
   // The two must have passed checkTable(). `clock` must outlive the pipeline.
-  RowPipeline(const Schema& schema, const TableConfig& config, const Clock& clock);
+  RowPipeline(const Schema& schema, const TableConfig& config, const Clock& clock,
+              RowSource source = RowSource::kFile);
 
   // Its columns are the schema's, and then the fields that only transforms read.
   RowWriter& source() { return source_; }

@@ -10,6 +10,14 @@ void addCounts(ConversionCounts& total, const ConversionCounts& more) {
   total.fractions_dropped += more.fractions_dropped;
 }
 
+ConversionCounts countsSince(const ConversionCounts& before, const ConversionCounts& after) {
+  return {.too_long = after.too_long - before.too_long,
+          .unfit = after.unfit - before.unfit,
+          .fractions_dropped = after.fractions_dropped - before.fractions_dropped,
+          .times_supplied = after.times_supplied - before.times_supplied,
+          .rows_filtered = after.rows_filtered - before.rows_filtered};
+}
+
 RowWriter::RowWriter(const Schema& schema, const TableConfig& config, const Clock& clock) {
   columns_.reserve(schema.fields.size());
   for (const Field& field : schema.fields) columns_.emplace_back(field, config, clock);

@@ -12,6 +12,7 @@
 namespace gamay {
 
 void addCounts(ConversionCounts& total, const ConversionCounts& more);
+ConversionCounts countsSince(const ConversionCounts& before, const ConversionCounts& after);
 
 // For one thread. Fill it a row at a time, with endRow(), or a whole column at a time.
 class RowWriter {

@@ -9,6 +9,9 @@
 
 namespace gamay {
 
+// Only a stream's rows are aggregated.
+enum class RowSource : uint8_t { kFile, kStream };
+
 struct Transform {
   std::string function;
   size_t output = 0;           // These two are positions in TransformPlan::fields.

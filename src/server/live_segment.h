@@ -8,6 +8,7 @@
 #include "common/memory_budget.h"
 #include "ingest/stream.h"
 #include "segment/consuming_segment.h"
+#include "server/rejected_rows.h"
 
 namespace gamay {
 
@@ -19,6 +20,7 @@ struct LiveSegment {
 
   const std::string name;
   ConsumingSegment rows;
+  RejectedRows rejected;
   MemoryReservation memory;  // For the consumer's thread alone.
   std::atomic<int64_t> last_append_ms = 0;
   std::atomic<StreamOffset> next_offset{};  // Set after the rows before it are appended.

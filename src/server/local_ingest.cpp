@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "ingest/message_decoder.h"
+#include "server/rejected_rows.h"
 
 namespace gamay {
 namespace {
@@ -28,7 +29,7 @@ std::vector<StreamMessage> splitLines(std::string_view body) {
 struct Verdicts {
   IngestReply reply;
   std::vector<size_t> rejected;  // As indexes into the lines.
-  // Only as many as the consumer keeps, since a cause can be far longer than its line.
+  // Only as many as a segment keeps, since a cause can be far longer than its line.
   std::deque<std::string> last_notices;
 };
 
@@ -37,17 +38,19 @@ Verdicts judgeLines(std::span<const StreamMessage> lines, const TableDefinition&
   Verdicts verdicts;
   IngestReply& reply = verdicts.reply;
   MessageDecoder decoder(table.schema, table.config, clock);
-  for (size_t first = 0; first < lines.size(); first += kBatchRows) {
+  for (size_t first = 0; first < lines.size();) {
     const DecodedMessages& decoded =
         decoder.decode(lines.subspan(first, std::min(kBatchRows, lines.size() - first)));
-    reply.accepted_count += decoded.rows.rows.size;
+    first += decoded.message_count;
+    reply.accepted_count += decoded.message_count - decoded.rejected.size();
     reply.rejected_count += decoded.rejected.size();
-    for (const RejectedMessage& rejected : decoded.rejected) {
+    for (RejectedMessage rejected : decoded.rejected) {
       const auto line =
           std::ranges::lower_bound(lines, rejected.offset, {}, &StreamMessage::offset);
       verdicts.rejected.push_back(static_cast<size_t>(line - lines.begin()));
-      verdicts.last_notices.push_back(rejectionNotice(rejected.cause));
-      if (verdicts.last_notices.size() > Rejections::kLatestMax) verdicts.last_notices.pop_front();
+      rejected.text = rejected.text.substr(0, RejectedRows::kTextBytesMax);
+      verdicts.last_notices.push_back(rejectionNotice(rejected));
+      if (verdicts.last_notices.size() > RejectedRows::kRowsMax) verdicts.last_notices.pop_front();
       if (reply.first_rejected.size() == IngestReply::kRejectedLinesMax) continue;
       reply.first_rejected.push_back({static_cast<uint64_t>(rejected.offset), rejected.cause});
     }
@@ -80,7 +83,7 @@ Result<AppendedLines> appendLines(LocalLog& log, const TableDefinition& table,
   for (const StreamMessage& line : lines) as_sent.push_back(line.payload);
 
   std::vector<std::string_view> messages = as_sent;
-  const std::string plain_notice = rejectionNotice("bad line");
+  const std::string plain_notice = rejectionNotice({.cause = "bad line"});
   const size_t plain_count = verdicts.rejected.size() - verdicts.last_notices.size();
   for (size_t i = 0; i < verdicts.rejected.size(); ++i) {
     messages[verdicts.rejected[i]] =

@@ -3,6 +3,7 @@
 #include "cluster/cluster_view.h"
 #include "cluster/stream_identity.h"
 #include "common/log.h"
+#include "ingest/row_writer.h"
 #include "segment/table_spec.h"
 #include "server/backoff.h"
 #include "server/replica_steps.h"
@@ -17,14 +18,6 @@ constexpr std::chrono::seconds kRetryDelayMax(1);
 constexpr std::chrono::seconds kMemoryWaitMax(3);
 // Reserved beyond a segment's size before each batch. One that needs more is charged afterwards.
 constexpr size_t kBatchHeadroomBytes = size_t{256} << 10;
-
-void addGrowth(ConversionCounts& total, const ConversionCounts& before,
-               const ConversionCounts& after) {
-  total.too_long += after.too_long - before.too_long;
-  total.unfit += after.unfit - before.unfit;
-  total.fractions_dropped += after.fractions_dropped - before.fractions_dropped;
-  total.times_supplied += after.times_supplied - before.times_supplied;
-}
 
 // Whether the partition has gone on to another topic since `range`.
 bool isOfFormerTopic(const TableState& table, const StreamRange& range) {
@@ -195,12 +188,14 @@ Status PartitionConsumer::skipAhead() {
   return {};
 }
 
+bool PartitionConsumer::isFull() const {
+  return rowsLacking() == 0 ||
+         segment_->rows.memoryBytes() >= table().config.stream->flush.size_bytes;
+}
+
 bool PartitionConsumer::shouldEnd(const SegmentState& segment) {
   const FlushThresholds& flush = table().config.stream->flush;
-  if (!isEmpty() && (segment_->rows.rowCount() >= rowsMax() ||
-                     segment_->rows.memoryBytes() >= flush.size_bytes || is_short_of_memory_)) {
-    return true;
-  }
+  if (!isEmpty() && (isFull() || is_short_of_memory_)) return true;
   if (leavesEndToPeer(segment)) return false;
   if (isPaused() && !is_replaying_) return true;
   const bool is_old = hasCaughtUp() && context_.clock.now() >= end_time_;
@@ -254,6 +249,7 @@ Status PartitionConsumer::finishSegment(const SegmentState& segment) {
     return proposeEnd(end, reported);
   }
 
+  segment_->rejected.dropFrom(end);
   const StreamRange ended_range = range_;
   const EndedSegment ended{source_->table, range_.partition, segment_name_, segment_,
                            row_offsets_.rowsBefore(end)};
@@ -324,34 +320,50 @@ uint64_t PartitionConsumer::rowsMax() const {
   return table().config.stream->flush.rowsPerSegment(orders_.partitions_on_server);
 }
 
+uint64_t PartitionConsumer::rowsLacking() const {
+  return agreed_end_ ? UINT64_MAX
+                     : rowsMax() - std::min<uint64_t>(rowsMax(), segment_->rows.rowCount());
+}
+
 Status PartitionConsumer::consumeBatch(const SegmentState& segment) {
-  const uint64_t wanted = agreed_end_ ? format_as(*agreed_end_) - format_as(position_)
-                                      : rowsMax() - segment_->rows.rowCount();
+  const uint64_t wanted =
+      agreed_end_ ? format_as(*agreed_end_) - format_as(position_) : rowsLacking();
   GAMAY_ASSIGN_OR_RETURN(const Fetched fetched,
                          feed_.fetch(std::min<uint64_t>(wanted, kBatchRows), agreed_end_));
   // What arrives after a change of schema must be read by the new one.
   if (!isSourceCurrent()) return {};
   if (fetched.is_lost) return giveUpOffsets(segment, fetched.reached);
-  if (!fetched.messages.empty()) GAMAY_RETURN_IF_ERROR(append(fetched.messages));
+  for (std::span<const StreamMessage> rest = fetched.messages; !rest.empty();) {
+    GAMAY_ASSIGN_OR_RETURN(const size_t taken, append(rest));
+    rest = rest.subspan(taken);
+    if (rest.empty()) break;
+    // Those that it does not come to are fetched again.
+    moveTo(rest.front().offset);
+    if (!agreed_end_ && isFull()) return {};
+    GAMAY_RETURN_IF_ERROR(reserveMemory());
+  }
   moveTo(fetched.reached);
   return {};
 }
 
-Status PartitionConsumer::append(std::span<const StreamMessage> messages) {
-  const ConversionCounts before = decoder_->counts();
-  const DecodedMessages& decoded = decoder_->decode(messages);
+Result<size_t> PartitionConsumer::append(std::span<const StreamMessage> messages) {
+  const DecodedMessages& decoded = decoder_->decode(messages, rowsLacking());
   if (!segment_->rows.hasRoomFor(decoded.rows)) {
     is_ending_ = !agreed_end_ && !isEmpty();
-    return {ErrorCode::kUnsupported, "the segment has reached the largest size that it can have"};
+    return Status(ErrorCode::kUnsupported,
+                  "the segment has reached the largest size that it can have");
   }
   if (decoded.rows.rows.size > 0) segment_->rows.append(decoded.rows);
-  row_offsets_.add(messages, decoded.rejected);
+  row_offsets_.add(decoded.offsets);
   if (is_replaying_ && !agreed_end_) replayed_row_count_ += decoded.rows.rows.size;
   segment_->last_append_ms = context_.clock.nowMillis();
 
-  for (const RejectedMessage& bad : decoded.rejected) rejections_.add(bad.offset, bad.cause);
-  addGrowth(rejections_.altered_values, before, decoder_->counts());
-  return {};
+  for (const RejectedMessage& bad : decoded.rejected) {
+    rejections_.add(bad.offset, bad.cause);
+    segment_->rejected.add(bad);
+  }
+  addCounts(rejections_.altered_values, decoded.counts);
+  return decoded.message_count;
 }
 
 // The stream no longer has them. If a peer may, the segment is ended after them, the peer seals it,

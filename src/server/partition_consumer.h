@@ -80,6 +80,7 @@ class PartitionConsumer {
   void beginSegment(const SegmentRecord& record);
   void rebuildFrom(const SegmentRecord& record);
   Status skipAhead();
+  bool isFull() const;
   bool shouldEnd(const SegmentState& segment);
   bool leavesEndToPeer(const SegmentState& segment) const;
   Status proposeEnd(StreamOffset end, const Rejections& rejections);
@@ -92,7 +93,8 @@ class PartitionConsumer {
   void forgetStream();
   Status reserveMemory();
   Status consumeBatch(const SegmentState& segment);
-  Status append(std::span<const StreamMessage> messages);
+  // Returns how many of the messages it took.
+  Result<size_t> append(std::span<const StreamMessage> messages);
   Status giveUpOffsets(const SegmentState& segment, StreamOffset end);
   void moveTo(StreamOffset position);
 
@@ -109,6 +111,7 @@ class PartitionConsumer {
   bool hasCaughtUp() const { return backlog_end_ && position_ >= *backlog_end_; }
   bool isRecovering() const { return has_failed_ || (recovery_end_ && position_ < *recovery_end_); }
   uint64_t rowsMax() const;
+  uint64_t rowsLacking() const;
 
   ServerContext& context_;
   ServedTable& served_;

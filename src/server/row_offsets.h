@@ -5,28 +5,29 @@
 #include <span>
 #include <vector>
 
-#include "ingest/message_decoder.h"
+#include "ingest/stream.h"
 #include "segment/segment.h"
 
 namespace gamay {
 
 class RowOffsets {
  public:
-  // Each of `messages` has become the next row, but for those in `rejected`.
-  void add(std::span<const StreamMessage> messages, std::span<const RejectedMessage> rejected);
+  // Those of the next rows. A message's rows share its offset.
+  void add(std::span<const StreamOffset> offsets);
 
   RowId rowsBefore(StreamOffset end) const;
   size_t memoryBytes() const { return runs_.capacity() * sizeof(Run); }
 
  private:
+  // Each of its offsets has one row, but for the last, which has the rest.
   struct Run {
     StreamOffset first_offset{};
     RowId first_row = 0;
+    uint32_t offset_count = 0;
   };
 
   std::vector<Run> runs_;
   RowId row_count_ = 0;
-  StreamOffset run_end_{};  // Of the last run.
 };
 
 }  // namespace gamay

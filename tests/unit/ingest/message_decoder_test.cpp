@@ -170,9 +170,10 @@ TEST(MessageDecoder, ContinueOnErrorMakesAnUnfitValueNullAndCountsIt) {
   const TestTable table = TestTable::fromJson(dimensionsJson({"a INT", "b INT"}),
                                               R"("ingestionConfig": {"continueOnError": true})");
   MessageDecoder decoder(table.schema, table.config, kTestClock);
-  EXPECT_THAT(rowsOf(decoder.decode(std::array{StreamMessage{{}, R"({"a": "x", "b": 1})"}}).rows),
-              ElementsAre("NULL|1"));
-  EXPECT_EQ(decoder.counts().unfit, 1);
+  const DecodedMessages& decoded =
+      decoder.decode(std::array{StreamMessage{{}, R"({"a": "x", "b": 1})"}});
+  EXPECT_THAT(rowsOf(decoded.rows), ElementsAre("NULL|1"));
+  EXPECT_EQ(decoded.counts.unfit, 1);
 }
 
 TEST(MessageDecoder, ADamagedMessageNeverDisturbsItsNeighbours) {
@@ -189,8 +190,8 @@ TEST(MessageDecoder, ADamagedMessageNeverDisturbsItsNeighbours) {
       damaged.replace(random() % damaged.size(), random() % 3, random() % 2,
                       kNoise[random() % kNoise.size()]);
     }
-    const DecodedMessages& decoded =
-        decoder.decode(std::array{StreamMessage{{}, damaged}, StreamMessage{{}, good}});
+    const DecodedMessages& decoded = decoder.decode(
+        std::array{StreamMessage{{}, damaged}, StreamMessage{StreamOffset{1}, good}});
     ASSERT_EQ(decoded.rows.rows.size + decoded.rejected.size(), 2) << damaged;
     ASSERT_EQ(rowsOf(decoded.rows).back(), expected) << damaged;
   }

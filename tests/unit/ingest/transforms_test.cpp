@@ -77,8 +77,8 @@ TEST(Transforms, ARowThatCannotBeComputedIsNamedAndCostsNoOther) {
   const DecodedMessages& decoded = decoder.decode(messages);
   EXPECT_THAT(rowsOf(decoded.rows), ElementsAre("1|1", "y|2"));
   Rows rejected;
-  for (const auto& [offset, cause] : decoded.rejected) {
-    rejected.push_back(fmt::format("{} {}", offset, cause));
+  for (const RejectedMessage& message : decoded.rejected) {
+    rejected.push_back(fmt::format("{} {}", message.offset, message.cause));
   }
   EXPECT_THAT(rejected, ElementsAre(HasSubstr("5 n = CAST(text AS LONG): "), HasSubstr("6 not a"),
                                     AllOf(HasSubstr("8 n = "), HasSubstr("does not fit"))));

@@ -7,25 +7,21 @@
 namespace gamay {
 namespace {
 
-TEST(RowOffsets, CountsTheRowsBeforeAnyOffsetThroughGapsAndRejections) {
+TEST(RowOffsets, CountsTheRowsBeforeAnyOffsetWhateverEachMessageGave) {
   std::mt19937 random(7);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   RowOffsets offsets;
   std::vector<int64_t> rows;
   int64_t next = 5;
   for (int batch = 0; batch < 40; ++batch) {
-    std::vector<StreamMessage> messages;
-    std::vector<RejectedMessage> rejected;
+    std::vector<StreamOffset> added;
     for (auto count = random() % 8; count > 0; --count) {
       if (random() % 5 == 0) next += 3;
-      messages.push_back({StreamOffset{next}});
-      if (random() % 4 == 0) {
-        rejected.push_back({StreamOffset{next}});
-      } else {
-        rows.push_back(next);
-      }
+      const size_t row_count = random() % 2 == 0 ? 1 : random() % 4;
+      added.insert(added.end(), row_count, StreamOffset{next});
+      rows.insert(rows.end(), row_count, next);
       ++next;
     }
-    offsets.add(messages, rejected);
+    offsets.add(added);
   }
   for (int64_t end = 0; end < next + 5; ++end) {
     ASSERT_EQ(offsets.rowsBefore(StreamOffset{end}),
