@@ -133,7 +133,7 @@ void addNode(CLI::App& app, Role role, const std::string& name, const std::strin
                      "How long a server may be dead before its replicas move; 0 is for ever")
         ->capture_default_str();
   }
-  if (role != Role::kMinion) addMemoryFlag(*command, options->memory_bytes);
+  addMemoryFlag(*command, options->memory_bytes);
   command->callback([command, config, options] {
     if (config->count() > 0) applyNodeConfig(*command, config->as<std::string>());
     failIfError(runNode(*options));

@@ -153,7 +153,7 @@ class Merger {
       failIfError(memory.resize(rollup.memoryBytes()));
       const bool is_large =
           rollup.groupCount() > groups_max || memory.bytes() > shareOfMemory(attempt_);
-      return !is_large || rollup.groupCount() <= 1 || share.first == share.last;
+      return !is_large || rollup.groupCount() <= kBatchRows || share.first == share.last;
     });
     if (read_count < group.row_count) return share.divide((group.row_count / read_count) + 1);
     rollup.finish([&](const BatchView& batch) { cutter.append(batch); });
