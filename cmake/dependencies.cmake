@@ -6,6 +6,7 @@ find_package(fmt CONFIG REQUIRED)            # fmt::fmt
 find_package(GTest CONFIG REQUIRED)          # GTest::gmock, GTest::gtest_main
 find_package(h3 CONFIG REQUIRED)             # h3::h3
 find_package(hwy CONFIG REQUIRED)            # hwy::hwy
+find_package(Iconv REQUIRED)                 # Iconv::Iconv
 find_package(nlohmann_json CONFIG REQUIRED)  # nlohmann_json::nlohmann_json
 find_package(OpenSSL REQUIRED)               # OpenSSL::SSL, OpenSSL::Crypto
 find_package(Parquet CONFIG REQUIRED)        # Parquet::parquet_shared

@@ -14,9 +14,32 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-// Pinot takes a time outside 1971..2071 for a mistake, such as seconds given as milliseconds.
 bool isPlausibleTime(std::optional<int64_t> millis) {
-  return millis && *millis >= 31'536'000'000 && *millis <= 3'187'296'000'000;
+  return millis && *millis >= kPlausibleMillis.min && *millis <= kPlausibleMillis.max;
+}
+
+// How many whole `step`s lie in `count` units, if one length divides the other and the result fits.
+std::optional<int64_t> countSteps(int64_t count, int64_t unit_nanos, TimeStep step) {
+  int64_t step_nanos = 0;
+  if (__builtin_mul_overflow(step.count, step.unit.count(), &step_nanos)) return std::nullopt;
+  if (step_nanos % unit_nanos == 0) {
+    const int64_t ratio = step_nanos / unit_nanos;
+    return (count / ratio) - (count % ratio < 0 ? 1 : 0);
+  }
+  const bool fits = unit_nanos % step_nanos == 0 &&
+                    !__builtin_mul_overflow(count, unit_nanos / step_nanos, &count);
+  return fits ? std::optional(count) : std::nullopt;
+}
+
+// What the fraction of a second in a time's text holds beyond its milliseconds.
+int64_t nanosBeyondMillis(std::string_view text) {
+  int64_t nanos = 0;
+  int64_t weight = 100'000'000;
+  for (size_t i = std::min(text.find_first_of(".,"), text.size()) + 1;
+       i < text.size() && absl::ascii_isdigit(text[i]); ++i, weight /= 10) {
+    nanos += weight * (text[i] - '0');
+  }
+  return nanos % 1'000'000;
 }
 
 // The bytes in the first `characters` of `text`.
@@ -55,7 +78,8 @@ ColumnWriter::ColumnWriter(const Field& field, const TableConfig& config, const 
     : field_(field),
       clock_(&clock),
       continue_on_error_(config.continue_on_error),
-      column_(field.type) {
+      column_(field.type),
+      instants_(field.format) {
   if (absl::EqualsIgnoreCase(field.name, config.time_column)) {
     null_is_now_ = !isPlausibleTime(field.format.toMillis(field.default_value));
     checks_time_range_ = config.check_row_time;
@@ -66,6 +90,12 @@ ColumnWriter::ColumnWriter(const Field& field, const TableConfig& config, const 
   const bool is_narrow = id == TypeId::kInt || id == TypeId::kDate;
   takes_integers_ = is_narrow || id == TypeId::kLong || id == TypeId::kTimestamp;
   if (is_narrow) integer_range_ = {INT32_MIN, INT32_MAX};
+}
+
+bool ColumnWriter::holdsNumbers() const {
+  const TypeId id = field_.type.id;
+  return id == TypeId::kInt || id == TypeId::kLong || id == TypeId::kFloat ||
+         id == TypeId::kDouble || id == TypeId::kBigDecimal || id == TypeId::kDecimal;
 }
 
 void ColumnWriter::addBoolean(bool value) {
@@ -105,9 +135,11 @@ void ColumnWriter::addFloat(float value) {
 }
 
 void ColumnWriter::addNumber(std::string_view digits) {
-  if (field_.type.physical() == Physical::kReal) return storeRealText(digits);
-  if (takes_integers_) {
-    if (digits != "NaN") storeExactNumber(digits, /*may_drop_fraction=*/true);
+  if (takes_integers_ || field_.type.physical() == Physical::kReal) {
+    const bool fits = takes_integers_
+                          ? digits == "NaN" || storeExactNumber(digits, /*may_drop_fraction=*/true)
+                          : storeRealText(digits);
+    if (!fits) reportWrongType(digits);
     return;
   }
   const std::optional<double> number = parseDouble(digits);
@@ -115,31 +147,62 @@ void ColumnWriter::addNumber(std::string_view digits) {
   if (std::isnan(*number)) return;
   if (field_.type.id == TypeId::kBoolean) return values().push(int64_t{*number != 0 ? 1 : 0});
   if (field_.type.id == TypeId::kBytes) return reportWrongType(digits);
-  addText(digits);
+  if (!holdsNumbers()) return addText(digits);
+  if (!parseAndStore(digits)) reportWrongType(digits);
+}
+
+void ColumnWriter::addDecimal(int64_t unscaled, uint8_t scale) {
+  // Within these, both operands of the division are exact, so its result is the nearest double.
+  constexpr int64_t kExactMax = int64_t{1} << 53;
+  constexpr uint8_t kExactScaleMax = 15;
+  const bool is_small = unscaled >= -kExactMax && unscaled <= kExactMax && scale <= kExactScaleMax;
+  if (is_small && field_.type.element() == Type::decimal(scale)) return values().push(unscaled);
+  if (is_small && field_.type.id == TypeId::kDouble) {
+    double divisor = 1;
+    for (uint8_t i = 0; i < scale; ++i) divisor *= 10;
+    return storeReal(static_cast<double>(unscaled) / divisor);
+  }
+  std::string digits;
+  appendDecimal(digits, unscaled, scale);
+  addNumber(digits);
 }
 
 void ColumnWriter::addText(std::string_view text) {
-  const Type type = field_.type;
-  if (type.id == TypeId::kString) return storeText(text);
-  if (type.id == TypeId::kBytes) {
+  const TypeId id = field_.type.id;
+  if (id == TypeId::kString) {
+    const bool may_need_format = field_.role == FieldRole::kDateTime && field_.format.hasPattern() &&
+                                 absl::StrContains(text, '-') && !instants_.toMillis(text);
+    // A time without a zone is left alone: the pattern's zone need not be the process's.
+    const bool is_unambiguous = may_need_format && (text.ends_with('Z') || parseDate(text));
+    if (!is_unambiguous || !storeTimeText(text)) storeText(text);
+    return;
+  }
+  if (id == TypeId::kBytes) {
     scratch_.clear();
     return parseHex(text, scratch_) ? storeText(scratch_) : reportWrongType(text);
   }
   if (absl::StripAsciiWhitespace(text).empty()) return;
+  if (id == TypeId::kJson) return storeJsonText(text);
 
+  const bool is_doubted =
+      speller_ && !speller_->trustsPoints() && holdsNumbers() && absl::StrContains(text, '.');
+  if ((!is_doubted && parseAndStore(text)) || storeTimeText(text)) return;
+  return speller_ ? storeRespelled(text) : reportWrongType(text);
+}
+
+bool ColumnWriter::parseAndStore(std::string_view text) {
   std::optional<int64_t> integer;
-  switch (type.id) {
+  switch (field_.type.id) {
     case TypeId::kInt:
     case TypeId::kLong:
       return storeExactNumber(text, /*may_drop_fraction=*/false);
     case TypeId::kFloat:
     case TypeId::kDouble:
       return storeRealText(text);
-    case TypeId::kJson:
-      return storeJsonText(text);
     case TypeId::kBigDecimal: {
       const std::optional<BigDecimal> number = BigDecimal::parse(absl::StripAsciiWhitespace(text));
-      return number ? values().push(std::string_view(number->encode())) : reportWrongType(text);
+      if (number) values().push(std::string_view(number->encode()));
+      return number.has_value();
     }
     case TypeId::kBoolean:
       integer = parseBoolean(text);
@@ -151,13 +214,53 @@ void ColumnWriter::addText(std::string_view text) {
       integer = parseDate(text);
       break;
     default:
-      integer = parseDecimal(text, type.scale);
+      integer = parseDecimal(text, field_.type.scale);
   }
-  return integer ? values().push(*integer) : reportWrongType(text);
+  if (integer) values().push(*integer);
+  return integer.has_value();
+}
+
+bool ColumnWriter::storeTimeText(std::string_view text) {
+  // An instant in UTC is how a nested value holds a timestamp, so it goes wherever those go.
+  const bool is_utc = text.ends_with('Z');
+  const bool is_date_time = field_.role == FieldRole::kDateTime;
+  if (!is_date_time && !(is_utc && field_.type.id == TypeId::kLong)) return false;
+  if (const std::optional<int64_t> days = parseDate(text)) {
+    addDate(*days);
+    return true;
+  }
+  const bool lacks_zone = !is_utc && (field_.format.hasPattern() || field_.type.id == TypeId::kDate);
+  const std::optional<int64_t> millis = parseTimestamp(text);
+  if (!millis || lacks_zone || parseInteger(text)) return false;
+  if (int64_t nanos = 0; !__builtin_mul_overflow(*millis, 1'000'000, &nanos) &&
+                         !__builtin_add_overflow(nanos, nanosBeyondMillis(text), &nanos)) {
+    addInstant(nanos, nanoseconds(1));
+  } else {
+    addInstant(*millis, std::chrono::milliseconds(1));
+  }
+  return true;
+}
+
+void ColumnWriter::storeRespelled(std::string_view text) {
+  const TypeId id = field_.type.id;
+  Respelling standard;
+  if (id == TypeId::kBoolean) standard = Speller::truthValue(text);
+  if (holdsNumbers()) standard = speller_->number(text);
+  if (holdsTimes() && standard.text.empty() && standard.problem.empty()) {
+    standard = speller_->time(text, id == TypeId::kDate || field_.format.hasPattern());
+  }
+  if (!standard.problem.empty()) {
+    return reportUnfit(fmt::format("{} {}", quoteForMessage(text), standard.problem));
+  }
+  if (!standard.text.empty() && (parseAndStore(standard.text) || storeTimeText(standard.text))) {
+    return;
+  }
+  if (!isWordForNull(text)) return reportWrongType(text);
+  ++null_word_count_;
 }
 
 void ColumnWriter::addUncheckedText(std::string_view text) {
-  if (!isValidUtf8(text)) return reportUnfit("the text is not UTF-8; save the source as UTF-8");
+  if (!isValidUtf8(text)) return reportUnfit(fmt::format("{} is not UTF-8; save the source as UTF-8 or, for a text file, set the reader's encoding, such as windows-1252", quoteForMessage(text)));
   addText(text);
 }
 
@@ -179,10 +282,15 @@ void ColumnWriter::addNested(std::string_view json) {
 void ColumnWriter::addInstant(int64_t count, nanoseconds unit) {
   const TypeId id = field_.type.id;
   const bool is_text = id == TypeId::kString || id == TypeId::kJson;
+  if (takes_integers_ && !field_.format.hasPattern()) {
+    if (const auto steps = countSteps(count, unit.count(), field_.format.step())) {
+      return addInteger(*steps);
+    }
+  }
   if (field_.role == FieldRole::kDateTime || !is_text) {
     // Any other column's format is epoch milliseconds, or epoch days for a DATE.
     const std::string text = field_.format.fromInstant(count, unit);
-    return is_text ? addText(text) : addNumber(text);
+    return is_text ? storeText(text) : addNumber(text);
   }
   const std::optional<int64_t> millis = parseInteger(field_.format.fromInstant(count, unit));
   if (!millis) return reportUnfit("the timestamp is out of range");
@@ -202,7 +310,7 @@ void ColumnWriter::addDate(int64_t days) {
 }
 
 void ColumnWriter::addTimeOfDay(int64_t count, nanoseconds unit) {
-  if (!keepsListsAsJson()) return addInteger(count);
+  if (field_.type.id != TypeId::kString && field_.type.id != TypeId::kJson) return addInteger(count);
   std::string text;
   appendTimeOfDay(text, count, unit);
   addText(text);
@@ -219,7 +327,7 @@ void ColumnWriter::storeReal(double value) {
   values().push(value + 0.0);  // The sum turns -0.0 into 0.0.
 }
 
-void ColumnWriter::storeExactNumber(std::string_view digits, bool may_drop_fraction) {
+bool ColumnWriter::storeExactNumber(std::string_view digits, bool may_drop_fraction) {
   std::optional<int64_t> integer = parseInteger(digits);
   bool has_fraction = false;
   if (!integer) {
@@ -229,21 +337,21 @@ void ColumnWriter::storeExactNumber(std::string_view digits, bool may_drop_fract
       if (!has_fraction || may_drop_fraction) integer = whole.toScaled(0);
     }
   }
-  if (!integer || *integer < integer_range_.min || *integer > integer_range_.max) {
-    return reportWrongType(digits);
-  }
+  if (!integer || *integer < integer_range_.min || *integer > integer_range_.max) return false;
   if (has_fraction) ++counts_.fractions_dropped;
   values().push(*integer);
+  return true;
 }
 
-void ColumnWriter::storeRealText(std::string_view text) {
+bool ColumnWriter::storeRealText(std::string_view text) {
   const std::optional<double> number = field_.type.id == TypeId::kFloat
                                            ? std::optional<double>(parseFloat(text))
                                            : parseDouble(text);
   const bool overflowed =
       number && std::isinf(*number) && !absl::StrContainsIgnoreCase(text, "inf");
-  if (!number || overflowed) return reportWrongType(text);
+  if (!number || overflowed) return false;
   if (!std::isnan(*number)) storeReal(*number);
+  return true;
 }
 
 void ColumnWriter::storeJsonText(std::string_view text) {
@@ -259,9 +367,7 @@ void ColumnWriter::storeJsonText(std::string_view text) {
 }
 
 void ColumnWriter::storeText(std::string_view text) {
-  if (field_.length_rule == LengthRule::kKeep || text.size() <= field_.length_max) {
-    return values().push(text);
-  }
+  if (text.size() <= uncheckedBytesMax()) return values().push(text);
   const size_t kept =
       field_.type.id == TypeId::kBytes ? field_.length_max : prefixBytes(text, field_.length_max);
   if (kept == text.size()) return values().push(text);
@@ -296,12 +402,18 @@ void ColumnWriter::endUnusualRow() {
   ++row_count_;
 }
 
+std::optional<int64_t> ColumnWriter::instantAt(size_t row) {
+  return field_.type.id == TypeId::kString ? instants_.toMillis(column_.at<std::string_view>(row))
+                                           : instants_.toMillis(column_.at<int64_t>(row));
+}
+
+bool ColumnWriter::isAcceptedTime(std::optional<int64_t> millis) const {
+  return checks_time_range_ ? isPlausibleTime(millis) : millis.has_value();
+}
+
 void ColumnWriter::checkTime() {
-  const std::optional<int64_t> millis =
-      field_.type.id == TypeId::kString
-          ? field_.format.toMillis(column_.at<std::string_view>(row_count_))
-          : field_.format.toMillis(column_.at<int64_t>(row_count_));
-  if (checks_time_range_ ? isPlausibleTime(millis) : millis.has_value()) return;
+  const std::optional<int64_t> millis = instantAt(row_count_);
+  if (isAcceptedTime(millis)) return;
   const std::string text = quoteForMessage(formatValue(column_.valueAt(row_count_)));
   column_.truncate(row_count_);
   reportUnfit(

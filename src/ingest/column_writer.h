@@ -3,17 +3,25 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
+#include <span>
 #include <string>
+#include <vector>
 #include <string_view>
 
 #include "common/clock.h"
 #include "common/vector.h"
 #include "ingest/conversion_counts.h"
+#include "ingest/instant_cache.h"
 #include "ingest/json_minifier.h"
+#include "ingest/spelling.h"
 #include "ingest/logical_text.h"
 #include "table/table_config.h"
 
 namespace gamay {
+
+// Pinot takes a time outside 1971..2071 for a mistake, such as seconds given as milliseconds.
+inline constexpr IntegerRange kPlausibleMillis{31'536'000'000, 3'187'296'000'000};
 
 // A row is any number of add calls, then endRow(). With none, the row is null.
 //
@@ -33,6 +41,22 @@ class ColumnWriter {
     return field_.type == TypeId::kString || field_.type == TypeId::kJson;
   }
 
+  bool holdsNumbers() const;
+  bool holdsTimes() const {
+    return field_.type.id == TypeId::kDate || field_.type.id == TypeId::kTimestamp ||
+           field_.role == FieldRole::kDateTime;
+  }
+
+  // From now on, a text may also be spelt as people write it in files.
+  void acceptSpelling(Spelling spelling) { speller_.emplace(spelling); }
+  // How many of those texts were words such as N/A, which became null.
+  uint64_t nullWordCount() const { return null_word_count_; }
+
+  // A transform computes the column wherever the source has no value, so a reader must not fill it
+  // from a source column whose name is merely alike.
+  void markDerived() { is_derived_ = true; }
+  bool isDerived() const { return is_derived_; }
+
   void addBoolean(bool value);
   void addInteger(int64_t value) {
     if (takes_integers_ && value >= integer_range_.min && value <= integer_range_.max) {
@@ -45,7 +69,9 @@ class ColumnWriter {
   void addFloat(float value);
   // A number of any size and precision, as JSON writes it.
   void addNumber(std::string_view digits);
-  // `text` must be UTF-8.
+  // `unscaled` / 10^scale.
+  void addDecimal(int64_t unscaled, uint8_t scale);
+  // `text` must be UTF-8. A date-time column turns a date or an ISO 8601 time into its format.
   void addText(std::string_view text);
   // Bytes from a source that does not promise UTF-8.
   void addUncheckedText(std::string_view text);
@@ -67,6 +93,22 @@ class ColumnWriter {
     }
   }
 
+  // Each of these makes a whole batch, a row for each value, as the add functions would but faster.
+  // `nulls`, if there are any, has a byte for each row. On false the writer is unchanged, and the
+  // values must be added one by one. The writer must be empty, and takes no more until clear().
+
+  // For int16_t, int32_t, int64_t, float and double.
+  template <typename Number>
+  bool fillWithNumbers(std::span<const Number> numbers, const uint8_t* nulls);
+  bool fillWithInstants(std::span<const int64_t> counts, std::chrono::nanoseconds unit,
+                        const uint8_t* nulls);
+  // The texts are UTF-8, and are borrowed until clear().
+  bool fillWithTexts(std::span<const std::string_view> texts, const uint8_t* nulls);
+  // Readies fillWithIds(), and borrows the texts' characters until the next call.
+  bool useDictionary(std::span<const std::string_view> texts);
+  // The ids that are not null must lie within the dictionary.
+  void fillWithIds(std::span<const int32_t> ids, const uint8_t* nulls);
+
   // Ends a row that will be left out. Unlike endRow(), it cannot fail.
   void endFaultyRow();
 
@@ -78,14 +120,28 @@ class ColumnWriter {
   Vector& values() { return field_.type.is_array ? column_.mutableElements() : column_; }
   size_t pendingValueCount() const;
 
+  // A text up to this long needs no look at the length rule.
+  size_t uncheckedBytesMax() const {
+    return field_.length_rule == LengthRule::kKeep ? SIZE_MAX : field_.length_max;
+  }
+
+  template <typename T, typename Convert>
+  bool fill(size_t count, const uint8_t* nulls, Convert convert);
+
   void convertInteger(int64_t value);
+  // These store nothing, and return false, if the text is not in a standard form.
+  bool parseAndStore(std::string_view text);
+  bool storeTimeText(std::string_view text);
+  bool storeExactNumber(std::string_view digits, bool may_drop_fraction);
+  bool storeRealText(std::string_view text);
+  void storeRespelled(std::string_view text);
   void storeReal(double value);
-  void storeExactNumber(std::string_view digits, bool may_drop_fraction);
-  void storeRealText(std::string_view text);
   void storeJsonText(std::string_view text);
   void storeText(std::string_view text);
 
   void endUnusualRow();
+  std::optional<int64_t> instantAt(size_t row);
+  bool isAcceptedTime(std::optional<int64_t> millis) const;
   void checkTime();
   void pushNullRow();
   void pushDefaultAsNull();
@@ -101,6 +157,7 @@ class ColumnWriter {
   bool checks_time_range_ = false;
   bool is_plain_ = false;  // A row of one value needs nothing more at its end.
   bool takes_integers_ = false;
+  bool is_derived_ = false;
   IntegerRange integer_range_{INT64_MIN, INT64_MAX};
 
   Vector column_;
@@ -108,6 +165,13 @@ class ColumnWriter {
   ConversionCounts counts_;
   std::string scratch_;
   JsonMinifier minifier_;
+  InstantCache instants_;
+  std::optional<Speller> speller_;
+  uint64_t null_word_count_ = 0;
+
+  std::vector<std::string_view> dictionary_texts_;  // Always with the default value, for nulls.
+  Dictionary dictionary_;
+  uint32_t default_id_ = 0;
 };
 
 }  // namespace gamay

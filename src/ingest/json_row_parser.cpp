@@ -5,6 +5,7 @@
 #include <simdjson.h>
 
 #include "common/value_text.h"
+#include "ingest/column_names.h"
 
 namespace gamay {
 namespace {
@@ -12,11 +13,12 @@ namespace {
 namespace ondemand = simdjson::ondemand;
 
 constexpr size_t kObjectBytesMax = size_t{64} << 20;
+constexpr size_t kOtherNamesMax = 4096;
 constexpr size_t kNoColumn = SIZE_MAX;
 
 [[noreturn]] void failAsMalformed(simdjson::error_code error) {
   fail(ErrorCode::kInvalidArgument, "not a well-formed JSON object: {}",
-       error == simdjson::UTF8_ERROR ? "the text is not UTF-8"
+       error == simdjson::UTF8_ERROR ? "the text is not UTF-8; save it so or, for a file, set the reader's encoding"
                                      : "check its quotes, commas, brackets and escapes");
 }
 
@@ -70,7 +72,7 @@ void addField(ondemand::value& value, ColumnWriter& column) {
 
 class JsonRowParser::State {
  public:
-  explicit State(RowWriter& rows) : rows_(rows), seen_(rows.columns().size()) {
+  State(RowWriter& rows, Keys keys) : rows_(rows), keys_(keys), seen_(rows.columns().size()), has_exact_key_(seen_.size()) {
     for (size_t i = 0; i < seen_.size(); ++i) by_name_[rows.columns()[i].field().name] = i;
     filled_in_object_.resize(seen_.size());
   }
@@ -119,33 +121,52 @@ class JsonRowParser::State {
   // Objects from one source mostly list their keys in one order, so the last object is the guess.
   size_t columnFor(ondemand::field& field, size_t position) {
     std::string_view key = field.escaped_key();
-    if (position < last_keys_.size() && last_keys_[position].text == key) {
-      return last_keys_[position].column;
-    }
     if (position == last_keys_.size()) last_keys_.emplace_back();
-    const std::string_view name =
-        key.find('\\') == std::string_view::npos ? key : wellFormed(field.unescaped_key(true));
-    const auto found = by_name_.find(name);
-    last_keys_[position].text = key;
-    return last_keys_[position].column = found == by_name_.end() ? kNoColumn : found->second;
+    Key& last = last_keys_[position];
+    if (last.text != key) {
+      const std::string_view name =
+          key.find('\\') == std::string_view::npos ? key : wellFormed(field.unescaped_key(true));
+      last.text = key;
+      const auto found = by_name_.find(name);
+      last.is_exact = found != by_name_.end();
+      last.column = last.is_exact ? found->second : columnAlike(name);
+      if (last.is_exact) has_exact_key_[last.column] = true;
+    }
+    const bool is_outdone = !last.is_exact && last.column != kNoColumn && has_exact_key_[last.column];
+    return is_outdone ? kNoColumn : last.column;
+  }
+
+  size_t columnAlike(std::string_view name) {
+    if (keys_ == Keys::kExact) return kNoColumn;
+    if (by_other_name_.size() == kOtherNamesMax) by_other_name_.clear();
+    const auto [entry, is_new] = by_other_name_.try_emplace(name, kNoColumn);
+    for (size_t i = 0; is_new && i < seen_.size(); ++i) {
+      const ColumnWriter& column = rows_.columns()[i];
+      if (!column.isDerived() && isAlikeName(name, column.field().name)) entry->second = i;
+    }
+    return entry->second;
   }
 
   struct Key {
     std::string text;
     size_t column = kNoColumn;
+    bool is_exact = false;
   };
 
   RowWriter& rows_;
+  Keys keys_;
   ondemand::parser parser_;
   std::vector<char> padded_;
   absl::flat_hash_map<std::string, size_t> by_name_;
+  absl::flat_hash_map<std::string, size_t> by_other_name_;
   std::vector<Key> last_keys_;
   std::vector<bool> seen_;
+  std::vector<bool> has_exact_key_;
   uint64_t object_number_ = 0;
   std::vector<uint64_t> filled_in_object_;  // For each column, the last object that had its key.
 };
 
-JsonRowParser::JsonRowParser(RowWriter& rows) : state_(std::make_unique<State>(rows)) {}
+JsonRowParser::JsonRowParser(RowWriter& rows, Keys keys) : state_(std::make_unique<State>(rows, keys)) {}
 
 JsonRowParser::~JsonRowParser() = default;
 

@@ -1,4 +1,4 @@
-// Reads one JSON object as one row. A key fills the column of exactly that name.
+// Reads one JSON object as one row. A key fills the column of that name.
 #pragma once
 
 #include <memory>
@@ -12,8 +12,12 @@ namespace gamay {
 // For one thread.
 class JsonRowParser {
  public:
+  // With kAlike, a key also fills the column whose name it is like (ingest/column_names.h), until some
+  // object has that column's exact key.
+  enum class Keys : uint8_t { kExact, kAlike };
+
   // `rows` must outlive the parser.
-  explicit JsonRowParser(RowWriter& rows);
+  explicit JsonRowParser(RowWriter& rows, Keys keys = Keys::kExact);
   ~JsonRowParser();
 
   // Adds the whole row, or nothing of it.

@@ -4,6 +4,7 @@
 #include <absl/strings/strip.h>
 
 #include "common/value_text.h"
+#include "ingest/files/text_stream.h"
 #include "net/json_text.h"
 #include "table/config_document.h"
 
@@ -11,6 +12,8 @@ namespace gamay {
 namespace {
 
 using Properties = std::map<std::string, std::string>;
+
+constexpr int64_t kSkippedLinesMax = 1000;
 
 // In the order of FileFormat.
 constexpr std::array<std::string_view, 5> kFormatNames = {"csv", "json", "parquet", "orc", "avro"};
@@ -81,16 +84,43 @@ CsvOptions readCsvOptions(const ConfigNode& properties) {
     }
   }
   if (const ConfigNode null_text = properties["nullStringValue"]) csv.null_text = null_text.text();
+  if (const ConfigNode lines = properties["skipLines"]) csv.skip_lines = lines.integer(0, kSkippedLinesMax);
   csv.skip_header = properties["skipHeader"].flag(false);
   csv.ignore_empty_lines = properties["ignoreEmptyLines"].flag(true);
   csv.ignore_surrounding_spaces = properties["ignoreSurroundingSpaces"].flag(true);
   for (const std::string_view name : {"stopOnError", "skipUnParseableLines"}) {
     properties[name].ignore("a bad line always fails its file");
   }
+  for (const std::string_view name : {"recordSeparator", "quoteMode"}) {
+    properties[name].ignore("it applies only to writing CSV");
+  }
   return csv;
 }
 
+void readTextOptions(const ConfigNode& properties, ReaderOptions& options) {
+  static constexpr std::array<std::pair<std::string_view, DecimalMark>, 2> kMarks = {
+      {{".", DecimalMark::kPoint}, {",", DecimalMark::kComma}}};
+  static constexpr std::array<std::pair<std::string_view, DateOrder>, 3> kOrders = {
+      {{"DMY", DateOrder::kDayFirst}, {"MDY", DateOrder::kMonthFirst}, {"YMD", DateOrder::kYearFirst}}};
+  if (const ConfigNode mark = properties["decimalSeparator"]) options.decimal_mark = mark.choice(kMarks);
+  if (const ConfigNode order = properties["dateOrder"]) options.date_order = order.choice(kOrders);
+  if (options.format != FileFormat::kCsv && options.format != FileFormat::kJson) return;
+  if (const ConfigNode encoding = properties["encoding"]; encoding.isSet()) {
+    options.encoding = encoding.text();
+    if (!isKnownEncoding(options.encoding)) {
+      encoding.reject(fmt::format("{} is not known; use a name such as windows-1252 or Shift_JIS",
+                                  quoteForMessage(options.encoding)));
+    }
+  }
+}
+
 }  // namespace
+
+Spelling ReaderOptions::spelling() const {
+  return {.decimal_mark = decimal_mark.value_or(DecimalMark::kLikelyPoint),
+          .date_order = date_order.value_or(DateOrder::kUnknown),
+          .takes_short_years = date_order.has_value()};
+}
 
 std::string_view nameOf(FileFormat format) { return kFormatNames.at(static_cast<size_t>(format)); }
 
@@ -99,6 +129,7 @@ Result<ReaderOptions> parseReaderOptions(std::string_view format, const Properti
     ReaderOptions options{.format = formatNamed(format)};
     ConfigDocument document(toJson(properties));
     if (options.format == FileFormat::kCsv) options.csv = readCsvOptions(document.root());
+    readTextOptions(document.root(), options);
     options.ignored = document.ignoredKeys();
     return options;
   });

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/status.h"
+#include "ingest/spelling.h"
 #include "table/ignored_key.h"
 
 namespace gamay {
@@ -25,6 +26,7 @@ struct CsvOptions {
   std::optional<std::string> header;  // The column names, if the first line does not give them.
   bool skip_header = false;           // With `header`: the first line is not data.
   std::optional<std::string> null_text;
+  std::optional<size_t> skip_lines;  // Above the header. If not given, the header is looked for.
   bool ignore_empty_lines = true;
   bool ignore_surrounding_spaces = true;
 };
@@ -32,7 +34,14 @@ struct CsvOptions {
 struct ReaderOptions {
   FileFormat format = FileFormat::kJson;
   CsvOptions csv;
+  std::string encoding;  // Of CSV and JSON, by iconv's name for it. Empty if not given.
+  // If these are not given, the first rows of a CSV file may show them.
+  std::optional<DecimalMark> decimal_mark;
+  std::optional<DateOrder> date_order;
   std::vector<IgnoredKey> ignored;
+
+  // As far as it is given.
+  Spelling spelling() const;
 };
 
 // As parseReaderOptions() takes it: "csv".

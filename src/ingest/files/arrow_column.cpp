@@ -2,8 +2,9 @@
 
 #include <arrow/array.h>
 #include <arrow/extension_type.h>
-#include <arrow/scalar.h>
+#include <arrow/util/decimal.h>
 #include <arrow/util/float16.h>
+#include <simdjson.h>
 
 #include <cmath>
 
@@ -14,281 +15,314 @@ namespace gamay {
 namespace {
 
 using ArrowType = arrow::Type;
+using std::chrono::nanoseconds;
 
 template <typename Typed>
 const Typed& as(const arrow::Array& array) {
   return static_cast<const Typed&>(array);
 }
 
-// The elements of an array of lists, and each row's range of them.
-class Lists {
- public:
-  explicit Lists(const arrow::Array& array) : array_(array) {}
-
-  static bool holds(const arrow::Array& array) {
-    const ArrowType::type id = array.type_id();
-    return id == ArrowType::LIST || id == ArrowType::LARGE_LIST || id == ArrowType::FIXED_SIZE_LIST;
-  }
-
-  const arrow::Array& elements() const {
-    return *visit([](const auto& lists) { return lists.values().get(); });
-  }
-  std::pair<int64_t, int64_t> range(int64_t row) const {
-    return visit([&](const auto& lists) {
-      const int64_t begin = lists.value_offset(row);
-      return std::pair<int64_t, int64_t>(begin, begin + lists.value_length(row));
-    });
-  }
-
- private:
-  template <typename Body>
-  std::invoke_result_t<Body, const arrow::ListArray&> visit(Body body) const {
-    if (array_.type_id() == ArrowType::LARGE_LIST) return body(as<arrow::LargeListArray>(array_));
-    if (array_.type_id() == ArrowType::LIST) return body(as<arrow::ListArray>(array_));
-    return body(as<arrow::FixedSizeListArray>(array_));
-  }
-
-  const arrow::Array& array_;
-};
-
-void appendJson(std::string& out, const arrow::Array& array, int64_t row);
-
-std::string scalarText(const arrow::Array& array, int64_t row) {
-  const arrow::Result<std::shared_ptr<arrow::Scalar>> scalar = array.GetScalar(row);
-  if (!scalar.ok()) fail(ErrorCode::kInvalidArgument, "{}", scalar.status().message());
-  return (*scalar)->ToString();
+template <typename T>
+const T* valuesOf(const arrow::Array& array) {
+  return array.data()->GetValues<T>(1);
 }
 
-void appendJsonScalar(std::string& out, const arrow::Array& array, int64_t row) {
-  const ArrowType::type id = array.type_id();
-  const std::string text = scalarText(array, row);
-  if (id == ArrowType::BOOL) {
-    out += text;
-  } else if (arrow::is_numeric(id) || arrow::is_decimal(id)) {
-    out += std::isfinite(parseDouble(text).value_or(NAN)) ? text : "null";
-  } else if (arrow::is_binary(id) || id == ArrowType::FIXED_SIZE_BINARY) {
-    out += '"';
-    appendHex(out, text);
-    out += '"';
-  } else {
-    appendJsonString(out, text);
-  }
-}
-
-void appendJson(std::string& out, const arrow::Array& array, int64_t row) {
-  const auto append_all = [&](std::string_view brackets, int64_t begin, int64_t end, auto append) {
-    out += brackets.front();
-    for (int64_t i = begin; i < end; ++i) {
-      if (i != begin) out += ',';
-      append(i);
-    }
-    out += brackets.back();
-  };
-  const auto append_member = [&](std::string_view key, const arrow::Array& values, int64_t at) {
-    appendJsonString(out, key);
-    out += ':';
-    appendJson(out, values, at);
-  };
-  if (array.IsNull(row)) {
-    out += "null";
-  } else if (Lists::holds(array)) {
-    const Lists lists(array);
-    const auto [begin, end] = lists.range(row);
-    append_all("[]", begin, end, [&](int64_t i) { appendJson(out, lists.elements(), i); });
-  } else if (array.type_id() == ArrowType::MAP) {
-    const auto& map = as<arrow::MapArray>(array);
-    append_all("{}", map.value_offset(row), map.value_offset(row + 1),
-               [&](int64_t i) { append_member(scalarText(*map.keys(), i), *map.items(), i); });
-  } else if (array.type_id() == ArrowType::STRUCT) {
-    const auto& fields = as<arrow::StructArray>(array);
-    append_all("{}", 0, array.num_fields(), [&](int64_t i) {
-      const auto field = static_cast<int>(i);
-      append_member(array.type()->field(field)->name(), *fields.field(field), row);
-    });
-  } else if (array.type_id() == ArrowType::DICTIONARY) {
-    const auto& coded = as<arrow::DictionaryArray>(array);
-    appendJson(out, *coded.dictionary(), coded.GetValueIndex(row));
-  } else {
-    appendJsonScalar(out, array, row);
-  }
-}
-
-std::chrono::nanoseconds unitOf(const arrow::Array& timestamps) {
+template <typename TimeType>
+nanoseconds unitOf(const arrow::Array& times) {
   static constexpr std::array<int64_t, 4> kNanos = {1'000'000'000, 1'000'000, 1'000, 1};
-  const auto unit = static_cast<const arrow::TimestampType&>(*timestamps.type()).unit();
-  return std::chrono::nanoseconds(kNanos.at(unit));
+  return nanoseconds(kNanos.at(static_cast<const TimeType&>(*times.type()).unit()));
 }
 
-const arrow::Array* storageOf(const arrow::Array* array) {
-  if (array->type_id() != ArrowType::EXTENSION) return array;
-  return as<arrow::ExtensionArray>(*array).storage().get();
-}
+// Takes the place of a ColumnWriter for a value inside another. See ingest/logical_text.h.
+struct JsonWriter {
+  std::string& out;
 
-// Looks through lists and dictionaries to the values, so that the type is chosen once a batch.
-class ColumnCopier {
- public:
-  ColumnCopier(const arrow::Array& array, ColumnWriter& column)
-      : rows_(*storageOf(&array)), column_(column) {
-    if (Lists::holds(rows_) && !column.keepsListsAsJson()) lists_.emplace(rows_);
-    values_ = lists_ ? storageOf(&lists_->elements()) : &rows_;
-    if (values_->type_id() == ArrowType::DICTIONARY) {
-      coded_ = &as<arrow::DictionaryArray>(*values_);
-      values_ = coded_->dictionary().get();
+  void addBoolean(bool value) const { out += value ? "true" : "false"; }
+  void addInteger(int64_t value) const { appendInteger(out, value); }
+  void addNumber(std::string_view digits) const { out += digits; }
+  void addDecimal(int64_t unscaled, uint8_t scale) const { appendDecimal(out, unscaled, scale); }
+  void addFloat(float value) const { addFinite(value); }
+  void addReal(double value) const { addFinite(value); }
+  void addUncheckedText(std::string_view text) const { appendJsonString(out, text); }
+  void addBytes(std::string_view bytes) const { addQuoted(appendHex, bytes); }
+  void addUuid(std::span<const char, kUuidBytes> bytes) const { addQuoted(appendUuid, bytes); }
+  void addDate(int64_t days) const { addQuoted(appendDate, days); }
+  void addInstant(int64_t count, nanoseconds unit) const { addQuoted(appendIsoInstant, count, unit); }
+  void addTimeOfDay(int64_t count, nanoseconds unit) const { addQuoted(appendTimeOfDay, count, unit); }
+
+  template <typename Real>
+  void addFinite(Real value) const {
+    out += std::isfinite(value) ? fmt::to_string(value) : "null";
+  }
+  template <typename Append, typename... Args>
+  void addQuoted(Append append, Args... args) const {
+    out += '"';
+    append(out, args...);
+    out += '"';
+  }
+};
+
+// A value, found through any dictionaries, unions and extension types.
+struct Cell {
+  const arrow::Array* array;
+  int64_t at;
+  bool is_uuid = false;
+
+  Cell(const arrow::Array& start, int64_t position) : array(&start), at(position) {
+    while (!isNull() && descend()) {
     }
   }
 
-  void copy() {
-    const ArrowType::type id = values_->type_id();
-    if (id == ArrowType::NA) {
-      copyAs<arrow::NullArray>([](const auto& /*values*/, int64_t /*i*/) {});
-    } else if (arrow::is_nested(id)) {
-      copyAs<arrow::Array>([&](const arrow::Array& values, int64_t i) {
-        scratch_.clear();
-        appendJson(scratch_, values, i);
-        column_.addNested(scratch_);
-      });
-    } else if (!copyIntegers(id) && !copyOtherNumbers(id) && !copyTexts(id)) {
-      fail(ErrorCode::kUnsupported, "column {}: the type {} is not supported; write it as a string",
-           column_.field().name, values_->type()->ToString());
-    }
+  ArrowType::type id() const { return array->type_id(); }
+  bool isNull() const { return array->IsNull(at); }
+
+  // Calls `visit` with each element of a list.
+  template <typename Visit>
+  void forEachElement(Visit visit) const {
+    const auto visit_all = [&](const auto& lists) {
+      const int64_t first = lists.value_offset(at);
+      for (int64_t i = 0; i < lists.value_length(at); ++i) visit(Cell(*lists.values(), first + i));
+    };
+    if (id() == ArrowType::LARGE_LIST) return visit_all(as<arrow::LargeListArray>(*array));
+    if (id() == ArrowType::FIXED_SIZE_LIST) return visit_all(as<arrow::FixedSizeListArray>(*array));
+    visit_all(as<arrow::ListArray>(*array));
   }
 
  private:
-  // Calls `add` with each value that is not null, and ends each row. Returns true.
-  template <typename Typed, typename Add>
-  bool copyAs(Add add) {
-    const auto& values = as<Typed>(*values_);
-    if (!lists_ && coded_ == nullptr && values.null_count() == 0) {
-      for (int64_t row = 0; row < values.length(); ++row) {
-        add(values, row);
-        column_.endRow();
-      }
-      return true;
-    }
-    for (int64_t row = 0; row < rows_.length(); ++row) {
-      auto [begin, end] = lists_ ? lists_->range(row) : std::pair(row, row + 1);
-      if (rows_.IsNull(row)) end = begin;
-      for (int64_t element = begin; element < end; ++element) {
-        if (coded_ != nullptr && coded_->IsNull(element)) continue;
-        const int64_t i = coded_ != nullptr ? coded_->GetValueIndex(element) : element;
-        if (!values.IsNull(i)) add(values, i);
-      }
-      column_.endRow();
-    }
-    return true;
-  }
-
-  bool copyIntegers(ArrowType::type id) {
-    const auto add = [&](const auto& values, int64_t i) { column_.addInteger(values.Value(i)); };
-    switch (id) {
-      case ArrowType::INT8:
-        return copyAs<arrow::Int8Array>(add);
-      case ArrowType::INT16:
-        return copyAs<arrow::Int16Array>(add);
-      case ArrowType::INT32:
-        return copyAs<arrow::Int32Array>(add);
-      case ArrowType::INT64:
-        return copyAs<arrow::Int64Array>(add);
-      case ArrowType::UINT8:
-        return copyAs<arrow::UInt8Array>(add);
-      case ArrowType::UINT16:
-        return copyAs<arrow::UInt16Array>(add);
-      case ArrowType::UINT32:
-        return copyAs<arrow::UInt32Array>(add);
-      case ArrowType::TIME32:
-        return copyAs<arrow::Time32Array>(add);
-      case ArrowType::TIME64:
-        return copyAs<arrow::Time64Array>(add);
-      case ArrowType::DURATION:
-        return copyAs<arrow::DurationArray>(add);
-      case ArrowType::UINT64:
-        return copyAs<arrow::UInt64Array>([&](const auto& values, int64_t i) {
-          const fmt::format_int digits(values.Value(i));
-          column_.addNumber({digits.data(), digits.size()});
-        });
+  bool descend() {
+    switch (id()) {
+      case ArrowType::EXTENSION:
+        is_uuid = isUuid(*array->type());
+        array = as<arrow::ExtensionArray>(*array).storage().get();
+        return true;
+      case ArrowType::DICTIONARY:
+        at = as<arrow::DictionaryArray>(*array).GetValueIndex(at);
+        array = as<arrow::DictionaryArray>(*array).dictionary().get();
+        return true;
+      case ArrowType::SPARSE_UNION:
+        array = as<arrow::UnionArray>(*array).field(as<arrow::UnionArray>(*array).child_id(at)).get();
+        return true;
       default:
         return false;
     }
   }
-
-  bool copyOtherNumbers(ArrowType::type id) {
-    const auto add_decimal = [&](const auto& values, int64_t i) {
-      column_.addNumber(values.FormatValue(i));
-    };
-    switch (id) {
-      case ArrowType::DECIMAL32:
-        return copyAs<arrow::Decimal32Array>(add_decimal);
-      case ArrowType::DECIMAL64:
-        return copyAs<arrow::Decimal64Array>(add_decimal);
-      case ArrowType::DECIMAL128:
-        return copyAs<arrow::Decimal128Array>(add_decimal);
-      case ArrowType::DECIMAL256:
-        return copyAs<arrow::Decimal256Array>(add_decimal);
-      case ArrowType::BOOL:
-        return copyAs<arrow::BooleanArray>(
-            [&](const auto& values, int64_t i) { column_.addBoolean(values.Value(i)); });
-      case ArrowType::HALF_FLOAT:
-        return copyAs<arrow::HalfFloatArray>([&](const auto& values, int64_t i) {
-          column_.addFloat(arrow::util::Float16::FromBits(values.Value(i)).ToFloat());
-        });
-      case ArrowType::FLOAT:
-        return copyAs<arrow::FloatArray>(
-            [&](const auto& values, int64_t i) { column_.addFloat(values.Value(i)); });
-      case ArrowType::DOUBLE:
-        return copyAs<arrow::DoubleArray>(
-            [&](const auto& values, int64_t i) { column_.addReal(values.Value(i)); });
-      case ArrowType::DATE32:
-        return copyAs<arrow::Date32Array>(
-            [&](const auto& values, int64_t i) { column_.addDate(values.Value(i)); });
-      case ArrowType::TIMESTAMP:
-        return copyAs<arrow::TimestampArray>(
-            [&, unit = unitOf(*values_)](const auto& values, int64_t i) {
-              column_.addInstant(values.Value(i), unit);
-            });
-      default:
-        return false;
-    }
-  }
-
-  bool copyTexts(ArrowType::type id) {
-    const auto add_text = [&](const auto& values, int64_t i) {
-      column_.addUncheckedText(values.GetView(i));
-    };
-    const auto add_bytes = [&](const auto& values, int64_t i) {
-      column_.addBytes(values.GetView(i));
-    };
-    switch (id) {
-      case ArrowType::STRING:
-        return copyAs<arrow::StringArray>(add_text);
-      case ArrowType::LARGE_STRING:
-        return copyAs<arrow::LargeStringArray>(add_text);
-      case ArrowType::STRING_VIEW:
-        return copyAs<arrow::StringViewArray>(add_text);
-      case ArrowType::BINARY:
-        return copyAs<arrow::BinaryArray>(add_bytes);
-      case ArrowType::LARGE_BINARY:
-        return copyAs<arrow::LargeBinaryArray>(add_bytes);
-      case ArrowType::BINARY_VIEW:
-        return copyAs<arrow::BinaryViewArray>(add_bytes);
-      case ArrowType::FIXED_SIZE_BINARY:
-        return copyAs<arrow::FixedSizeBinaryArray>(add_bytes);
-      default:
-        return false;
-    }
-  }
-
-  const arrow::Array& rows_;
-  ColumnWriter& column_;
-  std::optional<Lists> lists_;
-  const arrow::DictionaryArray* coded_ = nullptr;
-  const arrow::Array* values_;
-  std::string scratch_;
 };
+
+template <typename Writer>
+void addWideDecimal(const arrow::Decimal128Array& decimals, int64_t at, Writer& writer) {
+  constexpr int32_t kScaleMax = 18;
+  const int32_t scale = static_cast<const arrow::DecimalType&>(*decimals.type()).scale();
+  const arrow::Decimal128 number(decimals.GetValue(at));
+  const auto low = static_cast<int64_t>(number.low_bits());
+  if (number == arrow::Decimal128(low) && scale >= 0 && scale <= kScaleMax) {
+    return writer.addDecimal(low, static_cast<uint8_t>(scale));
+  }
+  writer.addNumber(number.ToString(scale));
+}
+
+// False if its type is not supported.
+template <typename Writer>
+bool addScalar(const Cell& cell, Writer& writer) {
+  const arrow::Array& array = *cell.array;
+  const int64_t at = cell.at;
+  switch (cell.id()) {
+    case ArrowType::BOOL: writer.addBoolean(as<arrow::BooleanArray>(array).Value(at)); break;
+    case ArrowType::INT8: writer.addInteger(valuesOf<int8_t>(array)[at]); break;
+    case ArrowType::INT16: writer.addInteger(valuesOf<int16_t>(array)[at]); break;
+    case ArrowType::INT32: writer.addInteger(valuesOf<int32_t>(array)[at]); break;
+    case ArrowType::INT64:
+    case ArrowType::DURATION: writer.addInteger(valuesOf<int64_t>(array)[at]); break;
+    case ArrowType::UINT8: writer.addInteger(valuesOf<uint8_t>(array)[at]); break;
+    case ArrowType::UINT16: writer.addInteger(valuesOf<uint16_t>(array)[at]); break;
+    case ArrowType::UINT32: writer.addInteger(valuesOf<uint32_t>(array)[at]); break;
+    case ArrowType::UINT64: writer.addNumber(fmt::format_int(valuesOf<uint64_t>(array)[at]).c_str()); break;
+    case ArrowType::HALF_FLOAT: writer.addFloat(arrow::util::Float16::FromBits(valuesOf<uint16_t>(array)[at]).ToFloat()); break;
+    case ArrowType::FLOAT: writer.addFloat(valuesOf<float>(array)[at]); break;
+    case ArrowType::DOUBLE: writer.addReal(valuesOf<double>(array)[at]); break;
+    case ArrowType::DECIMAL32: writer.addNumber(as<arrow::Decimal32Array>(array).FormatValue(at)); break;
+    case ArrowType::DECIMAL64: writer.addNumber(as<arrow::Decimal64Array>(array).FormatValue(at)); break;
+    case ArrowType::DECIMAL128: addWideDecimal(as<arrow::Decimal128Array>(array), at, writer); break;
+    case ArrowType::DECIMAL256: writer.addNumber(as<arrow::Decimal256Array>(array).FormatValue(at)); break;
+    case ArrowType::DATE32: writer.addDate(valuesOf<int32_t>(array)[at]); break;
+    case ArrowType::TIMESTAMP: writer.addInstant(valuesOf<int64_t>(array)[at], unitOf<arrow::TimestampType>(array)); break;
+    case ArrowType::TIME32: writer.addTimeOfDay(valuesOf<int32_t>(array)[at], unitOf<arrow::TimeType>(array)); break;
+    case ArrowType::TIME64: writer.addTimeOfDay(valuesOf<int64_t>(array)[at], unitOf<arrow::TimeType>(array)); break;
+    case ArrowType::STRING: writer.addUncheckedText(as<arrow::StringArray>(array).GetView(at)); break;
+    case ArrowType::LARGE_STRING: writer.addUncheckedText(as<arrow::LargeStringArray>(array).GetView(at)); break;
+    case ArrowType::STRING_VIEW: writer.addUncheckedText(as<arrow::StringViewArray>(array).GetView(at)); break;
+    case ArrowType::BINARY: writer.addBytes(as<arrow::BinaryArray>(array).GetView(at)); break;
+    case ArrowType::LARGE_BINARY: writer.addBytes(as<arrow::LargeBinaryArray>(array).GetView(at)); break;
+    case ArrowType::BINARY_VIEW: writer.addBytes(as<arrow::BinaryViewArray>(array).GetView(at)); break;
+    case ArrowType::FIXED_SIZE_BINARY: {
+      const std::string_view bytes = as<arrow::FixedSizeBinaryArray>(array).GetView(at);
+      if (cell.is_uuid) {
+        writer.addUuid(std::span(bytes).first<kUuidBytes>());
+      } else {
+        writer.addBytes(bytes);
+      }
+      break;
+    }
+    default:
+      return false;
+  }
+  return true;
+}
+
+[[noreturn]] void refuseType(const arrow::DataType& type, const ColumnWriter& column) {
+  fail(ErrorCode::kUnsupported, "column {}: the type {} is not supported; write it as a string",
+       column.field().name, escapeControls(type.ToString()));
+}
+
+void appendJson(std::string& out, const Cell& cell, const ColumnWriter& column) {
+  const auto start_item = [&out] {
+    if (out.back() != '[' && out.back() != '{') out += ',';
+  };
+  if (cell.isNull()) {
+    out += "null";
+  } else if (isList(cell.id())) {
+    out += '[';
+    cell.forEachElement([&](const Cell& element) {
+      start_item();
+      appendJson(out, element, column);
+    });
+    out += ']';
+  } else if (cell.id() == ArrowType::MAP) {
+    out += '{';
+    cell.forEachElement([&](const Cell& entry) {
+      const auto& entries = as<arrow::StructArray>(*entry.array);
+      std::string key;
+      appendJson(key, Cell(*entries.field(0), entry.at), column);
+      start_item();
+      out.append(key.starts_with('"') ? key : jsonString(key)).append(1, ':');
+      appendJson(out, Cell(*entries.field(1), entry.at), column);
+    });
+    out += '}';
+  } else if (cell.id() == ArrowType::STRUCT) {
+    out += '{';
+    for (int i = 0; i < cell.array->num_fields(); ++i) {
+      start_item();
+      appendJsonString(out, cell.array->type()->field(i)->name());
+      out += ':';
+      appendJson(out, Cell(*as<arrow::StructArray>(*cell.array).field(i), cell.at), column);
+    }
+    out += '}';
+  } else if (JsonWriter writer{out}; !addScalar(cell, writer)) {
+    refuseType(*cell.array->type(), column);
+  }
+}
+
+// Its fields are an encoding, which would pass for data.
+bool holdsVariant(const arrow::DataType& type) {
+  return (type.id() == ArrowType::EXTENSION &&
+          static_cast<const arrow::ExtensionType&>(type).extension_name().ends_with("variant")) ||
+         std::ranges::any_of(type.fields(), [](const auto& field) { return holdsVariant(*field->type()); });
+}
+
+// Checking all the texts as one is fast. Each is then sound unless it starts inside a character.
+bool isAllUtf8(const arrow::BinaryArray& texts) {
+  if (texts.length() == 0 || texts.total_values_length() == 0) return true;
+  const auto* const bytes = reinterpret_cast<const char*>(texts.raw_data());
+  const int32_t end = texts.value_offset(texts.length());
+  const auto starts_inside = [&](int32_t offset) { return offset < end && (bytes[offset] & 0xC0) == 0x80; };
+  return simdjson::validate_utf8(bytes + texts.value_offset(0), texts.total_values_length()) &&
+         std::ranges::none_of(std::span(texts.raw_value_offsets(), texts.length()), starts_inside);
+}
+
+void viewTexts(const arrow::BinaryArray& array, int64_t first, size_t count, Buffer<std::string_view>& texts) {
+  texts.resize(count);
+  const auto* const bytes = reinterpret_cast<const char*>(array.raw_data());
+  const int32_t* const offsets = array.raw_value_offsets() + first;
+  for (size_t i = 0; i < count; ++i) texts[i] = std::string_view(bytes + offsets[i], offsets[i + 1] - offsets[i]);
+}
 
 }  // namespace
 
-void addArrowColumn(const arrow::Array& array, ColumnWriter& column) {
-  ColumnCopier(array, column).copy();
+bool isList(ArrowType::type id) {
+  return id == ArrowType::LIST || id == ArrowType::LARGE_LIST || id == ArrowType::FIXED_SIZE_LIST;
+}
+
+bool isUuid(const arrow::DataType& type) {
+  return type.id() == ArrowType::EXTENSION &&
+         static_cast<const arrow::ExtensionType&>(type).extension_name() == "arrow.uuid";
+}
+
+ArrowColumn::ArrowColumn(std::shared_ptr<arrow::Array> array, ColumnWriter& column)
+    : array_(std::move(array)), column_(column) {
+  if (holdsVariant(*array_->type())) refuseType(*array_->type(), column);
+  const auto holds_texts = [](const arrow::Array& values) { return arrow::is_binary_like(values.type_id()); };
+  is_plain_text_ = holds_texts(*array_) && column.field().type.id != TypeId::kBytes &&
+                   isAllUtf8(as<arrow::BinaryArray>(*array_));
+  if (array_->type_id() != ArrowType::DICTIONARY) return;
+  const auto& coded = as<arrow::DictionaryArray>(*array_);
+  const arrow::Array& entries = *coded.dictionary();
+  if (coded.indices()->type_id() == ArrowType::INT32 && holds_texts(entries) && entries.null_count() == 0) {
+    viewTexts(as<arrow::BinaryArray>(entries), 0, entries.length(), texts_);
+    uses_dictionary_ = column.useDictionary(texts_);
+  }
+}
+
+void ArrowColumn::add(int64_t first, int64_t count) {
+  if (fill(first, count)) return;
+  for (int64_t row = first; row < first + count; ++row) addRow(row);
+}
+
+bool ArrowColumn::fill(int64_t first, size_t count) {
+  const auto values = [&]<typename T>(T /*type*/) { return std::span(valuesOf<T>(*array_) + first, count); };
+  const auto fill_with = [&](auto type) { return column_.fillWithNumbers(values(type), nullsOf(first, count)); };
+  if (uses_dictionary_) {
+    column_.fillWithIds(values(int32_t{}), nullsOf(first, count));
+    return true;
+  }
+  if (is_plain_text_) {
+    viewTexts(as<arrow::BinaryArray>(*array_), first, count, texts_);
+    return column_.fillWithTexts(texts_, nullsOf(first, count));
+  }
+  switch (array_->type_id()) {
+    case ArrowType::INT16:
+      return fill_with(int16_t{});
+    case ArrowType::INT32:
+      return fill_with(int32_t{});
+    case ArrowType::INT64:
+      return fill_with(int64_t{});
+    case ArrowType::FLOAT:
+      return fill_with(float{});
+    case ArrowType::DOUBLE:
+      return fill_with(double{});
+    case ArrowType::DATE32:
+      return column_.field().type.id == TypeId::kDate && fill_with(int32_t{});
+    case ArrowType::TIMESTAMP:
+      return column_.fillWithInstants(values(int64_t{}), unitOf<arrow::TimestampType>(*array_), nullsOf(first, count));
+    default:
+      return false;
+  }
+}
+
+const uint8_t* ArrowColumn::nullsOf(int64_t first, size_t count) {
+  if (array_->null_count() == 0) return nullptr;
+  uint8_t* const nulls = nulls_.resize(count);
+  const uint8_t* const valid = array_->null_bitmap_data();
+  for (size_t i = 0; i < count; ++i) nulls[i] = arrow::bit_util::GetBit(valid, array_->offset() + first + i) ? 0 : 1;
+  return nulls;
+}
+
+void ArrowColumn::addRow(int64_t row) {
+  const auto add_value = [this](const Cell& value) {
+    if (value.isNull()) return;
+    if (arrow::is_nested(value.id())) {
+      json_.clear();
+      appendJson(json_, value, column_);
+      column_.addNested(json_);
+    } else if (!addScalar(value, column_)) {
+      refuseType(*value.array->type(), column_);
+    }
+  };
+  const Cell cell(*array_, row);
+  if (isList(cell.id()) && !cell.isNull() && !column_.keepsListsAsJson()) {
+    cell.forEachElement(add_value);
+  } else {
+    add_value(cell);
+  }
+  column_.endRow();
 }
 
 }  // namespace gamay

@@ -1,15 +1,39 @@
 #pragma once
 
-#include "ingest/column_writer.h"
+#include <arrow/type_fwd.h>
 
-namespace arrow {
-class Array;
-}  // namespace arrow
+#include <memory>
+#include <string>
+
+#include "ingest/column_writer.h"
 
 namespace gamay {
 
-// Adds a row to `column` for each of `array`'s. Throws as ColumnWriter does, its rowCount() then
-// telling which row failed.
-void addArrowColumn(const arrow::Array& array, ColumnWriter& column);
+bool isList(arrow::Type::type id);
+bool isUuid(const arrow::DataType& type);
+
+// Copies an Arrow array to a column, a batch at a time.
+class ArrowColumn {
+ public:
+  // `array` must have been validated. `column` must outlive this.
+  ArrowColumn(std::shared_ptr<arrow::Array> array, ColumnWriter& column);
+
+  // Gives the empty writer these rows of the array, and lends it their texts. Throws as
+  // ColumnWriter does, its rowCount() then telling which row failed.
+  void add(int64_t first, int64_t count);
+
+ private:
+  bool fill(int64_t first, size_t count);
+  const uint8_t* nullsOf(int64_t first, size_t count);
+  void addRow(int64_t row);
+
+  std::shared_ptr<arrow::Array> array_;
+  ColumnWriter& column_;
+  bool is_plain_text_ = false;
+  bool uses_dictionary_ = false;
+  Buffer<uint8_t> nulls_;
+  Buffer<std::string_view> texts_;
+  std::string json_;
+};
 
 }  // namespace gamay

@@ -1,129 +1,127 @@
-#include <absl/strings/str_split.h>
+#include <absl/strings/match.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "common/value_text.h"
-#include "ingest/files/csv_tokenizer.h"
+#include "ingest/files/csv_rows.h"
 #include "ingest/files/file_reader.h"
 
 namespace gamay {
 namespace {
 
-std::vector<std::string> namesIn(const CsvTokenizer& header) {
-  std::vector<std::string> names;
-  names.reserve(header.cells().size());
-  for (const CsvCell& cell : header.cells()) names.emplace_back(cell.text);
-  return names;
-}
-
-// Spreadsheets in many countries write semicolons. This is no guess at the data: a delimiter is
-// taken only if it makes the first line name the schema's columns, and a comma does not.
-CsvOptions withDelimiterOfHeader(std::string_view text, const CsvOptions& options,
-                                 RowWriter& rows) {
-  if (options.delimiter_is_given || options.header) return options;
-  CsvOptions trial = options;
-  for (const char delimiter : {',', ';', '\t', '|'}) {
-    trial.delimiter = delimiter;
-    const Result<bool> names_columns = catchFailure([&] {
-      CsvTokenizer header(text, trial);
-      return header.next() &&
-             std::ranges::any_of(matchColumns(namesIn(header), rows),
-                                 [](auto position) { return position.has_value(); });
-    });
-    if (names_columns.ok() && *names_columns) return trial;
-  }
-  return options;
+size_t countNamedColumns(std::span<const std::string> names, RowWriter& rows) {
+  const auto positions = catchFailure([&] { return matchColumns(names, rows); });
+  if (!positions.ok()) return 1;  // A column is named twice, which is reported later.
+  return positions->size() - std::ranges::count(*positions, std::optional<size_t>());
 }
 
 class CsvReader {
  public:
-  CsvReader(std::string_view text, const CsvOptions& options, RowWriter& rows)
+  CsvReader(const InputFile& file, const ReaderOptions& options, RowWriter& rows)
       : options_(options),
-        tokenizer_(text, options),
         rows_(rows),
-        present_(rows.columns().size(), true) {}
+        csv_(file, options, [&rows](auto names) { return countNamedColumns(names, rows); }) {}
 
-  void read(const FlushRows& flush) {
-    if (!readHeader()) return;
-    while (tokenizer_.next()) {
-      addRecord(tokenizer_.cells());
-      if (rows_.rowCount() == kBatchRows) flush();
+  std::vector<bool> read(const FlushRows& flush, std::vector<std::string>& notes) {
+    std::vector<bool> present(rows_.columns().size(), true);
+    if (csv_.header().names.empty()) return present;
+    const Status status = catchFailure([&] { matchHeader(); });
+    failIfError(status.withContext(fmt::format("line {}", csv_.header().line)));
+
+    for (bool is_first = true; csv_.next(); is_first = false) {
+      if (is_first) settleSpelling();
+      addBatch();
+      noteTotalsRow();
+      flush();
     }
+    notes = csv_.notes();
+    if (!totals_note_.empty()) notes.push_back(totals_note_);
+    for (size_t i = 0; i < present.size(); ++i) present[i] = positions_[i].has_value();
+    return present;
   }
-
-  size_t line() const { return tokenizer_.line(); }
-  const std::vector<bool>& columnsPresent() const { return present_; }
 
  private:
-  bool readHeader() {
-    CsvTokenizer given(options_.header ? *options_.header : std::string_view(), options_);
-    CsvTokenizer& source = options_.header ? given : tokenizer_;
-    if (!source.next()) return false;
-    const std::vector<std::string> names = namesIn(source);
-    if (options_.header && options_.skip_header) tokenizer_.next();
-
-    header_size_ = names.size();
-    cell_of_column_ = matchColumns(names, rows_);
-    for (size_t i = 0; i < present_.size(); ++i) present_[i] = cell_of_column_[i].has_value();
-    if (std::ranges::count(present_, true) == 0) {
-      failForLackOfColumns(
-          rows_,
-          fmt::format("its header is {}. Check the reader's delimiter (now {:?}), remove any "
-                      "lines above the header, or give the names in the reader's header",
-                      quoteForMessage(fmt::to_string(
-                          fmt::join(names, std::string_view(&options_.delimiter, 1)))),
-                      options_.delimiter));
-    }
-    return true;
+  void matchHeader() {
+    const CsvHeader& header = csv_.header();
+    positions_ = matchColumns(header.names, rows_);
+    if (std::ranges::any_of(positions_, [](auto position) { return position.has_value(); })) return;
+    const std::string line =
+        fmt::to_string(fmt::join(header.names, std::string_view(&header.options.delimiter, 1)));
+    failForLackOfColumns(
+        rows_, fmt::format("its header is {}. Check the reader's {}, or give the names in the reader's header",
+                           quoteForMessage(line),
+                           isValidUtf8(line) ? fmt::format("delimiter (now {:?})", header.options.delimiter)
+                                             : "encoding"));
   }
 
-  void addRecord(std::span<const CsvCell> cells) {
-    // Some writers end each line with a delimiter.
-    while (cells.size() > header_size_ && cells.back().text.empty()) {
-      cells = cells.first(cells.size() - 1);
+  void settleSpelling() {
+    std::vector<size_t> numbers;
+    for (size_t i = 0; i < positions_.size(); ++i) {
+      if (positions_[i] && rows_.columns()[i].holdsNumbers() && !rows_.columns()[i].field().type.is_array) {
+        numbers.push_back(*positions_[i]);
+      }
     }
-    if (cells.size() != header_size_) {
-      fail(ErrorCode::kInvalidArgument, "expected {} cells, as in the header, but found {}; {}",
-           header_size_, cells.size(),
-           cells.size() > header_size_ ? "quote any cell that holds the delimiter"
-                                       : "give each line every cell, even if empty");
-    }
-    const std::span<ColumnWriter> columns = rows_.columns();
-    for (size_t i = 0; i < columns.size(); ++i) {
-      if (cell_of_column_[i]) addCell(cells[*cell_of_column_[i]], columns[i]);
-    }
-    rows_.endRow();
-  }
-
-  void addCell(const CsvCell& cell, ColumnWriter& column) const {
-    if ((cell.text.empty() && !cell.quoted) || cell.text == options_.null_text) return;
-    if (!column.field().type.is_array || !options_.multi_value_delimiter) {
-      return column.addUncheckedText(cell.text);
-    }
-    for (const std::string_view piece :
-         absl::StrSplit(cell.text, *options_.multi_value_delimiter, absl::SkipEmpty())) {
-      column.addUncheckedText(piece);
+    Spelling spelling = options_.spelling();
+    spelling.decimal_mark = csv_.decimalMarkOf(numbers);
+    for (size_t i = 0; i < positions_.size(); ++i) {
+      ColumnWriter& column = rows_.columns()[i];
+      if (!positions_[i]) continue;
+      if (column.holdsTimes()) spelling.date_order = csv_.dateOrderOf(*positions_[i]);
+      column.acceptSpelling(spelling);
     }
   }
 
-  const CsvOptions& options_;
-  CsvTokenizer tokenizer_;
+  void addBatch() {
+    const bool is_utf8 = csv_.isUtf8();
+    const auto add = [&](size_t i, ColumnWriter& column) {
+      if (!positions_[i]) return addNullRows(column, csv_.size());
+      const std::span<const std::string_view> cells = csv_.column(*positions_[i]);
+      if (is_utf8 && column.fillWithTexts(cells, nullsOf(cells))) return;
+      for (const std::string_view cell : cells) {
+        if (cell.data() != nullptr) addCsvCell({cell, true}, csv_.header().options, column);
+        column.endRow();
+      }
+    };
+    addByColumn(rows_, add, [&](size_t row) { return fmt::format("line {}", csv_.lineOf(row)); });
+  }
+
+  const uint8_t* nullsOf(std::span<const std::string_view> cells) {
+    const auto is_null = [](std::string_view cell) { return cell.data() == nullptr; };
+    if (std::ranges::none_of(cells, is_null)) return nullptr;
+    std::ranges::transform(cells, nulls_.resize(cells.size()), is_null);
+    return nulls_.data();
+  }
+
+  // A spreadsheet's sums would double every total, but "Total" may as well be a name.
+  void noteTotalsRow() {
+    totals_note_.clear();
+    const size_t row = csv_.size() - 1;
+    for (size_t position = 0; position < csv_.header().names.size(); ++position) {
+      const std::string_view cell = csv_.column(position)[row];
+      if (cell.empty()) continue;
+      for (const std::string_view word : {"total", "totals", "total:", "grand total", "sum"}) {
+        if (!absl::EqualsIgnoreCase(cell, word)) continue;
+        totals_note_ = fmt::format("line {} starts with {}, and was loaded; remove it if it is a row of totals",
+                                   csv_.lineOf(row), quoteForMessage(cell));
+      }
+      return;
+    }
+  }
+
+  const ReaderOptions& options_;
   RowWriter& rows_;
-  size_t header_size_ = 0;
-  std::vector<std::optional<size_t>> cell_of_column_;
-  std::vector<bool> present_;
+  CsvRows csv_;
+  std::vector<std::optional<size_t>> positions_;  // For each column, among the file's.
+  Buffer<uint8_t> nulls_;
+  std::string totals_note_;
 };
 
 }  // namespace
 
-std::vector<bool> readCsv(std::string_view text, const CsvOptions& options, RowWriter& rows,
-                          const FlushRows& flush) {
-  const CsvOptions settled = withDelimiterOfHeader(text, options, rows);
-  CsvReader reader(text, settled, rows);
-  const Status status = catchFailure([&] { reader.read(flush); });
-  failIfError(status.withContext(fmt::format("line {}", reader.line())));
-  return reader.columnsPresent();
+std::vector<bool> readCsv(const InputFile& file, const ReaderOptions& options, RowWriter& rows,
+                          const FlushRows& flush, std::vector<std::string>& notes) {
+  return CsvReader(file, options, rows).read(flush, notes);
 }
 
 }  // namespace gamay

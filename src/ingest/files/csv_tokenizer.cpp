@@ -1,5 +1,9 @@
 #include "ingest/files/csv_tokenizer.h"
 
+#include <absl/strings/str_split.h>
+
+#include "ingest/column_writer.h"
+
 namespace gamay {
 namespace {
 
@@ -14,6 +18,21 @@ size_t countLineEnds(std::string_view text) {
 
 }  // namespace
 
+bool isNullCell(const CsvCell& cell, const CsvOptions& options) {
+  return (cell.text.empty() && !cell.quoted) || cell.text == options.null_text;
+}
+
+void addCsvCell(const CsvCell& cell, const CsvOptions& options, ColumnWriter& column) {
+  if (isNullCell(cell, options)) return;
+  if (!column.field().type.is_array || !options.multi_value_delimiter) {
+    return column.addUncheckedText(cell.text);
+  }
+  for (const std::string_view piece :
+       absl::StrSplit(cell.text, *options.multi_value_delimiter, absl::SkipEmpty())) {
+    column.addUncheckedText(piece);
+  }
+}
+
 CsvTokenizer::CsvTokenizer(std::string_view text, const CsvOptions& options)
     : text_(text), options_(options) {
   for (const char c : {options.delimiter, '\n', '\r', options.escape.value_or('\n')}) {
@@ -21,17 +40,29 @@ CsvTokenizer::CsvTokenizer(std::string_view text, const CsvOptions& options)
   }
 }
 
+void CsvTokenizer::restart(std::string_view text, size_t line, bool is_last) {
+  text_ = text;
+  is_last_ = is_last;
+  at_ = 0;
+  line_ = record_line_ = line;
+}
+
 bool CsvTokenizer::next() {
   cells_.clear();
   unescaped_.clear();
-  skipLinesWithoutRecords();
-  if (atEnd()) return false;
+  if (!skipToRecord()) return false;
   record_line_ = line_;
+  const size_t record_start = at_;
   while (true) {
     skipSpaces();
     cells_.push_back(!atEnd() && text_[at_] == options_.quote ? readQuotedCell() : readBareCell());
     if (atLineEnd()) break;
     ++at_;
+  }
+  if (mayBeCutShort()) {
+    at_ = record_start;
+    line_ = record_line_;
+    return false;
   }
   skipLineEnd();
   return true;
@@ -51,20 +82,22 @@ void CsvTokenizer::skipLineEnd() {
   ++line_;
 }
 
-void CsvTokenizer::skipLinesWithoutRecords() {
+bool CsvTokenizer::skipToRecord() {
   while (!atEnd()) {
     const size_t line_start = at_;
-    if (text_[at_] == options_.comment_marker) {
+    const bool is_comment = text_[at_] == options_.comment_marker;
+    if (is_comment) {
       while (!atLineEnd()) ++at_;
     } else {
       skipSpaces();
-      if (!atLineEnd() || !options_.ignore_empty_lines) {
-        at_ = line_start;
-        return;
-      }
+    }
+    if (!atLineEnd() || mayBeCutShort() || !(is_comment || options_.ignore_empty_lines)) {
+      at_ = line_start;
+      return !is_comment;
     }
     skipLineEnd();
   }
+  return false;
 }
 
 CsvCell CsvTokenizer::readQuotedCell() {
@@ -73,6 +106,8 @@ CsvCell CsvTokenizer::readQuotedCell() {
   bool has_escapes = false;
   for (;; ++at_) {
     if (at_ >= text_.size()) {
+      at_ = text_.size();
+      if (!is_last_) return {};
       fail(ErrorCode::kInvalidArgument, "cell {} opens a quote that is never closed; close it",
            cells_.size() + 1);
     }

@@ -5,44 +5,43 @@
 #include <algorithm>
 
 #include "ingest/avro/avro_file.h"
-#include "ingest/byte_order_mark.h"
 #include "ingest/files/file_reader.h"
-#include "ingest/gzip.h"
+#include "ingest/files/opened_file.h"
 #include "ingest/row_pipeline.h"
 
 namespace gamay {
 namespace {
 
-void requireUtf8Text(std::string_view bytes) {
-  if (bytes.starts_with("PAR1") && bytes.ends_with("PAR1")) {
-    fail(ErrorCode::kInvalidArgument, "this is a Parquet file; set the format to parquet");
+std::vector<bool> readAnyFormat(const InputFile& file, const ReaderOptions& options,
+                                RowWriter& rows, const FlushRows& flush,
+                                std::vector<std::string>& notes) {
+  for (ColumnWriter& column : rows.columns()) column.acceptSpelling(options.spelling());
+  switch (options.format) {
+    case FileFormat::kCsv:
+      return readCsv(file, options, rows, flush, notes);
+    case FileFormat::kJson:
+      return readJson(file, options, rows, flush);
+    case FileFormat::kParquet:
+      return readParquet(file, rows, flush);
+    case FileFormat::kOrc:
+      return readOrc(file, rows, flush);
+    case FileFormat::kAvro:
+      break;
   }
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ||
-      bytes.substr(0, 2).find('\0') != std::string_view::npos) {
-    fail(ErrorCode::kInvalidArgument, "the file is UTF-16 or not text; save it as UTF-8");
-  }
+  return readAvro(file, rows, flush);
 }
 
-std::vector<bool> readAnyFormat(std::string_view bytes, const ReaderOptions& options,
-                                RowWriter& rows, const FlushRows& flush) {
-  Result<std::string> inflated = std::string();
-  if (isGzip(bytes)) {
-    inflated = gunzip(bytes);
-    if (!inflated.ok()) fail(ErrorCode::kInvalidArgument, "{}", inflated.status().message());
-    bytes = *inflated;
+void noteNullWords(RowWriter& rows, std::vector<std::string>& notes) {
+  for (const ColumnWriter& column : rows.columns()) {
+    if (column.nullWordCount() == 0) continue;
+    notes.push_back(fmt::format("words such as NULL and N/A in the column {}, read as null: {}",
+                                column.field().name, column.nullWordCount()));
   }
-  if (options.format == FileFormat::kParquet) return readParquet(bytes, rows, flush);
-  if (options.format == FileFormat::kAvro) return readAvro(*inputOfBytes(bytes), rows, flush);
-  if (options.format == FileFormat::kOrc) {
-    fail(ErrorCode::kUnsupported, "this format is not supported; use csv, json, parquet or avro");
-  }
-  requireUtf8Text(bytes);
-  const std::string_view text = withoutByteOrderMark(bytes);
-  return options.format == FileFormat::kCsv ? readCsv(text, options.csv, rows, flush)
-                                            : readJson(text, rows, flush);
 }
 
 uint64_t countEmptyRows(const BatchView& batch) {
+  const auto has_nulls = [](const Vector* column) { return column->nulls() != nullptr; };
+  if (!std::ranges::all_of(batch.columns, has_nulls)) return 0;
   uint64_t count = 0;
   for (size_t row = 0; row < batch.rows.size; ++row) {
     const auto is_null = [&](const Vector* column) { return column->isNull(row); };
@@ -68,6 +67,14 @@ std::vector<std::string> DataFileSummary::warnings() const {
   count(counts.too_long, "values cut or replaced for being longer than maxLength");
   count(counts.unfit, "values that did not fit their column, made null by continueOnError");
   count(counts.fractions_dropped, "numbers that lost a fraction in a whole-number column");
+  for (const DoubtfulTimes& times : doubtful_times) {
+    count(times.implausible,
+          fmt::format("implausible times in the column {}, such as {} (check the column's format, and that a spreadsheet wrote dates rather than numbers)",
+                      times.column, times.first_implausible));
+    count(times.past_retention,
+          fmt::format("rows whose {} is already past the table's retention, and which may soon be deleted", times.column));
+  }
+  sentences.insert(sentences.end(), notes.begin(), notes.end());
   return sentences;
 }
 
@@ -75,10 +82,14 @@ Result<DataFileSummary> readDataFile(const InputFile& file, const ReaderOptions&
                                      const Schema& schema, const TableConfig& config,
                                      const Clock& clock, const TakeRows& take) {
   return catchFailure([&] {
-    std::string bytes(file.size(), '\0');
-    failIfError(file.read(0, bytes));
+    OpenedFile opened(file);
+    const InputFile& input = opened.inputFor(options.format);
+    TimeAudit audit(schema, config, clock);
     DataFileSummary summary;
     RowPipeline pipeline(schema, config, clock);
+    for (size_t i = 0; i < pipeline.source().columns().size(); ++i) {
+      if (pipeline.isDerived(i)) pipeline.source().columns()[i].markDerived();
+    }
     uint64_t rows_taken = 0;
     Status fault;
     const FlushRows flush = [&] {
@@ -89,12 +100,13 @@ Result<DataFileSummary> readDataFile(const InputFile& file, const ReaderOptions&
         failIfError(fault);
       }
       summary.empty_rows += countEmptyRows(batch.rows);
-      if (batch.rows.rows.size > 0) take(batch.rows, {bytes.size(), pipeline.counts()});
+      audit.add(batch.rows);
+      if (batch.rows.rows.size > 0) take(batch.rows, {opened.bytesRead(), pipeline.counts()});
       rows_taken += batch.rows.rows.size;
       pipeline.source().clear();
     };
     const Result<std::vector<bool>> read =
-        catchFailure([&] { return readAnyFormat(bytes, options, pipeline.source(), flush); });
+        catchFailure([&] { return readAnyFormat(input, options, pipeline.source(), flush, summary.notes); });
     failIfError(fault);  // The reader would name the line that ends the batch.
     const std::vector<bool> present = valueOrFail(read);
     flush();
@@ -104,6 +116,8 @@ Result<DataFileSummary> readDataFile(const InputFile& file, const ReaderOptions&
     }
     summary.row_count = rows_taken;
     summary.counts = pipeline.counts();
+    summary.doubtful_times = audit.findings();
+    noteNullWords(pipeline.source(), summary.notes);
     return summary;
   });
 }

@@ -8,6 +8,7 @@
 #include "common/batch.h"
 #include "common/clock.h"
 #include "ingest/conversion_counts.h"
+#include "ingest/files/time_audit.h"
 #include "ingest/reader_options.h"
 #include "storage/input_file.h"
 #include "table/table_config.h"
@@ -25,15 +26,18 @@ struct DataFileSummary {
   std::vector<std::string> missing_columns;  // In the schema but not the file, so all null.
   uint64_t empty_rows = 0;                   // Rows in which every column is null.
   ConversionCounts counts;
+  std::vector<DoubtfulTimes> doubtful_times;
+  std::vector<std::string> notes;  // The reader's own warnings.
 
   // A sentence for each thing about the load that its user should know.
   std::vector<std::string> warnings() const;
 };
 
-// Takes a batch, as ConsumingSegment::append() wants it. May throw a Failure.
+// Takes a batch, as ConsumingSegment::append() wants it, whose texts and dictionaries are valid only
+// during the call. May throw a Failure.
 using TakeRows = std::function<void(const BatchView&, const ReadProgress&)>;
 
-// Hands the file's rows to `take`, on this thread. An error can come after some batches, and names
+// Hands the file's rows to `take`, on this thread, in memory that does not grow with the file. An error can come after some batches, and names
 // the line (or row) and column.
 Result<DataFileSummary> readDataFile(const InputFile& file, const ReaderOptions& options,
                                      const Schema& schema, const TableConfig& config,

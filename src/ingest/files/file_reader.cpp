@@ -4,6 +4,8 @@
 #include <absl/strings/match.h>
 #include <fmt/ranges.h>
 
+#include "ingest/column_names.h"
+
 namespace gamay {
 namespace {
 
@@ -14,7 +16,7 @@ std::optional<size_t> findOnly(std::span<const std::string> names, std::string_v
                                Matches matches) {
   std::optional<size_t> found;
   for (size_t i = 0; i < names.size(); ++i) {
-    if (!matches(names[i])) continue;
+    if (!matches(i)) continue;
     if (found) {
       fail(ErrorCode::kInvalidArgument,
            "the file's columns {} and {} are both named {}; rename one", *found + 1, i + 1, column);
@@ -26,19 +28,45 @@ std::optional<size_t> findOnly(std::span<const std::string> names, std::string_v
 
 }  // namespace
 
+std::string nameOfUnnamedColumn(size_t position) { return fmt::format("column_{}", position + 1); }
+
 std::vector<std::optional<size_t>> matchColumns(std::span<const std::string> names,
                                                 RowWriter& rows) {
   std::vector<std::optional<size_t>> positions;
   for (const ColumnWriter& column : rows.columns()) {
     const std::string& wanted = column.field().name;
-    const auto is_exact = [&](std::string_view name) { return name == wanted; };
-    const auto is_close = [&](std::string_view name) {
-      return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(name), wanted);
+    const auto is_exact = [&](size_t i) { return names[i] == wanted; };
+    const auto is_in_other_case = [&](size_t i) {
+      return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(names[i]), wanted);
     };
-    const std::optional<size_t> exact = findOnly(names, wanted, is_exact);
-    positions.push_back(exact ? exact : findOnly(names, wanted, is_close));
+    const auto is_alike = [&](size_t i) {
+      return names[i].empty() ? nameOfUnnamedColumn(i) == wanted : isAlikeName(names[i], wanted);
+    };
+    std::optional<size_t> position = findOnly(names, wanted, is_exact);
+    if (!position) position = findOnly(names, wanted, is_in_other_case);
+    if (!position && !column.isDerived()) position = findOnly(names, wanted, is_alike);
+    positions.push_back(position);
   }
   return positions;
+}
+
+void addByColumn(RowWriter& rows, const std::function<void(size_t, ColumnWriter&)>& add,
+                 const std::function<std::string(size_t row)>& place_of) {
+  Status fault;
+  size_t faulty_row = SIZE_MAX;
+  for (size_t i = 0; i < rows.columns().size(); ++i) {
+    ColumnWriter& column = rows.columns()[i];
+    Status status = catchFailure([&] { add(i, column); });
+    if (!status.ok() && column.rowCount() < faulty_row) {
+      fault = std::move(status);
+      faulty_row = column.rowCount();
+    }
+  }
+  if (!fault.ok()) failIfError(fault.withContext(place_of(faulty_row)));
+}
+
+void addNullRows(ColumnWriter& column, size_t count) {
+  for (size_t row = 0; row < count; ++row) column.endRow();
 }
 
 void failForLackOfColumns(RowWriter& rows, std::string_view advice) {

@@ -1,132 +1,191 @@
-#include <arrow/array/array_base.h>
-#include <arrow/buffer.h>
-#include <arrow/io/memory.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
-#include <fmt/ranges.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
-#include <parquet/exception.h>
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
+#include <parquet/statistics.h>
 
 #include <algorithm>
-#include <numeric>
 
-#include "common/value_text.h"
-#include "ingest/files/arrow_column.h"
-#include "ingest/files/file_reader.h"
+#include "ingest/files/arrow_rows.h"
+#include "ingest/files/byte_stream.h"
 
 namespace gamay {
 namespace {
 
-[[noreturn]] void failAsUnreadable(std::string_view cause) {
-  fail(ErrorCode::kInvalidArgument, "not a readable Parquet file: {}", cause);
-}
+using arrow::io::ReadRange;
+using parquet::arrow::SchemaField;
 
-void requireReadable(const arrow::Status& status) {
-  if (!status.ok()) failAsUnreadable(status.message());
-}
+// Skipping fewer bytes than this is not worth another request.
+constexpr int64_t kGapBytesMax = int64_t{256} << 10;
+constexpr int64_t kStreamBufferBytesMin = int64_t{64} << 10;
+// Arrow copies a column's dictionary into each batch, so batches are long and dictionaries short.
+constexpr int64_t kDecodedRowsMax = 16 * kBatchRows;
+constexpr int64_t kDecodedBytes = int64_t{8} << 20;
+constexpr int64_t kDictionaryBytesMax = int64_t{64} << 10;
 
-template <typename T>
-T requireReadable(arrow::Result<T> result) {
-  requireReadable(result.status());
-  return std::move(result).MoveValueUnsafe();
-}
+// How to read the wanted columns of one row group.
+struct GroupPlan {
+  std::vector<ReadRange> ranges;
+  int64_t stream_buffer_bytes = 0;  // For each column, if the group is too large to hold.
+  int64_t batch_rows = kBatchRows;
+  std::vector<int> dictionary_leaves;
+};
 
-std::unique_ptr<parquet::arrow::FileReader> openParquet(std::string_view bytes) {
-  // Arrow's own pool would keep memory that the rest of the process cannot reuse.
-  arrow::MemoryPool* const pool = arrow::system_memory_pool();
-  parquet::ReaderProperties file_properties(pool);
-  file_properties.set_page_checksum_verification(true);
-  parquet::ArrowReaderProperties properties(/*use_threads=*/false);
-  properties.set_batch_size(kBatchRows);
-  properties.set_pre_buffer(false);
-  // In nanoseconds, the default, dates after 2262 would wrap around.
-  properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
-
-  parquet::arrow::FileReaderBuilder builder;
-  requireReadable(builder.Open(
-      std::make_shared<arrow::io::BufferReader>(std::make_shared<arrow::Buffer>(bytes)),
-      file_properties));
-  return requireReadable(builder.memory_pool(pool)->properties(properties)->Build());
-}
-
-void collectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
+void collectLeaves(const SchemaField& field, std::vector<int>& leaves) {
   if (field.is_leaf()) leaves.push_back(field.column_index);
-  for (const parquet::arrow::SchemaField& child : field.children) collectLeaves(child, leaves);
+  for (const SchemaField& child : field.children) collectLeaves(child, leaves);
 }
 
-// Arrow passes on a damaged file's dictionary ids unchecked. Plain strings are spared the full
-// check: Arrow built their offsets itself, and the column writer names the row of bad UTF-8.
-void requireSound(const arrow::RecordBatch& batch) {
-  requireReadable(batch.Validate());
-  for (const std::shared_ptr<arrow::Array>& column : batch.columns()) {
-    if (column->type_id() != arrow::Type::STRING) requireReadable(column->ValidateFull());
-  }
+int64_t startOf(const parquet::ColumnChunkMetaData& chunk) {
+  const bool has_dictionary = chunk.has_dictionary_page() && chunk.dictionary_page_offset() > 0;
+  return has_dictionary ? std::min(chunk.dictionary_page_offset(), chunk.data_page_offset())
+                        : chunk.data_page_offset();
 }
 
-// `batch` has the columns that are `present`, in the schema's order.
-void addBatch(const arrow::RecordBatch& batch, const std::vector<bool>& present,
-              int64_t rows_before, RowWriter& rows) {
-  int next_array = 0;
-  for (size_t i = 0; i < present.size(); ++i) {
-    ColumnWriter& column = rows.columns()[i];
-    const Status status = catchFailure([&] {
-      if (present[i]) return addArrowColumn(*batch.column(next_array++), column);
-      for (int64_t row = 0; row < batch.num_rows(); ++row) column.endRow();
+// A writer gives up its dictionary only once that is large.
+bool hasSmallDictionary(const parquet::ColumnChunkMetaData& chunk) {
+  const auto is_plain_data = [](const parquet::PageEncodingStats& pages) {
+    return pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
+           pages.encoding != parquet::Encoding::RLE_DICTIONARY &&
+           pages.encoding != parquet::Encoding::PLAIN_DICTIONARY;
+  };
+  const int64_t bytes = chunk.data_page_offset() - startOf(chunk);
+  return chunk.type() == parquet::Type::BYTE_ARRAY && bytes > 0 && bytes <= kDictionaryBytesMax &&
+         std::ranges::none_of(chunk.encoding_stats(), is_plain_data);
+}
+
+class ParquetFile {
+ public:
+  explicit ParquetFile(const InputFile& file) : input_(std::make_shared<ArrowInput>(file, "Parquet")) {
+    input_->guard([&] {
+      whole_ = open({});
+      metadata_ = whole_->parquet_reader()->metadata();
     });
-    if (!status.ok()) {
-      failIfError(status.withContext(fmt::format("row {}", rows_before + column.rowCount() + 1)));
+  }
+
+  std::vector<bool> read(RowWriter& writer, const FlushRows& flush) {
+    std::vector<std::string> names;
+    for (const SchemaField& field : fields()) names.push_back(field.field->name());
+    ArrowRows rows(std::move(names), *input_, writer, flush);
+    std::vector<int> leaves;
+    for (const size_t position : rows.wanted()) collectLeaves(fields()[position], leaves);
+
+    for (int group = 0; group < metadata_->num_row_groups(); ++group) {
+      std::unique_ptr<parquet::arrow::FileReader> reader;
+      const auto batches = input_->guard([&] {
+        const GroupPlan plan = planGroup(*metadata_->RowGroup(group), leaves);
+        input_->expect(plan.ranges);
+        reader = open(plan);
+        return input_->require(reader->GetRecordBatchReader({group}, leaves));
+      });
+      rows.add(*batches);
     }
-  }
-}
-
-std::vector<bool> readBatches(parquet::arrow::FileReader& file, RowWriter& rows,
-                              const FlushRows& flush) {
-  const std::vector<parquet::arrow::SchemaField>& fields = file.manifest().schema_fields;
-  std::vector<std::string> names;
-  names.reserve(fields.size());
-  for (const parquet::arrow::SchemaField& field : fields) names.push_back(field.field->name());
-
-  std::vector<bool> present;
-  std::vector<int> leaves;
-  for (const std::optional<size_t> position : matchColumns(names, rows)) {
-    present.push_back(position.has_value());
-    if (position) collectLeaves(fields[*position], leaves);
-  }
-  if (leaves.empty()) {
-    failForLackOfColumns(
-        rows, fmt::format("it has {}", quoteForMessage(fmt::to_string(fmt::join(names, ", ")))));
+    return rows.finish(metadata_->num_rows());
   }
 
-  std::vector<int> row_groups(static_cast<size_t>(file.num_row_groups()));
-  std::iota(row_groups.begin(), row_groups.end(), 0);
-  const auto batches = requireReadable(file.GetRecordBatchReader(row_groups, leaves));
-  int64_t rows_read = 0;
-  while (const std::shared_ptr<arrow::RecordBatch> batch = requireReadable(batches->Next())) {
-    requireSound(*batch);
-    addBatch(*batch, present, rows_read, rows);
-    rows_read += batch->num_rows();
-    flush();
+  std::vector<SurveyedColumn> survey() const {
+    return input_->guard([&] {
+      std::shared_ptr<arrow::Schema> schema;
+      input_->require(whole_->GetSchema(&schema));
+      std::vector<SurveyedColumn> columns = surveyArrowSchema(*schema);
+      for (size_t i = 0; i < columns.size(); ++i) {
+        if (fields()[i].is_leaf()) columns[i].has_nulls &= mayHaveNulls(fields()[i].column_index);
+      }
+      return columns;
+    });
   }
-  if (const int64_t declared = file.parquet_reader()->metadata()->num_rows();
-      rows_read != declared) {
-    failAsUnreadable(fmt::format("it declares {} rows, but holds {}", declared, rows_read));
+
+ private:
+  const std::vector<SchemaField>& fields() const { return whole_->manifest().schema_fields; }
+
+  std::unique_ptr<parquet::arrow::FileReader> open(const GroupPlan& plan) const {
+    arrow::MemoryPool* const pool = arrow::system_memory_pool();
+    parquet::ReaderProperties file_properties(pool);
+    file_properties.set_page_checksum_verification(true);
+    if (plan.stream_buffer_bytes > 0) {
+      file_properties.enable_buffered_stream();
+      file_properties.set_buffer_size(plan.stream_buffer_bytes);
+    }
+    parquet::ArrowReaderProperties properties(/*use_threads=*/false);
+    properties.set_batch_size(plan.batch_rows);
+    properties.set_pre_buffer(false);
+    properties.set_arrow_extensions_enabled(true);
+    // In nanoseconds, the default, dates after 2262 would wrap around.
+    properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+    for (const int leaf : plan.dictionary_leaves) properties.set_read_dictionary(leaf, true);
+
+    parquet::arrow::FileReaderBuilder builder;
+    input_->require(builder.Open(input_, file_properties, metadata_));
+    return input_->require(builder.memory_pool(pool)->properties(properties)->Build());
   }
-  return present;
-}
+
+  GroupPlan planGroup(const parquet::RowGroupMetaData& group, const std::vector<int>& leaves) const {
+    GroupPlan plan;
+    const int64_t file_bytes = *input_->GetSize();
+    int64_t stored_bytes = 0;
+    double decoded_bytes = 1;
+    for (const int leaf : leaves) {
+      const std::unique_ptr<parquet::ColumnChunkMetaData> chunk = group.ColumnChunk(leaf);
+      const ReadRange range{startOf(*chunk), chunk->total_compressed_size()};
+      if (range.offset < 0 || range.length < 0 || range.length > file_bytes - range.offset) {
+        input_->failAsUnreadable("a column lies past its end");
+      }
+      if (plan.ranges.empty()) plan.ranges.push_back({range.offset, 0});
+      ReadRange& last = plan.ranges.back();
+      const int64_t gap = range.offset - (last.offset + last.length);
+      if (gap >= 0 && gap <= kGapBytesMax) {
+        last.length += gap + range.length;
+        stored_bytes += gap;
+      } else {
+        plan.ranges.push_back(range);
+      }
+      stored_bytes += range.length;
+      decoded_bytes += std::abs(static_cast<double>(chunk->total_uncompressed_size()));
+      const SchemaField& field = *input_->require(fieldOfLeaf(leaf));
+      const bool is_plain_column = whole_->manifest().GetParent(&field) == nullptr &&
+                                   arrow::is_binary_like(field.field->type()->id());
+      if (is_plain_column && hasSmallDictionary(*chunk)) plan.dictionary_leaves.push_back(leaf);
+    }
+    if (stored_bytes > ArrowInput::kExpectedBytesMax) {
+      plan.ranges.clear();
+      plan.stream_buffer_bytes = std::clamp<int64_t>(ArrowInput::kExpectedBytesMax / std::ssize(leaves),
+                                                     kStreamBufferBytesMin, kReadBytes);
+    }
+    // Encoded values may take no room at all, so each counts for its decoded width as well.
+    const double row_bytes = (decoded_bytes / std::max<double>(static_cast<double>(group.num_rows()), 1)) +
+                             static_cast<double>(leaves.size() * sizeof(int64_t));
+    const auto rows = static_cast<int64_t>(std::clamp<double>(kDecodedBytes / row_bytes, 1, kDecodedRowsMax));
+    plan.batch_rows = rows > int64_t{kBatchRows} ? rows - (rows % int64_t{kBatchRows}) : rows;
+    return plan;
+  }
+
+  arrow::Result<const SchemaField*> fieldOfLeaf(int leaf) const {
+    const SchemaField* field = nullptr;
+    ARROW_RETURN_NOT_OK(whole_->manifest().GetColumnField(leaf, &field));
+    return field;
+  }
+
+  bool mayHaveNulls(int leaf) const {
+    for (int group = 0; group < metadata_->num_row_groups(); ++group) {
+      const auto statistics = metadata_->RowGroup(group)->ColumnChunk(leaf)->statistics();
+      if (!statistics || !statistics->HasNullCount() || statistics->null_count() > 0) return true;
+    }
+    return false;
+  }
+
+  std::shared_ptr<ArrowInput> input_;
+  std::shared_ptr<parquet::FileMetaData> metadata_;
+  std::unique_ptr<parquet::arrow::FileReader> whole_;  // For the schema. Each group has its own.
+};
 
 }  // namespace
 
-std::vector<bool> readParquet(std::string_view bytes, RowWriter& rows, const FlushRows& flush) {
-  try {
-    return readBatches(*openParquet(bytes), rows, flush);
-  } catch (const parquet::ParquetException& error) {
-    failAsUnreadable(error.what());
-  } catch (const std::logic_error& error) {  // A damaged size or position, met by a container.
-    failAsUnreadable(error.what());
-  }
+std::vector<bool> readParquet(const InputFile& file, RowWriter& rows, const FlushRows& flush) {
+  return ParquetFile(file).read(rows, flush);
 }
+
+std::vector<SurveyedColumn> surveyParquet(const InputFile& file) { return ParquetFile(file).survey(); }
 
 }  // namespace gamay

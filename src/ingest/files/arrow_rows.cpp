@@ -1,0 +1,121 @@
+#include "ingest/files/arrow_rows.h"
+
+#include <arrow/array/array_dict.h>
+#include <arrow/extension_type.h>
+#include <arrow/record_batch.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "common/value_text.h"
+#include "ingest/files/arrow_column.h"
+
+namespace gamay {
+namespace {
+
+using ArrowType = arrow::Type;
+
+Type typeToHold(const arrow::DataType& type) {
+  const ArrowType::type id = type.id();
+  if (id == ArrowType::DICTIONARY) {
+    return typeToHold(*static_cast<const arrow::DictionaryType&>(type).value_type());
+  }
+  if (id == ArrowType::EXTENSION) {
+    const auto& extension = static_cast<const arrow::ExtensionType&>(type);
+    if (extension.extension_name() == "arrow.json") return TypeId::kJson;
+    return isUuid(type) ? TypeId::kString : typeToHold(*extension.storage_type());
+  }
+  if (isList(id)) {
+    const Type element = typeToHold(*type.field(0)->type());
+    const bool is_nested = element.is_array || element == TypeId::kJson || element == TypeId::kBigDecimal;
+    return is_nested ? TypeId::kJson : element.array();
+  }
+  if (arrow::is_nested(id)) return TypeId::kJson;
+  if (arrow::is_decimal(id) || id == ArrowType::UINT64) return TypeId::kBigDecimal;
+  if (arrow::is_integer(id) || id == ArrowType::DURATION) {
+    return type.byte_width() < 4 || id == ArrowType::INT32 ? TypeId::kInt : TypeId::kLong;
+  }
+  if (arrow::is_floating(id)) return id == ArrowType::DOUBLE ? TypeId::kDouble : TypeId::kFloat;
+  if (arrow::is_date(id)) return TypeId::kDate;
+  if (id == ArrowType::TIMESTAMP) return TypeId::kTimestamp;
+  if (id == ArrowType::BOOL) return TypeId::kBoolean;
+  if (id == ArrowType::NA) return TypeId::kUnknown;
+  const bool is_binary = arrow::is_binary(id) || id == ArrowType::FIXED_SIZE_BINARY || id == ArrowType::BINARY_VIEW;
+  return is_binary ? TypeId::kBytes : TypeId::kString;
+}
+
+}  // namespace
+
+ArrowRows::ArrowRows(std::vector<std::string> names, const ArrowInput& input, RowWriter& rows,
+                     const FlushRows& flush)
+    : input_(input), rows_(rows), flush_(flush) {
+  const std::vector<std::optional<size_t>> positions = matchColumns(names, rows);
+  for (size_t position = 0; position < names.size(); ++position) {
+    if (std::ranges::count(positions, std::optional(position)) > 0) wanted_.push_back(position);
+  }
+  if (wanted_.empty()) {
+    failForLackOfColumns(
+        rows, fmt::format("it has {}", quoteForMessage(fmt::to_string(fmt::join(names, ", ")))));
+  }
+  for (const std::optional<size_t> position : positions) {
+    array_of_column_.emplace_back();
+    if (position) array_of_column_.back() = std::ranges::find(wanted_, *position) - wanted_.begin();
+  }
+}
+
+void ArrowRows::add(arrow::RecordBatchReader& batches, const std::function<void()>& after_each) {
+  while (const auto batch = input_.require(input_.guard([&] { return batches.Next(); }))) {
+    if (batch->num_columns() != std::ssize(wanted_)) input_.failAsUnreadable("it lacks a column that it declares");
+    input_.require(batch->Validate());
+    for (const std::shared_ptr<arrow::Array>& array : batch->columns()) requireSound(*array);
+    addBatch(*batch);
+    if (after_each) after_each();
+  }
+}
+
+// Arrow passes on a damaged file's dictionary ids unchecked. Strings are spared the full check:
+// Arrow built their offsets itself, and the column writer names the row of bad UTF-8.
+void ArrowRows::requireSound(const arrow::Array& array) const {
+  if (array.type_id() == ArrowType::DICTIONARY) {
+    const auto& coded = static_cast<const arrow::DictionaryArray&>(array);
+    input_.require(arrow::DictionaryArray::FromArrays(array.type(), coded.indices(), coded.dictionary()));
+  } else if (array.type_id() != ArrowType::STRING) {
+    input_.require(array.ValidateFull());
+  }
+}
+
+void ArrowRows::addBatch(const arrow::RecordBatch& batch) {
+  std::vector<std::optional<ArrowColumn>> copiers(array_of_column_.size());
+  for (size_t i = 0; i < copiers.size(); ++i) {
+    if (array_of_column_[i]) copiers[i].emplace(batch.column(*array_of_column_[i]), rows_.columns()[i]);
+  }
+  for (int64_t first = 0; first < batch.num_rows(); first += kBatchRows) {
+    const int64_t count = std::min<int64_t>(kBatchRows, batch.num_rows() - first);
+    const auto add = [&](size_t i, ColumnWriter& column) {
+      return copiers[i] ? copiers[i]->add(first, count) : addNullRows(column, count);
+    };
+    addByColumn(rows_, add, [&](size_t row) { return fmt::format("row {}", row_count_ + row + 1); });
+    row_count_ += count;
+    flush_();
+  }
+}
+
+std::vector<bool> ArrowRows::finish(int64_t declared_rows) const {
+  if (row_count_ != declared_rows) {
+    input_.failAsUnreadable(fmt::format("it declares {} rows, but holds {}", declared_rows, row_count_));
+  }
+  std::vector<bool> present;
+  present.reserve(array_of_column_.size());
+  for (const std::optional<int> array : array_of_column_) present.push_back(array.has_value());
+  return present;
+}
+
+std::vector<SurveyedColumn> surveyArrowSchema(const arrow::Schema& schema) {
+  std::vector<SurveyedColumn> columns;
+  for (const std::shared_ptr<arrow::Field>& field : schema.fields()) {
+    columns.push_back({.name = field->name(), .type = typeToHold(*field->type()), .has_nulls = field->nullable()});
+  }
+  return columns;
+}
+
+}  // namespace gamay
