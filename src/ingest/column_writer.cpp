@@ -170,8 +170,9 @@ void ColumnWriter::addDecimal(int64_t unscaled, uint8_t scale) {
 void ColumnWriter::addText(std::string_view text) {
   const TypeId id = field_.type.id;
   if (id == TypeId::kString) {
-    const bool may_need_format = field_.role == FieldRole::kDateTime && field_.format.hasPattern() &&
-                                 absl::StrContains(text, '-') && !instants_.toMillis(text);
+    const bool may_need_format = field_.role == FieldRole::kDateTime &&
+                                 field_.format.hasPattern() && absl::StrContains(text, '-') &&
+                                 !instants_.toMillis(text);
     // A time without a zone is left alone: the pattern's zone need not be the process's.
     const bool is_unambiguous = may_need_format && (text.ends_with('Z') || parseDate(text));
     if (!is_unambiguous || !storeTimeText(text)) storeText(text);
@@ -229,7 +230,8 @@ bool ColumnWriter::storeTimeText(std::string_view text) {
     addDate(*days);
     return true;
   }
-  const bool lacks_zone = !is_utc && (field_.format.hasPattern() || field_.type.id == TypeId::kDate);
+  const bool lacks_zone =
+      !is_utc && (field_.format.hasPattern() || field_.type.id == TypeId::kDate);
   const std::optional<int64_t> millis = parseTimestamp(text);
   if (!millis || lacks_zone || parseInteger(text)) return false;
   if (int64_t nanos = 0; !__builtin_mul_overflow(*millis, 1'000'000, &nanos) &&
@@ -260,7 +262,11 @@ void ColumnWriter::storeRespelled(std::string_view text) {
 }
 
 void ColumnWriter::addUncheckedText(std::string_view text) {
-  if (!isValidUtf8(text)) return reportUnfit(fmt::format("{} is not UTF-8; save the source as UTF-8 or, for a text file, set the reader's encoding, such as windows-1252", quoteForMessage(text)));
+  if (!isValidUtf8(text))
+    return reportUnfit(
+        fmt::format("{} is not UTF-8; save the source as UTF-8 or, for a text file, set the "
+                    "reader's encoding, such as windows-1252",
+                    quoteForMessage(text)));
   addText(text);
 }
 
@@ -310,7 +316,8 @@ void ColumnWriter::addDate(int64_t days) {
 }
 
 void ColumnWriter::addTimeOfDay(int64_t count, nanoseconds unit) {
-  if (field_.type.id != TypeId::kString && field_.type.id != TypeId::kJson) return addInteger(count);
+  if (field_.type.id != TypeId::kString && field_.type.id != TypeId::kJson)
+    return addInteger(count);
   std::string text;
   appendTimeOfDay(text, count, unit);
   addText(text);

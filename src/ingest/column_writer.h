@@ -6,16 +6,16 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 #include <string_view>
+#include <vector>
 
 #include "common/clock.h"
 #include "common/vector.h"
 #include "ingest/conversion_counts.h"
 #include "ingest/instant_cache.h"
 #include "ingest/json_minifier.h"
-#include "ingest/spelling.h"
 #include "ingest/logical_text.h"
+#include "ingest/spelling.h"
 #include "table/table_config.h"
 
 namespace gamay {

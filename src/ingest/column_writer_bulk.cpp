@@ -1,5 +1,5 @@
-// ColumnWriter's paths for whole columns. None of them decides anything: a value that is not plainly
-// right sends its batch to the add functions.
+// ColumnWriter's paths for whole columns. None of them decides anything: a value that is not
+// plainly right sends its batch to the add functions.
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -95,14 +95,16 @@ template bool ColumnWriter::fillWithNumbers(std::span<const double>, const uint8
 bool ColumnWriter::fillWithInstants(std::span<const int64_t> counts, std::chrono::nanoseconds unit,
                                     const uint8_t* nulls) {
   constexpr int64_t kThousand = 1000;
-  if (!takes_integers_ || field_.format.hasPattern() || field_.format.step().count != 1) return false;
+  if (!takes_integers_ || field_.format.hasPattern() || field_.format.step().count != 1)
+    return false;
   // A divisor that is known when compiling becomes a multiplication.
   const auto divide_by = [&]<int64_t kRatio>() {
     return field_.format.step().unit == unit * kRatio &&
-           fill<int64_t>(counts.size(), nulls, [counts, range = integer_range_](size_t i, int64_t& value) {
-             value = (counts[i] / kRatio) - (counts[i] % kRatio < 0 ? 1 : 0);
-             return value >= range.min && value <= range.max;
-           });
+           fill<int64_t>(counts.size(), nulls,
+                         [counts, range = integer_range_](size_t i, int64_t& value) {
+                           value = (counts[i] / kRatio) - (counts[i] % kRatio < 0 ? 1 : 0);
+                           return value >= range.min && value <= range.max;
+                         });
   };
   return divide_by.operator()<1>() || divide_by.operator()<kThousand>() ||
          divide_by.operator()<kThousand * kThousand>();

@@ -17,9 +17,7 @@ constexpr size_t kOtherNamesMax = 4096;
 constexpr size_t kNoColumn = SIZE_MAX;
 
 [[noreturn]] void failAsMalformed(simdjson::error_code error) {
-  fail(ErrorCode::kInvalidArgument, "not a well-formed JSON object: {}",
-       error == simdjson::UTF8_ERROR ? "the text is not UTF-8; save it so or, for a file, set the reader's encoding"
-                                     : "check its quotes, commas, brackets and escapes");
+  failAsMalformedJson(error == simdjson::UTF8_ERROR);
 }
 
 template <typename T>
@@ -70,9 +68,17 @@ void addField(ondemand::value& value, ColumnWriter& column) {
 
 }  // namespace
 
+void failAsMalformedJson(bool is_for_encoding) {
+  fail(ErrorCode::kInvalidArgument, "not a well-formed JSON object: {}",
+       is_for_encoding
+           ? "the text is not UTF-8; save it so or, for a file, set the reader's encoding"
+           : "check its quotes, commas, brackets and escapes");
+}
+
 class JsonRowParser::State {
  public:
-  State(RowWriter& rows, Keys keys) : rows_(rows), keys_(keys), seen_(rows.columns().size()), has_exact_key_(seen_.size()) {
+  State(RowWriter& rows, Keys keys)
+      : rows_(rows), keys_(keys), seen_(rows.columns().size()), has_exact_key_(seen_.size()) {
     for (size_t i = 0; i < seen_.size(); ++i) by_name_[rows.columns()[i].field().name] = i;
     filled_in_object_.resize(seen_.size());
   }
@@ -132,7 +138,8 @@ class JsonRowParser::State {
       last.column = last.is_exact ? found->second : columnAlike(name);
       if (last.is_exact) has_exact_key_[last.column] = true;
     }
-    const bool is_outdone = !last.is_exact && last.column != kNoColumn && has_exact_key_[last.column];
+    const bool is_outdone =
+        !last.is_exact && last.column != kNoColumn && has_exact_key_[last.column];
     return is_outdone ? kNoColumn : last.column;
   }
 
@@ -166,7 +173,8 @@ class JsonRowParser::State {
   std::vector<uint64_t> filled_in_object_;  // For each column, the last object that had its key.
 };
 
-JsonRowParser::JsonRowParser(RowWriter& rows, Keys keys) : state_(std::make_unique<State>(rows, keys)) {}
+JsonRowParser::JsonRowParser(RowWriter& rows, Keys keys)
+    : state_(std::make_unique<State>(rows, keys)) {}
 
 JsonRowParser::~JsonRowParser() = default;
 

@@ -9,11 +9,13 @@
 
 namespace gamay {
 
+[[noreturn]] void failAsMalformedJson(bool is_for_encoding);
+
 // For one thread.
 class JsonRowParser {
  public:
-  // With kAlike, a key also fills the column whose name it is like (ingest/column_names.h), until some
-  // object has that column's exact key.
+  // With kAlike, a key also fills the column whose name it is like (ingest/column_names.h), until
+  // some object has that column's exact key.
   enum class Keys : uint8_t { kExact, kAlike };
 
   // `rows` must outlive the parser.

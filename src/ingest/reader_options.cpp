@@ -84,7 +84,8 @@ CsvOptions readCsvOptions(const ConfigNode& properties) {
     }
   }
   if (const ConfigNode null_text = properties["nullStringValue"]) csv.null_text = null_text.text();
-  if (const ConfigNode lines = properties["skipLines"]) csv.skip_lines = lines.integer(0, kSkippedLinesMax);
+  if (const ConfigNode lines = properties["skipLines"])
+    csv.skip_lines = lines.integer(0, kSkippedLinesMax);
   csv.skip_header = properties["skipHeader"].flag(false);
   csv.ignore_empty_lines = properties["ignoreEmptyLines"].flag(true);
   csv.ignore_surrounding_spaces = properties["ignoreSurroundingSpaces"].flag(true);
@@ -101,8 +102,11 @@ void readTextOptions(const ConfigNode& properties, ReaderOptions& options) {
   static constexpr std::array<std::pair<std::string_view, DecimalMark>, 2> kMarks = {
       {{".", DecimalMark::kPoint}, {",", DecimalMark::kComma}}};
   static constexpr std::array<std::pair<std::string_view, DateOrder>, 3> kOrders = {
-      {{"DMY", DateOrder::kDayFirst}, {"MDY", DateOrder::kMonthFirst}, {"YMD", DateOrder::kYearFirst}}};
-  if (const ConfigNode mark = properties["decimalSeparator"]) options.decimal_mark = mark.choice(kMarks);
+      {{"DMY", DateOrder::kDayFirst},
+       {"MDY", DateOrder::kMonthFirst},
+       {"YMD", DateOrder::kYearFirst}}};
+  if (const ConfigNode mark = properties["decimalSeparator"])
+    options.decimal_mark = mark.choice(kMarks);
   if (const ConfigNode order = properties["dateOrder"]) options.date_order = order.choice(kOrders);
   if (options.format != FileFormat::kCsv && options.format != FileFormat::kJson) return;
   if (const ConfigNode encoding = properties["encoding"]; encoding.isSet()) {

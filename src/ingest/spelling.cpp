@@ -48,7 +48,8 @@ struct BareNumber {
   bool is_negative = false;
 
   explicit BareNumber(std::string_view text) : body(absl::StripAsciiWhitespace(text)) {
-    while (!body.empty() && !(absl::ascii_isdigit(body.front()) && absl::ascii_isdigit(body.back()))) {
+    while (!body.empty() &&
+           !(absl::ascii_isdigit(body.front()) && absl::ascii_isdigit(body.back()))) {
       if (!takeFromEnds(body, kSpaces).empty() || takeSign()) continue;
       if (!currency.empty()) break;
       currency = takeFromEnds(body, kCurrencies);
@@ -62,8 +63,9 @@ struct BareNumber {
     std::string_view rest = body;
     const std::string_view first = takeDigits(rest);
     out += first;
-    const auto* const group_mark = std::ranges::find_if(
-        kGroupMarks, [&](std::string_view other) { return other[0] != mark && rest.starts_with(other); });
+    const auto* const group_mark = std::ranges::find_if(kGroupMarks, [&](std::string_view other) {
+      return other[0] != mark && rest.starts_with(other);
+    });
     if (group_mark != kGroupMarks.end()) {
       if (first.empty() || first.size() > 3 || first[0] == '0') return false;
       while (absl::ConsumePrefix(&rest, *group_mark)) {
@@ -133,11 +135,13 @@ Respelling Speller::number(std::string_view text) {
     return {.problem = "is in another currency than the values above it; convert it"};
   }
   const bool is_doubted =
-      (mark == DecimalMark::kUnknown && number.body.find_first_of(".,") != std::string_view::npos) ||
+      (mark == DecimalMark::kUnknown &&
+       number.body.find_first_of(".,") != std::string_view::npos) ||
       (mark == DecimalMark::kLikelyPoint && absl::StrContains(number.body, ','));
   if (with_point && with_comma && is_doubted) {
-    return {.problem =
-                "could have thousands or a fraction; set the reader's decimalSeparator to '.' or ','"};
+    return {
+        .problem =
+            "could have thousands or a fraction; set the reader's decimalSeparator to '.' or ','"};
   }
   if (mark == DecimalMark::kComma && !with_comma) {
     return {.problem =

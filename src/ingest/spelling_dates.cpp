@@ -16,8 +16,8 @@ namespace {
 constexpr std::array<std::string_view, 12> kMonths = {
     "january", "february", "march",     "april",   "may",      "june",
     "july",    "august",   "september", "october", "november", "december"};
-constexpr std::array<std::string_view, 7> kWeekdays = {"monday", "tuesday",  "wednesday", "thursday",
-                                                       "friday", "saturday", "sunday"};
+constexpr std::array<std::string_view, 7> kWeekdays = {
+    "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
 constexpr int kMonthsInYear = 12;
 constexpr int kFirstShortYearOf1900s = 69;
 
@@ -80,7 +80,8 @@ struct DateParts {
       }
       if (digits.size() == 3 || digits.size() > 4) return std::nullopt;
       date.parts[i] = {valueOf(digits), digits.size()};
-      for (const std::string_view ending : {"st", "nd", "rd", "th"}) absl::ConsumePrefix(&text, ending);
+      for (const std::string_view ending : {"st", "nd", "rd", "th"})
+        absl::ConsumePrefix(&text, ending);
     }
     date.rest = text;
     return date;
@@ -134,7 +135,8 @@ bool appendClockTime(std::string& out, std::string_view text, bool drops_midnigh
 
 std::optional<DateOrder> dateOrderShownBy(std::string_view text) {
   const std::optional<DateParts> date = DateParts::of(text);
-  if (!date || !date->hasLongYear() || date->fixedOrder() != DateOrder::kUnknown) return std::nullopt;
+  if (!date || !date->hasLongYear() || date->fixedOrder() != DateOrder::kUnknown)
+    return std::nullopt;
   const DateOrder order = date->likelyOrder();
   return order == DateOrder::kUnknown ? std::nullopt : std::optional(order);
 }
@@ -143,8 +145,7 @@ Respelling Speller::time(std::string_view text, bool drops_midnight) {
   const std::optional<DateParts> date = DateParts::of(text);
   if (!date) return {};
   if (!date->hasLongYear() && !spelling_.takes_short_years) {
-    return {.problem =
-                "has no year of four digits; set the reader's dateOrder to DMY, MDY or YMD"};
+    return {.problem = "has no year of four digits; set the reader's dateOrder to DMY, MDY or YMD"};
   }
   DateOrder order = date->fixedOrder();
   if (order == DateOrder::kUnknown) order = spelling_.date_order;
@@ -165,7 +166,8 @@ Respelling Speller::time(std::string_view text, bool drops_midnight) {
   if (year.digits == 2) year.value += year.value < kFirstShortYearOf1900s ? 2000 : 1900;
 
   text_.clear();
-  fmt::format_to(std::back_inserter(text_), "{:04}-{:02}-{:02}", year.value, month.value, day.value);
+  fmt::format_to(std::back_inserter(text_), "{:04}-{:02}-{:02}", year.value, month.value,
+                 day.value);
   if (!appendClockTime(text_, date->rest, drops_midnight)) return {};
   return {.text = text_};
 }

@@ -47,8 +47,12 @@ struct JsonWriter {
   void addBytes(std::string_view bytes) const { addQuoted(appendHex, bytes); }
   void addUuid(std::span<const char, kUuidBytes> bytes) const { addQuoted(appendUuid, bytes); }
   void addDate(int64_t days) const { addQuoted(appendDate, days); }
-  void addInstant(int64_t count, nanoseconds unit) const { addQuoted(appendIsoInstant, count, unit); }
-  void addTimeOfDay(int64_t count, nanoseconds unit) const { addQuoted(appendTimeOfDay, count, unit); }
+  void addInstant(int64_t count, nanoseconds unit) const {
+    addQuoted(appendIsoInstant, count, unit);
+  }
+  void addTimeOfDay(int64_t count, nanoseconds unit) const {
+    addQuoted(appendTimeOfDay, count, unit);
+  }
 
   template <typename Real>
   void addFinite(Real value) const {
@@ -100,7 +104,8 @@ struct Cell {
         array = as<arrow::DictionaryArray>(*array).dictionary().get();
         return true;
       case ArrowType::SPARSE_UNION:
-        array = as<arrow::UnionArray>(*array).field(as<arrow::UnionArray>(*array).child_id(at)).get();
+        array =
+            as<arrow::UnionArray>(*array).field(as<arrow::UnionArray>(*array).child_id(at)).get();
         return true;
       default:
         return false;
@@ -126,33 +131,85 @@ bool addScalar(const Cell& cell, Writer& writer) {
   const arrow::Array& array = *cell.array;
   const int64_t at = cell.at;
   switch (cell.id()) {
-    case ArrowType::BOOL: writer.addBoolean(as<arrow::BooleanArray>(array).Value(at)); break;
-    case ArrowType::INT8: writer.addInteger(valuesOf<int8_t>(array)[at]); break;
-    case ArrowType::INT16: writer.addInteger(valuesOf<int16_t>(array)[at]); break;
-    case ArrowType::INT32: writer.addInteger(valuesOf<int32_t>(array)[at]); break;
+    case ArrowType::BOOL:
+      writer.addBoolean(as<arrow::BooleanArray>(array).Value(at));
+      break;
+    case ArrowType::INT8:
+      writer.addInteger(valuesOf<int8_t>(array)[at]);
+      break;
+    case ArrowType::INT16:
+      writer.addInteger(valuesOf<int16_t>(array)[at]);
+      break;
+    case ArrowType::INT32:
+      writer.addInteger(valuesOf<int32_t>(array)[at]);
+      break;
     case ArrowType::INT64:
-    case ArrowType::DURATION: writer.addInteger(valuesOf<int64_t>(array)[at]); break;
-    case ArrowType::UINT8: writer.addInteger(valuesOf<uint8_t>(array)[at]); break;
-    case ArrowType::UINT16: writer.addInteger(valuesOf<uint16_t>(array)[at]); break;
-    case ArrowType::UINT32: writer.addInteger(valuesOf<uint32_t>(array)[at]); break;
-    case ArrowType::UINT64: writer.addNumber(fmt::format_int(valuesOf<uint64_t>(array)[at]).c_str()); break;
-    case ArrowType::HALF_FLOAT: writer.addFloat(arrow::util::Float16::FromBits(valuesOf<uint16_t>(array)[at]).ToFloat()); break;
-    case ArrowType::FLOAT: writer.addFloat(valuesOf<float>(array)[at]); break;
-    case ArrowType::DOUBLE: writer.addReal(valuesOf<double>(array)[at]); break;
-    case ArrowType::DECIMAL32: writer.addNumber(as<arrow::Decimal32Array>(array).FormatValue(at)); break;
-    case ArrowType::DECIMAL64: writer.addNumber(as<arrow::Decimal64Array>(array).FormatValue(at)); break;
-    case ArrowType::DECIMAL128: addWideDecimal(as<arrow::Decimal128Array>(array), at, writer); break;
-    case ArrowType::DECIMAL256: writer.addNumber(as<arrow::Decimal256Array>(array).FormatValue(at)); break;
-    case ArrowType::DATE32: writer.addDate(valuesOf<int32_t>(array)[at]); break;
-    case ArrowType::TIMESTAMP: writer.addInstant(valuesOf<int64_t>(array)[at], unitOf<arrow::TimestampType>(array)); break;
-    case ArrowType::TIME32: writer.addTimeOfDay(valuesOf<int32_t>(array)[at], unitOf<arrow::TimeType>(array)); break;
-    case ArrowType::TIME64: writer.addTimeOfDay(valuesOf<int64_t>(array)[at], unitOf<arrow::TimeType>(array)); break;
-    case ArrowType::STRING: writer.addUncheckedText(as<arrow::StringArray>(array).GetView(at)); break;
-    case ArrowType::LARGE_STRING: writer.addUncheckedText(as<arrow::LargeStringArray>(array).GetView(at)); break;
-    case ArrowType::STRING_VIEW: writer.addUncheckedText(as<arrow::StringViewArray>(array).GetView(at)); break;
-    case ArrowType::BINARY: writer.addBytes(as<arrow::BinaryArray>(array).GetView(at)); break;
-    case ArrowType::LARGE_BINARY: writer.addBytes(as<arrow::LargeBinaryArray>(array).GetView(at)); break;
-    case ArrowType::BINARY_VIEW: writer.addBytes(as<arrow::BinaryViewArray>(array).GetView(at)); break;
+    case ArrowType::DURATION:
+      writer.addInteger(valuesOf<int64_t>(array)[at]);
+      break;
+    case ArrowType::UINT8:
+      writer.addInteger(valuesOf<uint8_t>(array)[at]);
+      break;
+    case ArrowType::UINT16:
+      writer.addInteger(valuesOf<uint16_t>(array)[at]);
+      break;
+    case ArrowType::UINT32:
+      writer.addInteger(valuesOf<uint32_t>(array)[at]);
+      break;
+    case ArrowType::UINT64:
+      writer.addNumber(fmt::format_int(valuesOf<uint64_t>(array)[at]).c_str());
+      break;
+    case ArrowType::HALF_FLOAT:
+      writer.addFloat(arrow::util::Float16::FromBits(valuesOf<uint16_t>(array)[at]).ToFloat());
+      break;
+    case ArrowType::FLOAT:
+      writer.addFloat(valuesOf<float>(array)[at]);
+      break;
+    case ArrowType::DOUBLE:
+      writer.addReal(valuesOf<double>(array)[at]);
+      break;
+    case ArrowType::DECIMAL32:
+      writer.addNumber(as<arrow::Decimal32Array>(array).FormatValue(at));
+      break;
+    case ArrowType::DECIMAL64:
+      writer.addNumber(as<arrow::Decimal64Array>(array).FormatValue(at));
+      break;
+    case ArrowType::DECIMAL128:
+      addWideDecimal(as<arrow::Decimal128Array>(array), at, writer);
+      break;
+    case ArrowType::DECIMAL256:
+      writer.addNumber(as<arrow::Decimal256Array>(array).FormatValue(at));
+      break;
+    case ArrowType::DATE32:
+      writer.addDate(valuesOf<int32_t>(array)[at]);
+      break;
+    case ArrowType::TIMESTAMP:
+      writer.addInstant(valuesOf<int64_t>(array)[at], unitOf<arrow::TimestampType>(array));
+      break;
+    case ArrowType::TIME32:
+      writer.addTimeOfDay(valuesOf<int32_t>(array)[at], unitOf<arrow::TimeType>(array));
+      break;
+    case ArrowType::TIME64:
+      writer.addTimeOfDay(valuesOf<int64_t>(array)[at], unitOf<arrow::TimeType>(array));
+      break;
+    case ArrowType::STRING:
+      writer.addUncheckedText(as<arrow::StringArray>(array).GetView(at));
+      break;
+    case ArrowType::LARGE_STRING:
+      writer.addUncheckedText(as<arrow::LargeStringArray>(array).GetView(at));
+      break;
+    case ArrowType::STRING_VIEW:
+      writer.addUncheckedText(as<arrow::StringViewArray>(array).GetView(at));
+      break;
+    case ArrowType::BINARY:
+      writer.addBytes(as<arrow::BinaryArray>(array).GetView(at));
+      break;
+    case ArrowType::LARGE_BINARY:
+      writer.addBytes(as<arrow::LargeBinaryArray>(array).GetView(at));
+      break;
+    case ArrowType::BINARY_VIEW:
+      writer.addBytes(as<arrow::BinaryViewArray>(array).GetView(at));
+      break;
     case ArrowType::FIXED_SIZE_BINARY: {
       const std::string_view bytes = as<arrow::FixedSizeBinaryArray>(array).GetView(at);
       if (cell.is_uuid) {
@@ -215,7 +272,8 @@ void appendJson(std::string& out, const Cell& cell, const ColumnWriter& column) 
 bool holdsVariant(const arrow::DataType& type) {
   return (type.id() == ArrowType::EXTENSION &&
           static_cast<const arrow::ExtensionType&>(type).extension_name().ends_with("variant")) ||
-         std::ranges::any_of(type.fields(), [](const auto& field) { return holdsVariant(*field->type()); });
+         std::ranges::any_of(type.fields(),
+                             [](const auto& field) { return holdsVariant(*field->type()); });
 }
 
 // Checking all the texts as one is fast. Each is then sound unless it starts inside a character.
@@ -223,16 +281,20 @@ bool isAllUtf8(const arrow::BinaryArray& texts) {
   if (texts.length() == 0 || texts.total_values_length() == 0) return true;
   const auto* const bytes = reinterpret_cast<const char*>(texts.raw_data());
   const int32_t end = texts.value_offset(texts.length());
-  const auto starts_inside = [&](int32_t offset) { return offset < end && (bytes[offset] & 0xC0) == 0x80; };
+  const auto starts_inside = [&](int32_t offset) {
+    return offset < end && (bytes[offset] & 0xC0) == 0x80;
+  };
   return simdjson::validate_utf8(bytes + texts.value_offset(0), texts.total_values_length()) &&
          std::ranges::none_of(std::span(texts.raw_value_offsets(), texts.length()), starts_inside);
 }
 
-void viewTexts(const arrow::BinaryArray& array, int64_t first, size_t count, Buffer<std::string_view>& texts) {
+void viewTexts(const arrow::BinaryArray& array, int64_t first, size_t count,
+               Buffer<std::string_view>& texts) {
   texts.resize(count);
   const auto* const bytes = reinterpret_cast<const char*>(array.raw_data());
   const int32_t* const offsets = array.raw_value_offsets() + first;
-  for (size_t i = 0; i < count; ++i) texts[i] = std::string_view(bytes + offsets[i], offsets[i + 1] - offsets[i]);
+  for (size_t i = 0; i < count; ++i)
+    texts[i] = std::string_view(bytes + offsets[i], offsets[i + 1] - offsets[i]);
 }
 
 }  // namespace
@@ -249,13 +311,16 @@ bool isUuid(const arrow::DataType& type) {
 ArrowColumn::ArrowColumn(std::shared_ptr<arrow::Array> array, ColumnWriter& column)
     : array_(std::move(array)), column_(column) {
   if (holdsVariant(*array_->type())) refuseType(*array_->type(), column);
-  const auto holds_texts = [](const arrow::Array& values) { return arrow::is_binary_like(values.type_id()); };
+  const auto holds_texts = [](const arrow::Array& values) {
+    return arrow::is_binary_like(values.type_id());
+  };
   is_plain_text_ = holds_texts(*array_) && column.field().type.id != TypeId::kBytes &&
                    isAllUtf8(as<arrow::BinaryArray>(*array_));
   if (array_->type_id() != ArrowType::DICTIONARY) return;
   const auto& coded = as<arrow::DictionaryArray>(*array_);
   const arrow::Array& entries = *coded.dictionary();
-  if (coded.indices()->type_id() == ArrowType::INT32 && holds_texts(entries) && entries.null_count() == 0) {
+  if (coded.indices()->type_id() == ArrowType::INT32 && holds_texts(entries) &&
+      entries.null_count() == 0) {
     viewTexts(as<arrow::BinaryArray>(entries), 0, entries.length(), texts_);
     uses_dictionary_ = column.useDictionary(texts_);
   }
@@ -267,8 +332,12 @@ void ArrowColumn::add(int64_t first, int64_t count) {
 }
 
 bool ArrowColumn::fill(int64_t first, size_t count) {
-  const auto values = [&]<typename T>(T /*type*/) { return std::span(valuesOf<T>(*array_) + first, count); };
-  const auto fill_with = [&](auto type) { return column_.fillWithNumbers(values(type), nullsOf(first, count)); };
+  const auto values = [&]<typename T>(T /*type*/) {
+    return std::span(valuesOf<T>(*array_) + first, count);
+  };
+  const auto fill_with = [&](auto type) {
+    return column_.fillWithNumbers(values(type), nullsOf(first, count));
+  };
   if (uses_dictionary_) {
     column_.fillWithIds(values(int32_t{}), nullsOf(first, count));
     return true;
@@ -291,7 +360,8 @@ bool ArrowColumn::fill(int64_t first, size_t count) {
     case ArrowType::DATE32:
       return column_.field().type.id == TypeId::kDate && fill_with(int32_t{});
     case ArrowType::TIMESTAMP:
-      return column_.fillWithInstants(values(int64_t{}), unitOf<arrow::TimestampType>(*array_), nullsOf(first, count));
+      return column_.fillWithInstants(values(int64_t{}), unitOf<arrow::TimestampType>(*array_),
+                                      nullsOf(first, count));
     default:
       return false;
   }
@@ -301,7 +371,8 @@ const uint8_t* ArrowColumn::nullsOf(int64_t first, size_t count) {
   if (array_->null_count() == 0) return nullptr;
   uint8_t* const nulls = nulls_.resize(count);
   const uint8_t* const valid = array_->null_bitmap_data();
-  for (size_t i = 0; i < count; ++i) nulls[i] = arrow::bit_util::GetBit(valid, array_->offset() + first + i) ? 0 : 1;
+  for (size_t i = 0; i < count; ++i)
+    nulls[i] = arrow::bit_util::GetBit(valid, array_->offset() + first + i) ? 0 : 1;
   return nulls;
 }
 

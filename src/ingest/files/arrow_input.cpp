@@ -35,7 +35,8 @@ void ArrowInput::failAsUnreadable(std::string_view cause) const {
 arrow::Result<int64_t> ArrowInput::bytesAvailable(int64_t position, int64_t count,
                                                   bool allow_short_read) const {
   const auto size = static_cast<int64_t>(file_.size());
-  if (position < 0 || count < 0 || position > size || (count > size - position && !allow_short_read)) {
+  if (position < 0 || count < 0 || position > size ||
+      (count > size - position && !allow_short_read)) {
     return arrow::Status::Invalid("it refers to bytes past its end");
   }
   return std::min(count, size - position);
@@ -60,7 +61,8 @@ arrow::Result<BufferPointer> ArrowInput::expectedFrom(int64_t position) {
   return arrow::SliceBuffer(piece.bytes, position - piece.start);
 }
 
-arrow::Result<int64_t> ArrowInput::ReadAt(int64_t position, int64_t count, bool allow_short_read, void* out) {
+arrow::Result<int64_t> ArrowInput::ReadAt(int64_t position, int64_t count, bool allow_short_read,
+                                          void* out) {
   ARROW_ASSIGN_OR_RAISE(count, bytesAvailable(position, count, allow_short_read));
   for (int64_t done = 0; done < count;) {
     char* const target = static_cast<char*>(out) + done;
@@ -74,7 +76,8 @@ arrow::Result<int64_t> ArrowInput::ReadAt(int64_t position, int64_t count, bool 
   return count;
 }
 
-arrow::Result<BufferPointer> ArrowInput::ReadAt(int64_t position, int64_t count, bool allow_short_read) {
+arrow::Result<BufferPointer> ArrowInput::ReadAt(int64_t position, int64_t count,
+                                                bool allow_short_read) {
   ARROW_ASSIGN_OR_RAISE(count, bytesAvailable(position, count, allow_short_read));
   ARROW_ASSIGN_OR_RAISE(const BufferPointer expected, expectedFrom(position));
   if (expected && expected->size() >= count) return arrow::SliceBuffer(expected, 0, count);

@@ -48,7 +48,8 @@ class ArrowInput final : public arrow::io::RandomAccessFile {
   }
 
   using RandomAccessFile::ReadAt;
-  arrow::Result<int64_t> ReadAt(int64_t position, int64_t count, bool allow_short_read, void* out) override;
+  arrow::Result<int64_t> ReadAt(int64_t position, int64_t count, bool allow_short_read,
+                                void* out) override;
   arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t position, int64_t count,
                                                        bool allow_short_read) override;
   arrow::Result<int64_t> ReadAt(int64_t position, int64_t count, void* out) override {
@@ -75,8 +76,11 @@ class ArrowInput final : public arrow::io::RandomAccessFile {
     std::shared_ptr<arrow::Buffer> bytes;  // Null until it is read.
   };
 
-  static arrow::Status notAStream() { return arrow::Status::NotImplemented("a read without a position"); }
-  arrow::Result<int64_t> bytesAvailable(int64_t position, int64_t count, bool allow_short_read) const;
+  static arrow::Status notAStream() {
+    return arrow::Status::NotImplemented("a read without a position");
+  }
+  arrow::Result<int64_t> bytesAvailable(int64_t position, int64_t count,
+                                        bool allow_short_read) const;
   arrow::Status fetch(int64_t position, int64_t count, void* out);
   // From `position` to the end of the expected range that holds it, or null if there is none.
   arrow::Result<std::shared_ptr<arrow::Buffer>> expectedFrom(int64_t position);

@@ -27,7 +27,8 @@ Type typeToHold(const arrow::DataType& type) {
   }
   if (isList(id)) {
     const Type element = typeToHold(*type.field(0)->type());
-    const bool is_nested = element.is_array || element == TypeId::kJson || element == TypeId::kBigDecimal;
+    const bool is_nested =
+        element.is_array || element == TypeId::kJson || element == TypeId::kBigDecimal;
     return is_nested ? TypeId::kJson : element.array();
   }
   if (arrow::is_nested(id)) return TypeId::kJson;
@@ -40,7 +41,8 @@ Type typeToHold(const arrow::DataType& type) {
   if (id == ArrowType::TIMESTAMP) return TypeId::kTimestamp;
   if (id == ArrowType::BOOL) return TypeId::kBoolean;
   if (id == ArrowType::NA) return TypeId::kUnknown;
-  const bool is_binary = arrow::is_binary(id) || id == ArrowType::FIXED_SIZE_BINARY || id == ArrowType::BINARY_VIEW;
+  const bool is_binary =
+      arrow::is_binary(id) || id == ArrowType::FIXED_SIZE_BINARY || id == ArrowType::BINARY_VIEW;
   return is_binary ? TypeId::kBytes : TypeId::kString;
 }
 
@@ -65,7 +67,8 @@ ArrowRows::ArrowRows(std::vector<std::string> names, const ArrowInput& input, Ro
 
 void ArrowRows::add(arrow::RecordBatchReader& batches, const std::function<void()>& after_each) {
   while (const auto batch = input_.require(input_.guard([&] { return batches.Next(); }))) {
-    if (batch->num_columns() != std::ssize(wanted_)) input_.failAsUnreadable("it lacks a column that it declares");
+    if (batch->num_columns() != std::ssize(wanted_))
+      input_.failAsUnreadable("it lacks a column that it declares");
     input_.require(batch->Validate());
     for (const std::shared_ptr<arrow::Array>& array : batch->columns()) requireSound(*array);
     addBatch(*batch);
@@ -78,7 +81,8 @@ void ArrowRows::add(arrow::RecordBatchReader& batches, const std::function<void(
 void ArrowRows::requireSound(const arrow::Array& array) const {
   if (array.type_id() == ArrowType::DICTIONARY) {
     const auto& coded = static_cast<const arrow::DictionaryArray&>(array);
-    input_.require(arrow::DictionaryArray::FromArrays(array.type(), coded.indices(), coded.dictionary()));
+    input_.require(
+        arrow::DictionaryArray::FromArrays(array.type(), coded.indices(), coded.dictionary()));
   } else if (array.type_id() != ArrowType::STRING) {
     input_.require(array.ValidateFull());
   }
@@ -87,14 +91,16 @@ void ArrowRows::requireSound(const arrow::Array& array) const {
 void ArrowRows::addBatch(const arrow::RecordBatch& batch) {
   std::vector<std::optional<ArrowColumn>> copiers(array_of_column_.size());
   for (size_t i = 0; i < copiers.size(); ++i) {
-    if (array_of_column_[i]) copiers[i].emplace(batch.column(*array_of_column_[i]), rows_.columns()[i]);
+    if (array_of_column_[i])
+      copiers[i].emplace(batch.column(*array_of_column_[i]), rows_.columns()[i]);
   }
   for (int64_t first = 0; first < batch.num_rows(); first += kBatchRows) {
     const int64_t count = std::min<int64_t>(kBatchRows, batch.num_rows() - first);
     const auto add = [&](size_t i, ColumnWriter& column) {
       return copiers[i] ? copiers[i]->add(first, count) : addNullRows(column, count);
     };
-    addByColumn(rows_, add, [&](size_t row) { return fmt::format("row {}", row_count_ + row + 1); });
+    addByColumn(rows_, add,
+                [&](size_t row) { return fmt::format("row {}", row_count_ + row + 1); });
     row_count_ += count;
     flush_();
   }
@@ -102,7 +108,8 @@ void ArrowRows::addBatch(const arrow::RecordBatch& batch) {
 
 std::vector<bool> ArrowRows::finish(int64_t declared_rows) const {
   if (row_count_ != declared_rows) {
-    input_.failAsUnreadable(fmt::format("it declares {} rows, but holds {}", declared_rows, row_count_));
+    input_.failAsUnreadable(
+        fmt::format("it declares {} rows, but holds {}", declared_rows, row_count_));
   }
   std::vector<bool> present;
   present.reserve(array_of_column_.size());
@@ -113,7 +120,9 @@ std::vector<bool> ArrowRows::finish(int64_t declared_rows) const {
 std::vector<SurveyedColumn> surveyArrowSchema(const arrow::Schema& schema) {
   std::vector<SurveyedColumn> columns;
   for (const std::shared_ptr<arrow::Field>& field : schema.fields()) {
-    columns.push_back({.name = field->name(), .type = typeToHold(*field->type()), .has_nulls = field->nullable()});
+    columns.push_back({.name = field->name(),
+                       .type = typeToHold(*field->type()),
+                       .has_nulls = field->nullable()});
   }
   return columns;
 }

@@ -104,7 +104,8 @@ Candidate bestByShape(std::span<const Record> records) {
   // Decimal commas, or lists, split the rows too, but not the header above them.
   const auto above = static_cast<size_t>(header - records.begin());
   if (width == 2 && above == 1 && header->skipped_lines == 1) return {};
-  return {&*header, (static_cast<size_t>(votes) * kSearchedLines) + std::min(width, kSearchedLines - 1)};
+  return {&*header,
+          (static_cast<size_t>(votes) * kSearchedLines) + std::min(width, kSearchedLines - 1)};
 }
 
 Choice choose(const ByteWindow& text, const CsvOptions& options,
@@ -112,7 +113,8 @@ Choice choose(const ByteWindow& text, const CsvOptions& options,
   Choice choice{options.delimiter};
   size_t merit = 0;
   CsvOptions trial = options;
-  for (const char delimiter : options.delimiter_is_given ? std::string{options.delimiter} : ",;\t|") {
+  for (const char delimiter :
+       options.delimiter_is_given ? std::string{options.delimiter} : ",;\t|") {
     trial.delimiter = delimiter;
     std::vector<Record> records = firstRecordsOf(text, trial);
     if (options.skip_lines && records.size() > 1) records.resize(1);
@@ -131,8 +133,9 @@ std::string skipLines(ByteWindow& text, size_t count, CsvHeader& header) {
   for (size_t i = 0; i < count; ++i, ++header.line) {
     text.extendTo(kSearchedBytes);
     const std::string_view line = firstLineOf(text.bytes());
-    const bool is_blank = line.find_first_not_of(std::string(" \t\r\n") + header.options.delimiter) ==
-                          std::string_view::npos;
+    const bool is_blank =
+        line.find_first_not_of(std::string(" \t\r\n") + header.options.delimiter) ==
+        std::string_view::npos;
     if (first.empty() && !is_blank && line[0] != header.options.comment_marker) {
       first = absl::StripAsciiWhitespace(line);
     }
@@ -193,8 +196,9 @@ CsvHeader readCsvHeader(ByteWindow& text, const CsvOptions& options,
   const std::string title = skipLines(text, choice.skipped_lines, header);
   header.names = takeRecord(text, header);
   if (!title.empty()) {
-    header.note = fmt::format("the header is on line {}; what is above it was skipped, starting with {}",
-                              header.line, quoteForMessage(title));
+    header.note =
+        fmt::format("the header is on line {}; what is above it was skipped, starting with {}",
+                    header.line, quoteForMessage(title));
   }
   return header;
 }

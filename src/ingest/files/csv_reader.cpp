@@ -49,16 +49,19 @@ class CsvReader {
     const std::string line =
         fmt::to_string(fmt::join(header.names, std::string_view(&header.options.delimiter, 1)));
     failForLackOfColumns(
-        rows_, fmt::format("its header is {}. Check the reader's {}, or give the names in the reader's header",
-                           quoteForMessage(line),
-                           isValidUtf8(line) ? fmt::format("delimiter (now {:?})", header.options.delimiter)
-                                             : "encoding"));
+        rows_,
+        fmt::format(
+            "its header is {}. Check the reader's {}, or give the names in the reader's header",
+            quoteForMessage(line),
+            isValidUtf8(line) ? fmt::format("delimiter (now {:?})", header.options.delimiter)
+                              : "encoding"));
   }
 
   void settleSpelling() {
     std::vector<size_t> numbers;
     for (size_t i = 0; i < positions_.size(); ++i) {
-      if (positions_[i] && rows_.columns()[i].holdsNumbers() && !rows_.columns()[i].field().type.is_array) {
+      if (positions_[i] && rows_.columns()[i].holdsNumbers() &&
+          !rows_.columns()[i].field().type.is_array) {
         numbers.push_back(*positions_[i]);
       }
     }
@@ -102,8 +105,9 @@ class CsvReader {
       if (cell.empty()) continue;
       for (const std::string_view word : {"total", "totals", "total:", "grand total", "sum"}) {
         if (!absl::EqualsIgnoreCase(cell, word)) continue;
-        totals_note_ = fmt::format("line {} starts with {}, and was loaded; remove it if it is a row of totals",
-                                   csv_.lineOf(row), quoteForMessage(cell));
+        totals_note_ = fmt::format(
+            "line {} starts with {}, and was loaded; remove it if it is a row of totals",
+            csv_.lineOf(row), quoteForMessage(cell));
       }
       return;
     }

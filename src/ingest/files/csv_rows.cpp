@@ -82,7 +82,8 @@ void CsvRows::fillBatch() {
 void CsvRows::findMarks() {
   const CsvOptions& csv = header_.options;
   const std::string_view text = window_.bytes().substr(at_, kMarkedBytes);
-  findCsvMarks(text, {csv.delimiter, '\n', '\r', csv.quote.value_or('\n'), csv.escape.value_or('\n')},
+  findCsvMarks(text,
+               {csv.delimiter, '\n', '\r', csv.quote.value_or('\n'), csv.escape.value_or('\n')},
                mark_bits_.resize(wordsForBits(text.size())));
   listBits(mark_bits_, static_cast<uint32_t>(at_), marks_);
   marked_from_ = at_;
@@ -188,8 +189,9 @@ void CsvRows::addRow(std::span<const CsvCell> cells) {
     fail(ErrorCode::kInvalidArgument,
          "expected {} cells, as in the header, but found {}, starting with {}; {}", width_,
          cells.size(), quoteForMessage(cells.front().text),
-         cells.size() > width_ ? "quote any cell that holds the delimiter"
-                               : "give each line every cell, even if empty, and remove lines that are not data");
+         cells.size() > width_
+             ? "quote any cell that holds the delimiter"
+             : "give each line every cell, even if empty, and remove lines that are not data");
   }
   for (size_t i = 0; i < width_; ++i) {
     const bool is_null = i >= cells.size() || is_blank(cells[i]);
@@ -229,8 +231,9 @@ std::vector<std::string> CsvRows::notes() const {
   std::vector<std::string> notes;
   if (!header_.note.empty()) notes.push_back(header_.note);
   if (blank_rows_ > 0) {
-    notes.push_back(fmt::format(
-        "rows of nothing but delimiters, skipped by the reader's ignoreEmptyLines: {}", blank_rows_));
+    notes.push_back(
+        fmt::format("rows of nothing but delimiters, skipped by the reader's ignoreEmptyLines: {}",
+                    blank_rows_));
   }
   return notes;
 }

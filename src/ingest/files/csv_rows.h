@@ -18,7 +18,8 @@ namespace gamay {
 class CsvRows {
  public:
   // `file` must outlive this.
-  CsvRows(const InputFile& file, const ReaderOptions& options, const CountNamedColumns& count_named);
+  CsvRows(const InputFile& file, const ReaderOptions& options,
+          const CountNamedColumns& count_named);
 
   const CsvHeader& header() const { return header_; }
 

@@ -28,8 +28,8 @@ class CsvTokenizer {
   // Both must outlive the tokenizer.
   CsvTokenizer(std::string_view text, const CsvOptions& options);
 
-  // Goes on with another text, which starts at `line`. Unless it `is_last`, a record that runs to its
-  // very end may have more, and is left unread.
+  // Goes on with another text, which starts at `line`. Unless it `is_last`, a record that runs to
+  // its very end may have more, and is left unread.
   void restart(std::string_view text, size_t line, bool is_last);
 
   // Moves to the next record, or returns false at the end. Throws a Failure for a stray quote.

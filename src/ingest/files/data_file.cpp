@@ -69,10 +69,13 @@ std::vector<std::string> DataFileSummary::warnings() const {
   count(counts.fractions_dropped, "numbers that lost a fraction in a whole-number column");
   for (const DoubtfulTimes& times : doubtful_times) {
     count(times.implausible,
-          fmt::format("implausible times in the column {}, such as {} (check the column's format, and that a spreadsheet wrote dates rather than numbers)",
+          fmt::format("implausible times in the column {}, such as {} (check the column's format, "
+                      "and that a spreadsheet wrote dates rather than numbers)",
                       times.column, times.first_implausible));
     count(times.past_retention,
-          fmt::format("rows whose {} is already past the table's retention, and which may soon be deleted", times.column));
+          fmt::format(
+              "rows whose {} is already past the table's retention, and which may soon be deleted",
+              times.column));
   }
   sentences.insert(sentences.end(), notes.begin(), notes.end());
   return sentences;
@@ -105,8 +108,8 @@ Result<DataFileSummary> readDataFile(const InputFile& file, const ReaderOptions&
       rows_taken += batch.rows.rows.size;
       pipeline.source().clear();
     };
-    const Result<std::vector<bool>> read =
-        catchFailure([&] { return readAnyFormat(input, options, pipeline.source(), flush, summary.notes); });
+    const Result<std::vector<bool>> read = catchFailure(
+        [&] { return readAnyFormat(input, options, pipeline.source(), flush, summary.notes); });
     failIfError(fault);  // The reader would name the line that ends the batch.
     const std::vector<bool> present = valueOrFail(read);
     flush();

@@ -33,12 +33,12 @@ struct DataFileSummary {
   std::vector<std::string> warnings() const;
 };
 
-// Takes a batch, as ConsumingSegment::append() wants it, whose texts and dictionaries are valid only
-// during the call. May throw a Failure.
+// Takes a batch, as ConsumingSegment::append() wants it, whose texts and dictionaries are valid
+// only during the call. May throw a Failure.
 using TakeRows = std::function<void(const BatchView&, const ReadProgress&)>;
 
-// Hands the file's rows to `take`, on this thread, in memory that does not grow with the file. An error can come after some batches, and names
-// the line (or row) and column.
+// Hands the file's rows to `take`, on this thread, in memory that does not grow with the file. An
+// error can come after some batches, and names the line (or row) and column.
 Result<DataFileSummary> readDataFile(const InputFile& file, const ReaderOptions& options,
                                      const Schema& schema, const TableConfig& config,
                                      const Clock& clock, const TakeRows& take);

@@ -60,7 +60,8 @@ bool looksLikeHadoopSnappy(std::string_view head) {
 bool looksLikeZlib(std::string_view head) {
   // Its second byte gives the level. One of the four makes "x^", which could start a text.
   return head.starts_with("\x78\x01") || head.starts_with("\x78\x9C") ||
-         head.starts_with("\x78\xDA") || (head.starts_with("x^") && !isValidUtf8(head.substr(0, 64)));
+         head.starts_with("\x78\xDA") ||
+         (head.starts_with("x^") && !isValidUtf8(head.substr(0, 64)));
 }
 
 std::optional<Compression> compressionOf(const InputFile& file) {
@@ -192,7 +193,8 @@ class SnappyStream final : public CompressedStream {
     const std::string_view frame = take(header >> 8U);
     if (kind >= kFirstSkippable) return {};
     if (kind > kStored || frame.size() < 4) failAsDamaged("a frame is of no known kind");
-    const std::string_view bytes = kind == kCompressed ? decompress(frame.substr(4)) : frame.substr(4);
+    const std::string_view bytes =
+        kind == kCompressed ? decompress(frame.substr(4)) : frame.substr(4);
     const auto checksum = static_cast<uint32_t>(absl::ComputeCrc32c(bytes));
     if (std::rotr(checksum, 15) + kChecksumMask != littleEndian(frame.substr(0, 4))) {
       failAsDamaged("a checksum is wrong");

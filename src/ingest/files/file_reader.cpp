@@ -40,7 +40,9 @@ std::vector<std::optional<size_t>> matchColumns(std::span<const std::string> nam
       return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(names[i]), wanted);
     };
     const auto is_alike = [&](size_t i) {
-      return names[i].empty() ? nameOfUnnamedColumn(i) == wanted : isAlikeName(names[i], wanted);
+      return isAlikeName(names[i], wanted) ||
+             (wanted.starts_with("column_") && columnNameFor(names[i]).empty() &&
+              nameOfUnnamedColumn(i) == wanted);
     };
     std::optional<size_t> position = findOnly(names, wanted, is_exact);
     if (!position) position = findOnly(names, wanted, is_in_other_case);

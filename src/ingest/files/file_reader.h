@@ -40,8 +40,8 @@ std::string nameOfUnnamedColumn(size_t position);
 std::vector<std::optional<size_t>> matchColumns(std::span<const std::string> names,
                                                 RowWriter& rows);
 
-// Has `add` give each column, by its position, all of a batch's rows. Throws the fault that is in the
-// earliest row, after what `place_of` says of that row.
+// Has `add` give each column, by its position, all of a batch's rows. Throws the fault that is in
+// the earliest row, after what `place_of` says of that row.
 void addByColumn(RowWriter& rows, const std::function<void(size_t, ColumnWriter&)>& add,
                  const std::function<std::string(size_t row)>& place_of);
 void addNullRows(ColumnWriter& column, size_t count);

@@ -32,13 +32,16 @@ void refuseContainers(std::string_view head) {
 class OpenedFile::CountedInput final : public InputFile {
  public:
   explicit CountedInput(const InputFile& file)
-      : file_(file), start_(std::min<uint64_t>(file.size(), kKeptBytes), '\0'), bytes_read_(start_.size()) {
+      : file_(file),
+        start_(std::min<uint64_t>(file.size(), kKeptBytes), '\0'),
+        bytes_read_(start_.size()) {
     if (!start_.empty()) failIfError(file.read(0, start_));
   }
 
   uint64_t size() const override { return file_.size(); }
   Status read(uint64_t offset, std::span<char> target) const override {
-    const size_t kept = offset < start_.size() ? start_.copy(target.data(), target.size(), offset) : 0;
+    const size_t kept =
+        offset < start_.size() ? start_.copy(target.data(), target.size(), offset) : 0;
     if (kept == target.size()) return {};
     bytes_read_ += target.size() - kept;
     return file_.read(offset + kept, target.subspan(kept));

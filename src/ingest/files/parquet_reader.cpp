@@ -58,7 +58,8 @@ bool hasSmallDictionary(const parquet::ColumnChunkMetaData& chunk) {
 
 class ParquetFile {
  public:
-  explicit ParquetFile(const InputFile& file) : input_(std::make_shared<ArrowInput>(file, "Parquet")) {
+  explicit ParquetFile(const InputFile& file)
+      : input_(std::make_shared<ArrowInput>(file, "Parquet")) {
     input_->guard([&] {
       whole_ = open({});
       metadata_ = whole_->parquet_reader()->metadata();
@@ -121,7 +122,8 @@ class ParquetFile {
     return input_->require(builder.memory_pool(pool)->properties(properties)->Build());
   }
 
-  GroupPlan planGroup(const parquet::RowGroupMetaData& group, const std::vector<int>& leaves) const {
+  GroupPlan planGroup(const parquet::RowGroupMetaData& group,
+                      const std::vector<int>& leaves) const {
     GroupPlan plan;
     const int64_t file_bytes = *input_->GetSize();
     int64_t stored_bytes = 0;
@@ -150,13 +152,15 @@ class ParquetFile {
     }
     if (stored_bytes > ArrowInput::kExpectedBytesMax) {
       plan.ranges.clear();
-      plan.stream_buffer_bytes = std::clamp<int64_t>(ArrowInput::kExpectedBytesMax / std::ssize(leaves),
-                                                     kStreamBufferBytesMin, kReadBytes);
+      plan.stream_buffer_bytes = std::clamp<int64_t>(
+          ArrowInput::kExpectedBytesMax / std::ssize(leaves), kStreamBufferBytesMin, kReadBytes);
     }
     // Encoded values may take no room at all, so each counts for its decoded width as well.
-    const double row_bytes = (decoded_bytes / std::max<double>(static_cast<double>(group.num_rows()), 1)) +
-                             static_cast<double>(leaves.size() * sizeof(int64_t));
-    const auto rows = static_cast<int64_t>(std::clamp<double>(kDecodedBytes / row_bytes, 1, kDecodedRowsMax));
+    const double row_bytes =
+        (decoded_bytes / std::max<double>(static_cast<double>(group.num_rows()), 1)) +
+        static_cast<double>(leaves.size() * sizeof(int64_t));
+    const auto rows =
+        static_cast<int64_t>(std::clamp<double>(kDecodedBytes / row_bytes, 1, kDecodedRowsMax));
     plan.batch_rows = rows > int64_t{kBatchRows} ? rows - (rows % int64_t{kBatchRows}) : rows;
     return plan;
   }
@@ -186,6 +190,8 @@ std::vector<bool> readParquet(const InputFile& file, RowWriter& rows, const Flus
   return ParquetFile(file).read(rows, flush);
 }
 
-std::vector<SurveyedColumn> surveyParquet(const InputFile& file) { return ParquetFile(file).survey(); }
+std::vector<SurveyedColumn> surveyParquet(const InputFile& file) {
+  return ParquetFile(file).survey();
+}
 
 }  // namespace gamay

@@ -90,7 +90,8 @@ class ConvertedStream final : public ByteStream {
 
 void failForLongRecord(uint64_t line) {
   fail(ErrorCode::kInvalidArgument,
-       "line {}: the row that starts here is longer than {} MiB; look for a quote or a bracket that is never closed",
+       "line {}: the row that starts here is longer than {} MiB; look for a quote or a bracket "
+       "that is never closed",
        line, kRecordBytesMax >> 20);
 }
 

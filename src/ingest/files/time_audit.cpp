@@ -18,11 +18,12 @@ TimeAudit::TimeAudit(const Schema& schema, const TableConfig& config, const Cloc
   for (size_t i = 0; i < schema.fields.size(); ++i) {
     const Field& field = schema.fields[i];
     const bool is_table_time = schema.find(config.time_column) == i;
-    const bool counts_units =
-        field.type == TypeId::kTimestamp ||
-        (field.role == FieldRole::kDateTime && field.type == TypeId::kLong && !field.format.hasPattern());
+    const bool counts_units = field.type == TypeId::kTimestamp ||
+                              (field.role == FieldRole::kDateTime && field.type == TypeId::kLong &&
+                               !field.format.hasPattern());
     if (is_table_time || counts_units) {
-      columns_.push_back({i, field, is_table_time, InstantCache(field.format), {.column = field.name}});
+      columns_.push_back(
+          {i, field, is_table_time, InstantCache(field.format), {.column = field.name}});
     }
   }
 }
@@ -55,8 +56,9 @@ void TimeAudit::check(Column& column, const Vector& times, size_t row) const {
           ? column.instants.toMillis(times.at<int64_t>(row))
           : column.instants.toMillis(times.at<std::string_view>(row));
   const bool is_plausible =
-      millis && (column.is_table_time ? *millis >= kPlausibleMillis.min && *millis <= kPlausibleMillis.max
-                                      : *millis <= 0 || *millis > kCoarseMillisMax);
+      millis &&
+      (column.is_table_time ? *millis >= kPlausibleMillis.min && *millis <= kPlausibleMillis.max
+                            : *millis <= 0 || *millis > kCoarseMillisMax);
   DoubtfulTimes& found = column.found;
   if (is_plausible) {
     if (column.is_table_time && *millis < retained_from_) ++found.past_retention;
@@ -64,14 +66,17 @@ void TimeAudit::check(Column& column, const Vector& times, size_t row) const {
     const bool is_number = times.type().physical() == Physical::kInteger;
     found.first_implausible = is_number ? fmt::to_string(times.at<int64_t>(row))
                                         : quoteForMessage(times.at<std::string_view>(row));
-    if (millis) appendIsoInstant(found.first_implausible.append(", which is "), *millis, std::chrono::milliseconds(1));
+    if (millis)
+      appendIsoInstant(found.first_implausible.append(", which is "), *millis,
+                       std::chrono::milliseconds(1));
   }
 }
 
 std::vector<DoubtfulTimes> TimeAudit::findings() const {
   std::vector<DoubtfulTimes> findings;
   for (const Column& column : columns_) {
-    if (column.found.implausible > 0 || column.found.past_retention > 0) findings.push_back(column.found);
+    if (column.found.implausible > 0 || column.found.past_retention > 0)
+      findings.push_back(column.found);
   }
   return findings;
 }
