@@ -7,6 +7,7 @@
 
 #include "common/big_decimal.h"
 #include "common/value_text.h"
+#include "ingest/plain_values.h"
 #include "net/json_text.h"
 
 namespace gamay {
@@ -152,15 +153,9 @@ void ColumnWriter::addNumber(std::string_view digits) {
 }
 
 void ColumnWriter::addDecimal(int64_t unscaled, uint8_t scale) {
-  // Within these, both operands of the division are exact, so its result is the nearest double.
-  constexpr int64_t kExactMax = int64_t{1} << 53;
-  constexpr uint8_t kExactScaleMax = 15;
-  const bool is_small = unscaled >= -kExactMax && unscaled <= kExactMax && scale <= kExactScaleMax;
-  if (is_small && field_.type.element() == Type::decimal(scale)) return values().push(unscaled);
-  if (is_small && field_.type.id == TypeId::kDouble) {
-    double divisor = 1;
-    for (uint8_t i = 0; i < scale; ++i) divisor *= 10;
-    return storeReal(static_cast<double>(unscaled) / divisor);
+  if (isExactDecimal(unscaled, scale)) {
+    if (field_.type.element() == Type::decimal(scale)) return values().push(unscaled);
+    if (field_.type.id == TypeId::kDouble) return storeReal(decimalToDouble(unscaled, scale));
   }
   std::string digits;
   appendDecimal(digits, unscaled, scale);

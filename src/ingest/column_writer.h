@@ -100,6 +100,7 @@ class ColumnWriter {
   // For int16_t, int32_t, int64_t, float and double.
   template <typename Number>
   bool fillWithNumbers(std::span<const Number> numbers, const uint8_t* nulls);
+  bool fillWithDecimals(std::span<const int64_t> unscaled, uint8_t scale, const uint8_t* nulls);
   bool fillWithInstants(std::span<const int64_t> counts, std::chrono::nanoseconds unit,
                         const uint8_t* nulls);
   // The texts are UTF-8, and are borrowed until clear().

@@ -6,28 +6,13 @@
 
 #include "common/value_text.h"
 #include "ingest/column_writer.h"
+#include "ingest/plain_values.h"
 
 namespace gamay {
 namespace {
 
-constexpr size_t kSafeDigitsMax = 18;
-
-bool parsePlainInteger(std::string_view text, int64_t& value) {
-  const bool is_negative = text.starts_with('-');
-  text.remove_prefix(is_negative ? 1 : 0);
-  uint64_t size = 0;
-  bool has_others = false;
-  for (const char c : text) {
-    const unsigned digit = static_cast<uint8_t>(c) - unsigned{'0'};
-    has_others |= digit > 9;
-    size = (size * 10) + digit;
-  }
-  value = static_cast<int64_t>(is_negative ? 0 - size : size);
-  return !has_others && !text.empty() && text.size() <= kSafeDigitsMax;
-}
-
 template <typename Real>
-bool parsePlainReal(std::string_view text, double& value) {
+bool parseReal(std::string_view text, double& value) {
   Real real = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), real);
   value = real + 0.0;
@@ -92,6 +77,21 @@ template bool ColumnWriter::fillWithNumbers(std::span<const int64_t>, const uint
 template bool ColumnWriter::fillWithNumbers(std::span<const float>, const uint8_t*);
 template bool ColumnWriter::fillWithNumbers(std::span<const double>, const uint8_t*);
 
+bool ColumnWriter::fillWithDecimals(std::span<const int64_t> unscaled, uint8_t scale,
+                                    const uint8_t* nulls) {
+  if (field_.type == Type::decimal(scale)) {
+    return fill<int64_t>(unscaled.size(), nulls, [unscaled, scale](size_t i, int64_t& value) {
+      value = unscaled[i];
+      return isExactDecimal(value, scale);
+    });
+  }
+  return field_.type == TypeId::kDouble && isExactDecimal(0, scale) &&
+         fill<double>(unscaled.size(), nulls, [unscaled, scale](size_t i, double& value) {
+           value = decimalToDouble(unscaled[i], scale);
+           return isExactDecimal(unscaled[i], scale);
+         });
+}
+
 bool ColumnWriter::fillWithInstants(std::span<const int64_t> counts, std::chrono::nanoseconds unit,
                                     const uint8_t* nulls) {
   constexpr int64_t kThousand = 1000;
@@ -130,13 +130,21 @@ bool ColumnWriter::fillWithTexts(std::span<const std::string_view> texts, const 
         return parsePlainInteger(text, value) && value >= range.min && value <= range.max;
       });
     case TypeId::kFloat:
-      return trusts_points && parse_all(double{}, parsePlainReal<float>);
+      return trusts_points && parse_all(double{}, parseReal<float>);
     case TypeId::kDouble:
-      return trusts_points && parse_all(double{}, parsePlainReal<double>);
+      return trusts_points && parse_all(double{}, [](auto text, double& value) {
+               return parsePlainDouble(text, value) || parseReal<double>(text, value);
+             });
+    case TypeId::kDecimal:
+      return trusts_points &&
+             parse_all(int64_t{}, [scale = field_.type.scale](auto text, int64_t& value) {
+               return parsePlainDecimal(text, scale, value);
+             });
     case TypeId::kBoolean:
       return parse_all(int64_t{}, parseWith<parseBoolean>);
     case TypeId::kDate:
-      return parse_all(int64_t{}, parseWith<parseDate>);
+      return parse_all(int64_t{},
+                       [](auto text, int64_t& value) { return parsePlainDate(text, value); });
     case TypeId::kTimestamp:
       return parse_all(int64_t{}, parseWith<parseTimestamp>);
     default:

@@ -113,16 +113,19 @@ struct Cell {
   }
 };
 
+std::optional<uint8_t> smallScaleOf(const arrow::Decimal128Array& decimals) {
+  const int32_t scale = static_cast<const arrow::DecimalType&>(*decimals.type()).scale();
+  return scale >= 0 && scale <= arrow::Decimal64Type::kMaxPrecision ? std::optional<uint8_t>(scale)
+                                                                    : std::nullopt;
+}
+
 template <typename Writer>
 void addWideDecimal(const arrow::Decimal128Array& decimals, int64_t at, Writer& writer) {
-  constexpr int32_t kScaleMax = 18;
-  const int32_t scale = static_cast<const arrow::DecimalType&>(*decimals.type()).scale();
   const arrow::Decimal128 number(decimals.GetValue(at));
   const auto low = static_cast<int64_t>(number.low_bits());
-  if (number == arrow::Decimal128(low) && scale >= 0 && scale <= kScaleMax) {
-    return writer.addDecimal(low, static_cast<uint8_t>(scale));
-  }
-  writer.addNumber(number.ToString(scale));
+  const std::optional<uint8_t> scale = smallScaleOf(decimals);
+  if (scale && number == arrow::Decimal128(low)) return writer.addDecimal(low, *scale);
+  writer.addNumber(decimals.FormatValue(at));
 }
 
 // False if its type is not supported.
@@ -357,6 +360,8 @@ bool ArrowColumn::fill(int64_t first, size_t count) {
       return fill_with(float{});
     case ArrowType::DOUBLE:
       return fill_with(double{});
+    case ArrowType::DECIMAL128:
+      return fillWithDecimals(first, count);
     case ArrowType::DATE32:
       return column_.field().type.id == TypeId::kDate && fill_with(int32_t{});
     case ArrowType::TIMESTAMP:
@@ -365,6 +370,20 @@ bool ArrowColumn::fill(int64_t first, size_t count) {
     default:
       return false;
   }
+}
+
+bool ArrowColumn::fillWithDecimals(int64_t first, size_t count) {
+  const auto& decimals = as<arrow::Decimal128Array>(*array_);
+  const std::optional<uint8_t> scale = smallScaleOf(decimals);
+  int64_t* const unscaled = integers_.resize(count);
+  const uint8_t* const bytes = decimals.GetValue(first);
+  bool all_fit = true;
+  for (size_t i = 0; i < count; ++i) {
+    const arrow::BasicDecimal128 number(bytes + (i * arrow::Decimal128Type::kByteWidth));
+    unscaled[i] = static_cast<int64_t>(number.low_bits());
+    all_fit &= number == arrow::BasicDecimal128(unscaled[i]);
+  }
+  return scale && all_fit && column_.fillWithDecimals(integers_, *scale, nullsOf(first, count));
 }
 
 const uint8_t* ArrowColumn::nullsOf(int64_t first, size_t count) {

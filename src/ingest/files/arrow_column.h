@@ -24,6 +24,7 @@ class ArrowColumn {
 
  private:
   bool fill(int64_t first, size_t count);
+  bool fillWithDecimals(int64_t first, size_t count);
   const uint8_t* nullsOf(int64_t first, size_t count);
   void addRow(int64_t row);
 
@@ -32,6 +33,7 @@ class ArrowColumn {
   bool is_plain_text_ = false;
   bool uses_dictionary_ = false;
   Buffer<uint8_t> nulls_;
+  Buffer<int64_t> integers_;
   Buffer<std::string_view> texts_;
   std::string json_;
 };

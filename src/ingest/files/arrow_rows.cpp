@@ -32,7 +32,13 @@ Type typeToHold(const arrow::DataType& type) {
     return is_nested ? TypeId::kJson : element.array();
   }
   if (arrow::is_nested(id)) return TypeId::kJson;
-  if (arrow::is_decimal(id) || id == ArrowType::UINT64) return TypeId::kBigDecimal;
+  if (arrow::is_decimal(id)) {
+    const auto& decimal = static_cast<const arrow::DecimalType&>(type);
+    const bool is_small = decimal.precision() <= arrow::Decimal64Type::kMaxPrecision &&
+                          decimal.scale() >= 0 && decimal.scale() <= decimal.precision();
+    return is_small ? Type::decimal(static_cast<uint8_t>(decimal.scale())) : TypeId::kBigDecimal;
+  }
+  if (id == ArrowType::UINT64) return TypeId::kBigDecimal;
   if (arrow::is_integer(id) || id == ArrowType::DURATION) {
     return type.byte_width() < 4 || id == ArrowType::INT32 ? TypeId::kInt : TypeId::kLong;
   }

@@ -10,6 +10,7 @@
 
 #include "common/big_decimal.h"
 #include "common/value_text.h"
+#include "ingest/plain_values.h"
 
 namespace gamay {
 namespace {
@@ -51,7 +52,11 @@ std::optional<std::string> epochFormatOf(const std::string& name, IntegerRange v
 void ColumnEvidence::addDeclared(const SurveyedColumn& column) {
   has_nulls_ |= column.has_nulls;
   if (column.type.id == TypeId::kUnknown) return;
-  addKind(column.type.id == TypeId::kDecimal ? TypeId::kBigDecimal : column.type.id);
+  if (column.type.id == TypeId::kDecimal) {
+    if (has(TypeId::kDecimal) && scale_ != column.type.scale) addKind(TypeId::kBigDecimal);
+    scale_ = column.type.scale;
+  }
+  addKind(column.type.id);
   addShape(column.type.is_array);
   if (column.type.id == TypeId::kLong) integers_ = {INT64_MIN, INT64_MAX};
 }
@@ -63,6 +68,12 @@ bool ColumnEvidence::addNumber(std::string_view digits) {
       size.starts_with('0') ? size.size() == 1 || !absl::ascii_isdigit(size[1])
                             : !size.empty() && (absl::ascii_isdigit(size[0]) || size[0] == '.');
   if (!starts_plainly) return false;
+  double plain = 0;
+  if (digits.size() <= kDigitsOfAnyDouble && absl::StrContains(digits, '.') &&
+      parsePlainDouble(digits, plain)) {
+    addKind(TypeId::kDouble);
+    return true;
+  }
   if (const std::optional<int64_t> integer = parseInteger(digits)) {
     integers_ = {std::min(integers_.min, *integer), std::max(integers_.max, *integer)};
     addKind(TypeId::kLong);
@@ -102,6 +113,7 @@ void ColumnEvidence::addString(std::string_view text, Speller& speller) {
 
 void ColumnEvidence::addCell(std::string_view text, Speller& speller) {
   const bool is_doubted = !speller.trustsPoints() && absl::StrContains(text, '.');
+  if (int64_t days = 0; parsePlainDate(text, days)) return addKind(TypeId::kDate);
   if (!is_doubted && addNumber(text)) return;
   if (absl::EqualsIgnoreCase(text, "true") || absl::EqualsIgnoreCase(text, "false")) {
     return addKind(TypeId::kBoolean);
@@ -137,16 +149,17 @@ bool ColumnEvidence::hasOnly(std::initializer_list<TypeId> kinds) const {
   return others == 0;
 }
 
-TypeId ColumnEvidence::elementType() const {
+Type ColumnEvidence::elementType() const {
   using enum TypeId;
   if (kinds_ == 0) return kString;
+  if (hasOnly({kDecimal})) return Type::decimal(scale_);
   if (std::has_single_bit(kinds_)) return static_cast<TypeId>(std::countr_zero(kinds_));
   if (hasOnly({kInt, kLong})) return kLong;
   if (hasOnly({kDate, kTimestamp})) return kTimestamp;
   const bool has_wide_integers =
       integers_.min < -kExactInDoubleMax || integers_.max > kExactInDoubleMax;
   if (hasOnly({kInt, kLong, kFloat, kDouble}) && !has_wide_integers) return kDouble;
-  return hasOnly({kInt, kLong, kFloat, kDouble, kBigDecimal}) ? kBigDecimal : kString;
+  return hasOnly({kInt, kLong, kFloat, kDouble, kDecimal, kBigDecimal}) ? kBigDecimal : kString;
 }
 
 SurveyedColumn ColumnEvidence::conclude(std::string name) const {

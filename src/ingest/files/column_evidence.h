@@ -39,9 +39,10 @@ class ColumnEvidence {
 
   bool addTime(std::string_view text);
   void addText(std::string_view text, std::string_view problem);
-  TypeId elementType() const;
+  Type elementType() const;
 
   uint32_t kinds_ = 0;
+  uint8_t scale_ = 0;  // Of a DECIMAL.
   bool has_nulls_ = false;
   bool has_lists_ = false;
   bool has_single_values_ = false;
