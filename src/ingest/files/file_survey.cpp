@@ -9,6 +9,7 @@
 #include <deque>
 
 #include "common/value_text.h"
+#include "ingest/avro/avro_file.h"
 #include "ingest/column_names.h"
 #include "ingest/files/column_evidence.h"
 #include "ingest/files/csv_rows.h"
@@ -281,8 +282,7 @@ Status ColumnSurvey::add(const InputFile& file, const ReaderOptions& options) {
       case FileFormat::kOrc:
         return addDeclared(surveyOrc(input), *state_);
       case FileFormat::kAvro:
-        fail(ErrorCode::kUnsupported,
-             "this format is not supported; use csv, json, parquet or orc");
+        return addDeclared(surveyAvro(input), *state_);
     }
   });
 }

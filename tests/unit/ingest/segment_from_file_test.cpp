@@ -112,7 +112,7 @@ TEST(SegmentsFromFile, ALateFaultFailsTheWholeFile) {
   const size_t part_count = build(csv, 1).parts.size();
   for (const size_t failing : {size_t{0}, part_count - 1}) {
     const Built built = build(csv, 1, failing);
-    EXPECT_THAT(built.status.message(), testing::EndsWith("the disk is full"));
+    EXPECT_EQ(built.status.message(), "the disk is full");
     EXPECT_EQ(built.parts.size(), failing);
   }
 }
