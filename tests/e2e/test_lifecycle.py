@@ -74,7 +74,7 @@ def totals(ids):
 def test_retention_warns_of_old_rows_and_deletes_them_when_it_runs(gamay):
     create(gamay, **A_DAY)
     reply = gamay.send_file("events", json_lines(map(event, range(10)))).json()
-    assert "older than the table's retention" in reply["warnings"][0]
+    assert "older than the table's retention" in reply["warnings"][-1]
     now = int(time.time() * 1000)
     gamay.add_segment("events", [event(10), event(11) | {"ts": now}])
     gamay.crash_and_restart()  # A start sweeps.

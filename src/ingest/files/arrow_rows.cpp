@@ -3,6 +3,7 @@
 #include <arrow/array/array_dict.h>
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
+#include <arrow/type_traits.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>

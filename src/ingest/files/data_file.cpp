@@ -104,7 +104,10 @@ Result<DataFileSummary> readDataFile(const InputFile& file, const ReaderOptions&
       }
       summary.empty_rows += countEmptyRows(batch.rows);
       audit.add(batch.rows);
-      if (batch.rows.rows.size > 0) take(batch.rows, {opened.bytesRead(), pipeline.counts()});
+      if (batch.rows.rows.size > 0) {
+        fault = catchFailure([&] { take(batch.rows, {opened.bytesRead(), pipeline.counts()}); });
+        failIfError(fault);
+      }
       rows_taken += batch.rows.rows.size;
       pipeline.source().clear();
     };

@@ -139,11 +139,11 @@ TEST_F(JobTest, RowsThatTakeTheirTimeFromTheClockAreNotDoubledByALaterRun) {
 TEST_F(JobTest, WarnsWhenAChangedFileDoesNotReplaceItsEarlierSegment) {
   table = TestTable::fromJson(dimensionsJson({"day DATE"}),
                               R"("segmentsConfig": {"timeColumnName": "day"})");
-  write("in/a.csv", "day\n1970-01-02\n");
+  write("in/a.csv", "day\n2020-01-02\n");
   EXPECT_EQ(run(), "");
-  write("in/a.csv", "day\n1970-01-02\n1970-01-03\n");
+  write("in/a.csv", "day\n2020-01-02\n2020-01-03\n");
   EXPECT_EQ(run(), "");
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("once gave the segment t_OFFLINE_1_1_")));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("once gave the segment t_OFFLINE_18263_18263_")));
 }
 
 TEST_F(JobTest, RefusesToGiveTwoFilesOneName) {
