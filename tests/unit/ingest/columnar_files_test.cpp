@@ -46,9 +46,8 @@ std::shared_ptr<arrow::Table> tableOf(const std::vector<FileColumn>& columns) {
 std::string orcOf(const std::vector<FileColumn>& columns,
                   arrow::Compression::type codec = arrow::Compression::UNCOMPRESSED) {
   const auto sink = arrow::io::BufferOutputStream::Create().ValueOrDie();
-  const auto writer = arrow::adapters::orc::ORCFileWriter::Open(
-                          sink.get(), {.stripe_size = 1024, .compression = codec})
-                          .ValueOrDie();
+  const auto writer =
+      arrow::adapters::orc::ORCFileWriter::Open(sink.get(), {.compression = codec}).ValueOrDie();
   EXPECT_TRUE(writer->Write(*tableOf(columns)).ok() && writer->Close().ok());
   return sink->Finish().ValueOrDie()->ToString();
 }
@@ -187,10 +186,12 @@ class MeteredInput final : public InputFile {
 };
 
 TEST(ColumnarFiles, OnlyTheNeededColumnsAreFetched) {
+  Rows texts(500, std::string(24'000, 'x'));
+  for (size_t i = 0; i < texts.size(); ++i) texts[i] += fmt::to_string(i);
   const std::vector<FileColumn> columns = {
-      {"id", arrow::int32(), "[1]"},
-      {"wide", arrow::utf8(), fmt::format(R"(["{}"])", std::string(12'000'000, 'x'))}};
-  for (const auto& [format, bytes] : {std::pair(FileFormat::kParquet, parquetOf(columns)),
+      {"id", arrow::int32(), fmt::format("{}", std::vector(texts.size(), 1))},
+      {"wide", arrow::utf8(), fmt::format("{}", texts)}};
+  for (const auto& [format, bytes] : {std::pair(FileFormat::kParquet, parquetOf(columns, 100)),
                                       std::pair(FileFormat::kOrc, orcOf(columns))}) {
     const auto read = [&](std::string_view column) {
       const TestTable table = TestTable::of({column});

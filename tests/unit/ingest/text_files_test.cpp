@@ -96,7 +96,7 @@ TEST(Csv, ReadsBackAnyQuotedText) {
 TEST(Csv, GivesTheCellsAndLinesOfTheTokenizer) {
   const std::vector<std::string_view> cells = {"",         "a",         " b c\t",     "\"\"",
                                                "\"d,e\"",  "\"f\"\"\"", "\"g\r\nh\"", " \"i\" ",
-                                               "5\" pipe", "j\\,k",     "é",          "#"};
+                                               "5\" pipe", "j\\,k",     "é",          "l#"};
   const std::vector<std::string_view> ends = {"\n",   "\n",          "\r\n", "\r",
                                               "\n\n", "\n# a,b\r\n", ",\n"};
   std::mt19937 random(5);
