@@ -83,13 +83,9 @@ struct Cell {
   // Calls `visit` with each element of a list.
   template <typename Visit>
   void forEachElement(Visit visit) const {
-    const auto visit_all = [&](const auto& lists) {
-      const int64_t first = lists.value_offset(at);
-      for (int64_t i = 0; i < lists.value_length(at); ++i) visit(Cell(*lists.values(), first + i));
-    };
-    if (id() == ArrowType::LARGE_LIST) return visit_all(as<arrow::LargeListArray>(*array));
-    if (id() == ArrowType::FIXED_SIZE_LIST) return visit_all(as<arrow::FixedSizeListArray>(*array));
-    visit_all(as<arrow::ListArray>(*array));
+    const auto& lists = as<arrow::ListArray>(*array);
+    for (int64_t i = lists.value_offset(at); i < lists.value_offset(at + 1); ++i)
+      visit(Cell(*lists.values(), i));
   }
 
  private:
@@ -147,7 +143,6 @@ bool addScalar(const Cell& cell, Writer& writer) {
       writer.addInteger(valuesOf<int32_t>(array)[at]);
       break;
     case ArrowType::INT64:
-    case ArrowType::DURATION:
       writer.addInteger(valuesOf<int64_t>(array)[at]);
       break;
     case ArrowType::UINT8:
@@ -171,12 +166,6 @@ bool addScalar(const Cell& cell, Writer& writer) {
     case ArrowType::DOUBLE:
       writer.addReal(valuesOf<double>(array)[at]);
       break;
-    case ArrowType::DECIMAL32:
-      writer.addNumber(as<arrow::Decimal32Array>(array).FormatValue(at));
-      break;
-    case ArrowType::DECIMAL64:
-      writer.addNumber(as<arrow::Decimal64Array>(array).FormatValue(at));
-      break;
     case ArrowType::DECIMAL128:
       addWideDecimal(as<arrow::Decimal128Array>(array), at, writer);
       break;
@@ -198,20 +187,8 @@ bool addScalar(const Cell& cell, Writer& writer) {
     case ArrowType::STRING:
       writer.addUncheckedText(as<arrow::StringArray>(array).GetView(at));
       break;
-    case ArrowType::LARGE_STRING:
-      writer.addUncheckedText(as<arrow::LargeStringArray>(array).GetView(at));
-      break;
-    case ArrowType::STRING_VIEW:
-      writer.addUncheckedText(as<arrow::StringViewArray>(array).GetView(at));
-      break;
     case ArrowType::BINARY:
       writer.addBytes(as<arrow::BinaryArray>(array).GetView(at));
-      break;
-    case ArrowType::LARGE_BINARY:
-      writer.addBytes(as<arrow::LargeBinaryArray>(array).GetView(at));
-      break;
-    case ArrowType::BINARY_VIEW:
-      writer.addBytes(as<arrow::BinaryViewArray>(array).GetView(at));
       break;
     case ArrowType::FIXED_SIZE_BINARY: {
       const std::string_view bytes = as<arrow::FixedSizeBinaryArray>(array).GetView(at);
@@ -239,7 +216,7 @@ void appendJson(std::string& out, const Cell& cell, const ColumnWriter& column) 
   };
   if (cell.isNull()) {
     out += "null";
-  } else if (isList(cell.id())) {
+  } else if (cell.id() == ArrowType::LIST) {
     out += '[';
     cell.forEachElement([&](const Cell& element) {
       start_item();
@@ -302,31 +279,27 @@ void viewTexts(const arrow::BinaryArray& array, int64_t first, size_t count,
 
 }  // namespace
 
-bool isList(ArrowType::type id) {
-  return id == ArrowType::LIST || id == ArrowType::LARGE_LIST || id == ArrowType::FIXED_SIZE_LIST;
-}
-
 bool isUuid(const arrow::DataType& type) {
   return type.id() == ArrowType::EXTENSION &&
          static_cast<const arrow::ExtensionType&>(type).extension_name() == "arrow.uuid";
 }
 
-ArrowColumn::ArrowColumn(std::shared_ptr<arrow::Array> array, ColumnWriter& column)
-    : array_(std::move(array)), column_(column) {
-  if (holdsVariant(*array_->type())) refuseType(*array_->type(), column);
-  const auto holds_texts = [](const arrow::Array& values) {
-    return arrow::is_binary_like(values.type_id());
-  };
-  is_plain_text_ = holds_texts(*array_) && column.field().type.id != TypeId::kBytes &&
+void ArrowColumn::start(std::shared_ptr<arrow::Array> array) {
+  array_ = std::move(array);
+  if (holdsVariant(*array_->type())) refuseType(*array_->type(), column_);
+  is_plain_text_ = arrow::is_binary_like(array_->type_id()) &&
+                   column_.field().type.id != TypeId::kBytes &&
                    isAllUtf8(as<arrow::BinaryArray>(*array_));
   if (array_->type_id() != ArrowType::DICTIONARY) return;
+  // While the dictionary stays the same, so does what was worked out for its ids.
   const auto& coded = as<arrow::DictionaryArray>(*array_);
-  const arrow::Array& entries = *coded.dictionary();
-  if (coded.indices()->type_id() == ArrowType::INT32 && holds_texts(entries) &&
-      entries.null_count() == 0) {
-    viewTexts(as<arrow::BinaryArray>(entries), 0, entries.length(), texts_);
-    uses_dictionary_ = column.useDictionary(texts_);
-  }
+  if (entries_ && entries_->Equals(*coded.dictionary())) return;
+  entries_ = coded.dictionary();
+  uses_dictionary_ = coded.indices()->type_id() == ArrowType::INT32 &&
+                     arrow::is_binary_like(entries_->type_id()) && entries_->null_count() == 0;
+  if (!uses_dictionary_) return;
+  viewTexts(as<arrow::BinaryArray>(*entries_), 0, entries_->length(), texts_);
+  uses_dictionary_ = column_.useDictionary(texts_);
 }
 
 void ArrowColumn::add(int64_t first, int64_t count) {
@@ -341,7 +314,7 @@ bool ArrowColumn::fill(int64_t first, size_t count) {
   const auto fill_with = [&](auto type) {
     return column_.fillWithNumbers(values(type), nullsOf(first, count));
   };
-  if (uses_dictionary_) {
+  if (array_->type_id() == ArrowType::DICTIONARY && uses_dictionary_) {
     column_.fillWithIds(values(int32_t{}), nullsOf(first, count));
     return true;
   }
@@ -379,9 +352,10 @@ bool ArrowColumn::fillWithDecimals(int64_t first, size_t count) {
   const uint8_t* const bytes = decimals.GetValue(first);
   bool all_fit = true;
   for (size_t i = 0; i < count; ++i) {
-    const arrow::BasicDecimal128 number(bytes + (i * arrow::Decimal128Type::kByteWidth));
-    unscaled[i] = static_cast<int64_t>(number.low_bits());
-    all_fit &= number == arrow::BasicDecimal128(unscaled[i]);
+    std::array<int64_t, 2> words{};  // The low one first.
+    std::memcpy(words.data(), bytes + (i * sizeof(words)), sizeof(words));
+    unscaled[i] = words[0];
+    all_fit &= words[1] == words[0] >> 63;
   }
   return scale && all_fit && column_.fillWithDecimals(integers_, *scale, nullsOf(first, count));
 }
@@ -407,7 +381,7 @@ void ArrowColumn::addRow(int64_t row) {
     }
   };
   const Cell cell(*array_, row);
-  if (isList(cell.id()) && !cell.isNull() && !column_.keepsListsAsJson()) {
+  if (cell.id() == ArrowType::LIST && !cell.isNull() && !column_.keepsListsAsJson()) {
     cell.forEachElement(add_value);
   } else {
     add_value(cell);

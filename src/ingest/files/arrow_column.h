@@ -9,15 +9,16 @@
 
 namespace gamay {
 
-bool isList(arrow::Type::type id);
 bool isUuid(const arrow::DataType& type);
 
-// Copies an Arrow array to a column, a batch at a time.
+// Copies Arrow's arrays to a column, a batch at a time.
 class ArrowColumn {
  public:
-  // `array` must have been validated. `column` must outlive this.
-  ArrowColumn(std::shared_ptr<arrow::Array> array, ColumnWriter& column);
+  // `column` must outlive this.
+  explicit ArrowColumn(ColumnWriter& column) : column_(column) {}
 
+  // Moves to the next array, which must have been validated.
+  void start(std::shared_ptr<arrow::Array> array);
   // Gives the empty writer these rows of the array, and lends it their texts. Throws as
   // ColumnWriter does, its rowCount() then telling which row failed.
   void add(int64_t first, int64_t count);
@@ -29,6 +30,7 @@ class ArrowColumn {
   void addRow(int64_t row);
 
   std::shared_ptr<arrow::Array> array_;
+  std::shared_ptr<arrow::Array> entries_;  // The dictionary that was last offered to the column.
   ColumnWriter& column_;
   bool is_plain_text_ = false;
   bool uses_dictionary_ = false;

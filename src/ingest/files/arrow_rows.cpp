@@ -9,7 +9,6 @@
 #include <algorithm>
 
 #include "common/value_text.h"
-#include "ingest/files/arrow_column.h"
 
 namespace gamay {
 namespace {
@@ -18,15 +17,12 @@ using ArrowType = arrow::Type;
 
 Type typeToHold(const arrow::DataType& type) {
   const ArrowType::type id = type.id();
-  if (id == ArrowType::DICTIONARY) {
-    return typeToHold(*static_cast<const arrow::DictionaryType&>(type).value_type());
-  }
   if (id == ArrowType::EXTENSION) {
     const auto& extension = static_cast<const arrow::ExtensionType&>(type);
     if (extension.extension_name() == "arrow.json") return TypeId::kJson;
     return isUuid(type) ? TypeId::kString : typeToHold(*extension.storage_type());
   }
-  if (isList(id)) {
+  if (id == ArrowType::LIST) {
     const Type element = typeToHold(*type.field(0)->type());
     const bool is_nested =
         element.is_array || element == TypeId::kJson || element == TypeId::kBigDecimal;
@@ -40,7 +36,7 @@ Type typeToHold(const arrow::DataType& type) {
     return is_small ? Type::decimal(static_cast<uint8_t>(decimal.scale())) : TypeId::kBigDecimal;
   }
   if (id == ArrowType::UINT64) return TypeId::kBigDecimal;
-  if (arrow::is_integer(id) || id == ArrowType::DURATION) {
+  if (arrow::is_integer(id)) {
     return type.byte_width() < 4 || id == ArrowType::INT32 ? TypeId::kInt : TypeId::kLong;
   }
   if (arrow::is_floating(id)) return id == ArrowType::DOUBLE ? TypeId::kDouble : TypeId::kFloat;
@@ -48,8 +44,7 @@ Type typeToHold(const arrow::DataType& type) {
   if (id == ArrowType::TIMESTAMP) return TypeId::kTimestamp;
   if (id == ArrowType::BOOL) return TypeId::kBoolean;
   if (id == ArrowType::NA) return TypeId::kUnknown;
-  const bool is_binary =
-      arrow::is_binary(id) || id == ArrowType::FIXED_SIZE_BINARY || id == ArrowType::BINARY_VIEW;
+  const bool is_binary = arrow::is_binary(id) || id == ArrowType::FIXED_SIZE_BINARY;
   return is_binary ? TypeId::kBytes : TypeId::kString;
 }
 
@@ -66,6 +61,7 @@ ArrowRows::ArrowRows(std::vector<std::string> names, const ArrowInput& input, Ro
     failForLackOfColumns(
         rows, fmt::format("it has {}", quoteForMessage(fmt::to_string(fmt::join(names, ", ")))));
   }
+  for (ColumnWriter& column : rows.columns()) copiers_.emplace_back(column);
   for (const std::optional<size_t> position : positions) {
     array_of_column_.emplace_back();
     if (position) array_of_column_.back() = std::ranges::find(wanted_, *position) - wanted_.begin();
@@ -96,15 +92,13 @@ void ArrowRows::requireSound(const arrow::Array& array) const {
 }
 
 void ArrowRows::addBatch(const arrow::RecordBatch& batch) {
-  std::vector<std::optional<ArrowColumn>> copiers(array_of_column_.size());
-  for (size_t i = 0; i < copiers.size(); ++i) {
-    if (array_of_column_[i])
-      copiers[i].emplace(batch.column(*array_of_column_[i]), rows_.columns()[i]);
+  for (size_t i = 0; i < copiers_.size(); ++i) {
+    if (array_of_column_[i]) copiers_[i].start(batch.column(*array_of_column_[i]));
   }
   for (int64_t first = 0; first < batch.num_rows(); first += kBatchRows) {
     const int64_t count = std::min<int64_t>(kBatchRows, batch.num_rows() - first);
     const auto add = [&](size_t i, ColumnWriter& column) {
-      return copiers[i] ? copiers[i]->add(first, count) : addNullRows(column, count);
+      return array_of_column_[i] ? copiers_[i].add(first, count) : addNullRows(column, count);
     };
     addByColumn(rows_, add,
                 [&](size_t row) { return fmt::format("row {}", row_count_ + row + 1); });

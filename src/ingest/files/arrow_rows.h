@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "ingest/files/arrow_column.h"
 #include "ingest/files/arrow_input.h"
 #include "ingest/files/file_reader.h"
 
@@ -38,6 +39,7 @@ class ArrowRows {
   const FlushRows& flush_;
   std::vector<size_t> wanted_;
   std::vector<std::optional<int>> array_of_column_;
+  std::vector<ArrowColumn> copiers_;
   int64_t row_count_ = 0;
 };
 

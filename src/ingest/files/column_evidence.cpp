@@ -68,13 +68,15 @@ bool ColumnEvidence::addNumber(std::string_view digits) {
       size.starts_with('0') ? size.size() == 1 || !absl::ascii_isdigit(size[1])
                             : !size.empty() && (absl::ascii_isdigit(size[0]) || size[0] == '.');
   if (!starts_plainly) return false;
-  double plain = 0;
-  if (digits.size() <= kDigitsOfAnyDouble && absl::StrContains(digits, '.') &&
-      parsePlainDouble(digits, plain)) {
+  int64_t plain = 0;
+  size_t scale = 0;
+  const bool is_plain = parsePlainNumber(digits, plain, scale);
+  if (is_plain && scale > 0 && digits.size() <= kDigitsOfAnyDouble) {
     addKind(TypeId::kDouble);
     return true;
   }
-  if (const std::optional<int64_t> integer = parseInteger(digits)) {
+  if (const std::optional<int64_t> integer =
+          is_plain && scale == 0 ? plain : parseInteger(digits)) {
     integers_ = {std::min(integers_.min, *integer), std::max(integers_.max, *integer)};
     addKind(TypeId::kLong);
     return true;

@@ -1,6 +1,7 @@
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/type_traits.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/file_reader.h>
@@ -21,10 +22,10 @@ using parquet::arrow::SchemaField;
 // Skipping fewer bytes than this is not worth another request.
 constexpr int64_t kGapBytesMax = int64_t{256} << 10;
 constexpr int64_t kStreamBufferBytesMin = int64_t{64} << 10;
-// Arrow copies a column's dictionary into each batch, so batches are long and dictionaries short.
+// Arrow copies a column's dictionary into each batch, so batches are long.
 constexpr int64_t kDecodedRowsMax = 16 * kBatchRows;
 constexpr int64_t kDecodedBytes = int64_t{8} << 20;
-constexpr int64_t kDictionaryBytesMax = int64_t{64} << 10;
+constexpr int64_t kDictionaryBytesMax = int64_t{4} << 20;
 
 // How to read the wanted columns of one row group.
 struct GroupPlan {
@@ -45,16 +46,29 @@ int64_t startOf(const parquet::ColumnChunkMetaData& chunk) {
                         : chunk.data_page_offset();
 }
 
-// A writer gives up its dictionary only once that is large.
-bool hasSmallDictionary(const parquet::ColumnChunkMetaData& chunk) {
-  const auto is_plain_data = [](const parquet::PageEncodingStats& pages) {
+// A writer may give up its dictionary midway, and Arrow would then hash each of the other values.
+bool isAllDictionaryIds(const parquet::ColumnChunkMetaData& chunk) {
+  using parquet::Encoding;
+  const auto holds_values = [](const parquet::PageEncodingStats& pages) {
     return pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
-           pages.encoding != parquet::Encoding::RLE_DICTIONARY &&
-           pages.encoding != parquet::Encoding::PLAIN_DICTIONARY;
+           pages.encoding != Encoding::RLE_DICTIONARY &&
+           pages.encoding != Encoding::PLAIN_DICTIONARY;
   };
-  const int64_t bytes = chunk.data_page_offset() - startOf(chunk);
-  return chunk.type() == parquet::Type::BYTE_ARRAY && bytes > 0 && bytes <= kDictionaryBytesMax &&
-         std::ranges::none_of(chunk.encoding_stats(), is_plain_data);
+  const int64_t dictionary_bytes = chunk.data_page_offset() - startOf(chunk);
+  if (dictionary_bytes <= 0 || dictionary_bytes > kDictionaryBytesMax) return false;
+  return chunk.encoding_stats().empty()
+             ? std::ranges::count(chunk.encodings(), Encoding::PLAIN) == 0
+             : std::ranges::none_of(chunk.encoding_stats(), holds_values);
+}
+
+// Arrow's writers note which of Arrow's many layouts each column had, and its reader would restore
+// those. Parquet's own types say all that matters, and decode to the layouts that are copied
+// fastest.
+void forgetArrowSchema(parquet::FileMetaData& metadata) {
+  if (const auto entries =
+          std::const_pointer_cast<arrow::KeyValueMetadata>(metadata.key_value_metadata())) {
+    std::ignore = entries->Delete("ARROW:schema");
+  }
 }
 
 class ParquetFile {
@@ -62,8 +76,9 @@ class ParquetFile {
   explicit ParquetFile(const InputFile& file)
       : input_(std::make_shared<ArrowInput>(file, "Parquet")) {
     input_->guard([&] {
+      metadata_ = parquet::ReadMetaData(input_);
+      forgetArrowSchema(*metadata_);
       whole_ = open({});
-      metadata_ = whole_->parquet_reader()->metadata();
     });
   }
 
@@ -149,7 +164,7 @@ class ParquetFile {
       const SchemaField& field = *input_->require(fieldOfLeaf(leaf));
       const bool is_plain_column = whole_->manifest().GetParent(&field) == nullptr &&
                                    arrow::is_binary_like(field.field->type()->id());
-      if (is_plain_column && hasSmallDictionary(*chunk)) plan.dictionary_leaves.push_back(leaf);
+      if (is_plain_column && isAllDictionaryIds(*chunk)) plan.dictionary_leaves.push_back(leaf);
     }
     if (stored_bytes > ArrowInput::kExpectedBytesMax) {
       plan.ranges.clear();
