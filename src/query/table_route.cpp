@@ -88,10 +88,14 @@ class TableRoute::Builder {
           has_changed[changed] = true;
         });
 
-    const bool swaps_changed = previous.table_->swaps != table_.swaps;
+    // After merges nearly every segment names some swap, so it matters which have changed.
+    SharedByName<StoredSwap> changed_swaps;
+    std::ranges::set_symmetric_difference(previous.table_->swaps, table_.swaps,
+                                          std::inserter(changed_swaps, changed_swaps.end()));
     for (size_t i = 0; i < blocks.size(); ++i) {
       const SegmentBlock& block = *blocks[i];
-      if (has_changed[i] || block.is_trimmed || (swaps_changed && block.names_a_swap)) {
+      const auto is_named = [&](const auto& swap) { return block.swap_ids.contains(swap.first); };
+      if (has_changed[i] || block.is_trimmed || std::ranges::any_of(changed_swaps, is_named)) {
         addBlocks(block.first_name, i + 1 < blocks.size() ? &blocks[i + 1]->first_name : nullptr);
       } else {
         route_.blocks_.push_back(blocks[i]);
@@ -129,7 +133,8 @@ class TableRoute::Builder {
     std::vector<const SegmentFile*> files;
     for (const SegmentState* segment : segments) {
       const SegmentRecord& record = segment->record;
-      block->names_a_swap |= !record.added_by.empty() || !record.removed_by.empty();
+      if (!record.added_by.empty()) block->swap_ids.insert(record.added_by);
+      if (!record.removed_by.empty()) block->swap_ids.insert(record.removed_by);
       if (record.phase != SegmentPhase::kDurable || !table_.isVisible(record)) continue;
       addSealed(*segment, *block);
       files.push_back(record.file ? &*record.file : nullptr);

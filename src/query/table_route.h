@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -40,8 +41,8 @@ struct SegmentBlock {
   std::vector<const SegmentState*> unserved;
   OfflineTimes times;  // Of those that were not moved.
   size_t moved_count = 0;
-  bool names_a_swap = false;
-  bool is_trimmed = false;  // It leaves out segments that a tail runs through.
+  std::set<std::string> swap_ids;  // Those that its segments name, hidden ones included.
+  bool is_trimmed = false;         // It leaves out segments that a tail runs through.
 };
 
 // The end of a partition, which is asked for by its place in the stream. The answer is then the

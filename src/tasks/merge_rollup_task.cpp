@@ -126,6 +126,7 @@ class MergeRollupTask final : public TaskType {
       settings.ignoreEvenIfEmpty(
           "it has no level, such as 1d.bucketTimePeriod and 1d.bufferTimePeriod");
     }
+    ignoreUnusedAggregations(settings);
   }
 
   TaskPlan plan(const TaskPlanning& planning) const override {

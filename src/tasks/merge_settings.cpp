@@ -131,4 +131,12 @@ MergeSettings readMergeSettings(const ConfigNode& settings, std::string_view pre
   return merge;
 }
 
+void ignoreUnusedAggregations(const ConfigNode& settings) {
+  for (const std::string& key : settings.names()) {
+    if (key.ends_with(kAggregationSuffix) && !settings.wasAskedFor(key)) {
+      settings[key].ignore("it applies only where mergeType is rollup");
+    }
+  }
+}
+
 }  // namespace gamay

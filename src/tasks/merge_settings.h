@@ -50,4 +50,7 @@ MergeSettings readMergeSettings(const ConfigNode& settings, std::string_view pre
                                 const MergePeriods& defaults, const TableConfig& config,
                                 const Schema& schema);
 
+// Once all levels have been read.
+void ignoreUnusedAggregations(const ConfigNode& settings);
+
 }  // namespace gamay

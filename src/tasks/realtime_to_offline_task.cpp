@@ -44,6 +44,7 @@ class RealtimeToOfflineTask final : public TaskType {
     }
     refuseKeyedTable(settings, config);
     readSettings(settings, config, schema);
+    ignoreUnusedAggregations(settings);
   }
 
   TaskPlan plan(const TaskPlanning& planning) const override {

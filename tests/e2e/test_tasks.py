@@ -201,10 +201,12 @@ def test_settings_are_checked_with_the_table(shared):
     refusal = validate(**{MERGE: DAILY | {"schedule": "0 61 * * * ?"}})
     assert refusal.status == 400
     assert f"{MERGE}.schedule: the minute must be" in refusal.json()["error"]
-    reasons = validate(MyTask={}, **{MERGE: DAILY | {"1d.mergeTyp": "rollup"}}).json()
+    misspelt = DAILY | {"1d.mergeTyp": "rollup", "amount.aggregationType": "max"}
+    reasons = validate(MyTask={}, **{MERGE: misspelt}).json()
     assert reasons["unrecognizedProperties"] == {
         "/task/taskTypeConfigsMap/MyTask": {},
         f"/task/taskTypeConfigsMap/{MERGE}/1d.mergeTyp": "rollup",
+        f"/task/taskTypeConfigsMap/{MERGE}/amount.aggregationType": "max",
     }
 
 

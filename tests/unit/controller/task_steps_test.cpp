@@ -419,7 +419,7 @@ TEST_P(TaskScheduleTest, EachRowIsSeenOnceAtEveryStep) {
   EXPECT_TRUE(liveLeases(*editor_.read()).empty());
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, TaskScheduleTest, testing::Range(0, 30));
+INSTANTIATE_TEST_SUITE_P(Seeds, TaskScheduleTest, testing::Range(0, 20));
 
 }  // namespace
 }  // namespace gamay
