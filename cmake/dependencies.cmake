@@ -2,6 +2,7 @@
 find_package(absl CONFIG REQUIRED)           # absl::strings, absl::time, ...
 find_package(Arrow CONFIG REQUIRED)          # Arrow::arrow_shared
 find_package(CLI11 CONFIG REQUIRED)          # CLI11::CLI11
+find_package(CURL REQUIRED)                  # CURL::libcurl, which Arrow and librdkafka bring
 find_package(fmt CONFIG REQUIRED)            # fmt::fmt
 find_package(GTest CONFIG REQUIRED)          # GTest::gmock, GTest::gtest_main
 find_package(h3 CONFIG REQUIRED)             # h3::h3

@@ -94,7 +94,6 @@ class JsonRowParser::State {
 
   const std::vector<bool>& columnsSeen() const { return seen_; }
 
- private:
   void addFields(std::string_view json) {
     if (!absl::StripLeadingAsciiWhitespace(json).starts_with('{')) {
       fail(ErrorCode::kInvalidArgument, "expected a JSON object, {{...}}, but found {}",
@@ -124,6 +123,7 @@ class JsonRowParser::State {
     }
   }
 
+ private:
   // Objects from one source mostly list their keys in one order, so the last object is the guess.
   size_t columnFor(ondemand::field& field, size_t position) {
     std::string_view key = field.escaped_key();
@@ -179,6 +179,8 @@ JsonRowParser::JsonRowParser(RowWriter& rows, Keys keys)
 JsonRowParser::~JsonRowParser() = default;
 
 Status JsonRowParser::addRow(std::string_view json) { return state_->addRow(json); }
+
+void JsonRowParser::addValues(std::string_view json) { state_->addFields(json); }
 
 const std::vector<bool>& JsonRowParser::columnsSeen() const { return state_->columnsSeen(); }
 

@@ -24,6 +24,8 @@ class JsonRowParser {
 
   // Adds the whole row, or nothing of it.
   Status addRow(std::string_view json);
+  // Leaves it to the caller to end the row, or to drop it if this throws a Failure.
+  void addValues(std::string_view json);
 
   // For each column, whether any object so far had its key.
   const std::vector<bool>& columnsSeen() const;

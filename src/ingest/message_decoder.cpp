@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "common/check.h"
 #include "common/value_text.h"
-#include "ingest/byte_order_mark.h"
-#include "ingest/json_row_parser.h"
+#include "ingest/messages/message_parser.h"
 #include "ingest/row_pipeline.h"
 
 namespace gamay {
@@ -40,6 +40,13 @@ TableConfig configFor(MessageDecoder::Input input, TableConfig config) {
   return config;
 }
 
+TopicConfig topicOf(const TableConfig& config, int32_t partition) {
+  TopicConfig topic;
+  if (config.stream) topic = config.stream->topics.at(topicIndexOf(partition));
+  if (!topic.format) topic.format = std::make_shared<const MessageFormat>();
+  return topic;
+}
+
 }  // namespace
 
 std::string rejectionNotice(const RejectedMessage& message) {
@@ -48,9 +55,13 @@ std::string rejectionNotice(const RejectedMessage& message) {
 }
 
 struct MessageDecoder::State {
-  State(const Schema& schema, const TableConfig& config, const Clock& clock, Input input)
+  State(const Schema& schema, const TableConfig& config, const Clock& clock, Input input,
+        int32_t partition)
       : is_judged(input == Input::kJudged),
-        pipeline(schema, configFor(input, config), clock, RowSource::kStream) {}
+        schema(schema),
+        topic(topicOf(config, partition)),
+        pipeline(schema, configFor(input, config), clock, RowSource::kStream),
+        records(pipeline.source(), decoded.rejected, topic, partitionInTopic(partition)) {}
 
   void parse(std::span<const StreamMessage> messages);
   // Returns how many of the messages should have been given. Unless that is all, `decoded` is not
@@ -59,35 +70,35 @@ struct MessageDecoder::State {
   void keepRowsOfAccepted(const PipelineRows& batch);
 
   bool is_judged;
+  Schema schema;
+  TopicConfig topic;
   RowPipeline pipeline;
-  JsonRowParser parser{pipeline.source()};
-  std::vector<StreamOffset> parsed;  // For each of the source's records.
-  Buffer<uint32_t> kept_rows;
   DecodedMessages decoded;
+  MessageRecords records;
+  std::unique_ptr<MessageParser> parser;  // nullptr until the format's settings can be applied.
+  Buffer<uint32_t> kept_rows;
 };
 
 void MessageDecoder::State::parse(std::span<const StreamMessage> messages) {
-  for (const StreamMessage& message : messages) {
-    if (is_judged && message.payload.starts_with(kNoticeMark)) {
-      decoded.rejected.push_back(readNotice(message));
-      continue;
-    }
-    const Status status = parser.addRow(withoutByteOrderMark(message.payload));
-    if (status.ok()) {
-      parsed.push_back(message.offset);
-    } else {
-      decoded.rejected.push_back(rejection(message, status.message()));
-    }
+  GAMAY_CHECK(parser != nullptr);
+  const auto is_notice = [&](const StreamMessage& message) {
+    return is_judged && message.payload.starts_with(kNoticeMark);
+  };
+  while (true) {
+    const auto notice = std::ranges::find_if(messages, is_notice);
+    parser->parse({messages.begin(), notice}, records);
+    if (notice == messages.end()) return;
+    decoded.rejected.push_back(readNotice(*notice));
+    messages = {notice + 1, messages.end()};
   }
 }
 
 size_t MessageDecoder::State::tryToDecode(std::span<const StreamMessage> messages,
                                           size_t rows_wanted) {
   const ConversionCounts before = pipeline.counts();
-  pipeline.source().clear();
-  parsed.clear();
-  decoded.rejected.clear();
+  records.clear();
   parse(messages);
+  const std::vector<StreamOffset>& parsed = records.offsets();
 
   const PipelineRows& batch = pipeline.run();
   for (const auto& [record, cause] : batch.faults) {
@@ -114,7 +125,7 @@ void MessageDecoder::State::keepRowsOfAccepted(const PipelineRows& batch) {
   std::span<const RejectedMessage> rejected = decoded.rejected;
   for (size_t i = 0; i < batch.rows.rows.size; ++i) {
     const uint32_t row = batch.rows.rows[i];
-    const StreamOffset offset = parsed[batch.record_of[row]];
+    const StreamOffset offset = records.offsets()[batch.record_of[row]];
     while (!rejected.empty() && rejected.front().offset < offset) rejected = rejected.subspan(1);
     if (!rejected.empty() && rejected.front().offset == offset) continue;
     kept_rows.push(row);
@@ -124,10 +135,23 @@ void MessageDecoder::State::keepRowsOfAccepted(const PipelineRows& batch) {
 }
 
 MessageDecoder::MessageDecoder(const Schema& schema, const TableConfig& config, const Clock& clock,
-                               Input input)
-    : state_(std::make_unique<State>(schema, config, clock, input)) {}
+                               Input input, int32_t partition)
+    : state_(std::make_unique<State>(schema, config, clock, input, partition)) {
+  if (state_->topic.format->encoding == MessageEncoding::kJson) failIfError(prepare({}));
+}
 
 MessageDecoder::~MessageDecoder() = default;
+
+Status MessageDecoder::prepare(std::span<const StreamMessage> messages) {
+  State& state = *state_;
+  const Status status = catchFailure([&] {
+    if (!state.parser) {
+      state.parser = makeMessageParser(*state.topic.format, state.schema, state.pipeline.source());
+    }
+    failIfError(state.parser->prepare(messages));
+  });
+  return status.ok() ? status : Status(ErrorCode::kUnavailable, status.message());
+}
 
 const DecodedMessages& MessageDecoder::decode(std::span<const StreamMessage> messages,
                                               size_t rows_wanted) {

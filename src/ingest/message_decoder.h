@@ -1,4 +1,4 @@
-// Turns a stream's JSON messages into rows.
+// Turns a stream's messages into rows, by the format of their topic (messages/).
 #pragma once
 
 #include <memory>
@@ -45,10 +45,16 @@ class MessageDecoder {
     kJudged,
   };
 
-  // Copies what it needs of `schema` and `config`. `clock` must outlive the decoder.
+  // Copies what it needs of `schema` and `config`. `clock` must outlive the decoder. `partition`
+  // is in the table's numbering.
   MessageDecoder(const Schema& schema, const TableConfig& config, const Clock& clock,
-                 Input input = Input::kUnjudged);
+                 Input input = Input::kUnjudged, int32_t partition = 0);
   ~MessageDecoder();
+
+  // Gets what decoding these messages takes from outside: a registry's schemas, or a descriptor
+  // file. It may block for seconds. kUnavailable is no verdict on the messages, so try again. Only
+  // plain JSON may be decoded without this.
+  Status prepare(std::span<const StreamMessage> messages);
 
   // Stops after the message that makes `rows_wanted` rows, so that a segment can end there, or
   // earlier if the rows grow very many. It takes one message at least. The result is valid until

@@ -9,6 +9,7 @@
 #include "expr/cast.h"
 #include "expr/evaluator.h"
 #include "expr/expr_columns.h"
+#include "ingest/messages/message_parser.h"
 
 namespace gamay {
 namespace {
@@ -170,6 +171,7 @@ Result<TransformPlan> planTransforms(const Schema& schema, const TableConfig& co
 
 Status checkTable(const TableConfig& config, const Schema& schema) {
   GAMAY_RETURN_IF_ERROR(checkTableAgainstSchema(config, schema));
+  if (config.stream) GAMAY_RETURN_IF_ERROR(checkMessageFormats(*config.stream));
   return planTransforms(schema, config).status();
 }
 

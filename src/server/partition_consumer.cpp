@@ -145,7 +145,8 @@ void PartitionConsumer::beginSegment(const SegmentRecord& record) {
     const bool is_local = changed.config.stream->type == StreamType::kLocal;
     decoder_ = std::make_unique<MessageDecoder>(
         changed.schema, changed.config, context_.clock,
-        is_local ? MessageDecoder::Input::kJudged : MessageDecoder::Input::kUnjudged);
+        is_local ? MessageDecoder::Input::kJudged : MessageDecoder::Input::kUnjudged,
+        record.stream->partition);
     source_ = orders_.source;
   }
   segment_name_ = record.name;
@@ -279,8 +280,17 @@ Status PartitionConsumer::readOn(const SegmentState& segment) {
   if (!backlog_end_) GAMAY_RETURN_IF_ERROR(prepareFeed());
   if (!was_caught_up && hasCaughtUp()) return {};  // It can be served, with no wait for a poll.
   GAMAY_RETURN_IF_ERROR(reserveMemory());
+  GAMAY_RETURN_IF_ERROR(resumeDecoder(segment));
   GAMAY_RETURN_IF_ERROR(prepareFeed());
   return consumeBatch(segment);
+}
+
+// A decoder that was stalled is asked before anything is fetched for it again.
+Status PartitionConsumer::resumeDecoder(const SegmentState& segment) {
+  Status status = decoder_->prepare({});
+  // The config may have been corrected, and this segment cannot end early to take that up.
+  if (!status.ok() && orders_.source != source_) rebuildFrom(segment.record);
+  return status;
 }
 
 Status PartitionConsumer::prepareFeed() {
@@ -333,6 +343,7 @@ Status PartitionConsumer::consumeBatch(const SegmentState& segment) {
   // What arrives after a change of schema must be read by the new one.
   if (!isSourceCurrent()) return {};
   if (fetched.is_lost) return giveUpOffsets(segment, fetched.reached);
+  GAMAY_RETURN_IF_ERROR(decoder_->prepare(fetched.messages));
   for (std::span<const StreamMessage> rest = fetched.messages; !rest.empty();) {
     GAMAY_ASSIGN_OR_RETURN(const size_t taken, append(rest));
     rest = rest.subspan(taken);

@@ -89,6 +89,7 @@ class PartitionConsumer {
 
   // Reading.
   Status readOn(const SegmentState& segment);
+  Status resumeDecoder(const SegmentState& segment);
   Status prepareFeed();
   void forgetStream();
   Status reserveMemory();

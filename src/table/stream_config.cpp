@@ -9,6 +9,7 @@
 
 #include "common/value_text.h"
 #include "table/kafka_security.h"
+#include "table/message_format.h"
 #include "table/period.h"
 #include "table/stream_config_parser.h"
 
@@ -93,18 +94,6 @@ StreamStart readStart(const ConfigNode& node) {
       quoteForMessage(text)));
 }
 
-void checkDecoder(const ConfigNode& decoder) {
-  const std::string name = decoder.text("");
-  if (name.empty() || name == "org.apache.pinot.plugin.inputformat.json.JSONMessageDecoder" ||
-      name == "org.apache.pinot.plugin.stream.kafka.KafkaJSONMessageDecoder") {
-    return;
-  }
-  decoder.refuse(
-      fmt::format("{} is not supported; send JSON and use "
-                  "org.apache.pinot.plugin.inputformat.json.JSONMessageDecoder",
-                  name));
-}
-
 void refuseUnbuiltKafkaFeatures(const ConfigNode& settings) {
   static const RE2 kBuiltInFactory(
       R"(org\.apache\.pinot\.plugin\.stream\.kafka\d*\.KafkaConsumerFactory)");
@@ -112,9 +101,6 @@ void refuseUnbuiltKafkaFeatures(const ConfigNode& settings) {
   if (factory && !RE2::FullMatch(factory.text(), kBuiltInFactory)) {
     factory.refuse(
         fmt::format("the custom class {} is not supported; remove this key", factory.text()));
-  }
-  if (const ConfigNode node = settings["stream.kafka.metadata.populate"]; node.flag(false)) {
-    node.refuse("columns from keys, headers and metadata are not supported; remove this key");
   }
   if (const ConfigNode node = settings["stream.kafka.partition.ids"]; node.isSet()) {
     node.refuse("reading only some partitions is not supported; remove this key");
@@ -125,11 +111,11 @@ TopicConfig readKafkaTopic(const ConfigNode& settings) {
   static constexpr std::array<std::string_view, 2> kIsolation = {"read_committed",
                                                                  "read_uncommitted"};
   static const RE2 kTopicName(R"([\w.-]{1,249})");
-  checkDecoder(settings["stream.kafka.decoder.class.name"]);
   refuseUnbuiltKafkaFeatures(settings);
   settings["stream.kafka.consumer.type"].ignore("each partition always has its own consumer");
 
-  TopicConfig config;
+  TopicConfig config{.format = readKafkaMessageFormat(settings),
+                     .populates_metadata = settings["stream.kafka.metadata.populate"].flag(false)};
   const ConfigNode topic = settings["stream.kafka.topic.name"];
   config.name = topic.text();
   if (!RE2::FullMatch(config.name, kTopicName)) {
@@ -149,7 +135,7 @@ TopicConfig readKafkaTopic(const ConfigNode& settings) {
 }
 
 TopicConfig readLocalTopic(const ConfigNode& settings) {
-  checkDecoder(settings["stream.local.decoder.class.name"]);
+  requireLocalStreamOfJson(settings);
   return {.start = {StreamStart::Kind::kSmallest}};
 }
 

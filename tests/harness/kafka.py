@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable
+from typing import Any
 
 from confluent_kafka import KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
@@ -40,8 +41,11 @@ class Topic:
         for deletion in admin.delete_records([TopicPartition(self.name, 0, offset)]).values():
             deletion.result()
 
-    def produce(self, messages: Iterable[tuple[int, bytes | None]]) -> None:
-        """Writes each (partition, value) exactly once, and returns when the broker has them all."""
+    def produce(self, messages: Iterable[tuple[int, bytes | None]], **envelope: Any) -> None:
+        """Writes each (partition, value) exactly once, and returns when the broker has them all.
+
+        `envelope` may give them all a key, headers or a timestamp.
+        """
         errors: list[KafkaError] = []
         producer = Producer(
             {
@@ -53,7 +57,7 @@ class Topic:
             }
         )
         for partition, value in messages:
-            producer.produce(self.name, value, partition=partition)
+            producer.produce(self.name, value, partition=partition, **envelope)
         if (unsent := producer.flush(PATIENCE_SECONDS)) or errors:
             raise RuntimeError(f"{unsent} messages were not sent, and these failed: {errors[:3]}")
 

@@ -11,13 +11,32 @@ constexpr size_t kPollBytesMax = size_t{4} << 20;
 
 using KafkaMessage = KafkaPointer<rd_kafka_message_t, rd_kafka_message_destroy>;
 
+std::optional<std::string_view> bytesAt(const void* data, size_t size) {
+  if (data == nullptr) return std::nullopt;
+  return std::string_view(static_cast<const char*>(data), size);
+}
+
+void readHeaders(const rd_kafka_message_t& message, std::vector<MessageHeader>& headers) {
+  headers.clear();
+  rd_kafka_headers_t* all = nullptr;
+  if (rd_kafka_message_headers(&message, &all) != RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  const char* name = nullptr;
+  const void* value = nullptr;
+  size_t size = 0;
+  while (rd_kafka_header_get_all(all, headers.size(), &name, &value, &size) ==
+         RD_KAFKA_RESP_ERR_NO_ERROR) {
+    headers.push_back({name, bytesAt(value, size)});
+  }
+}
+
 // Has a client of its own, so that one partition's trouble or backlog never holds up another.
 class KafkaReader final : public PartitionReader {
  public:
-  KafkaReader(std::unique_ptr<KafkaClient> client, std::string topic, int32_t partition,
+  KafkaReader(std::unique_ptr<KafkaClient> client, const TopicConfig& topic, int32_t partition,
               StreamOffset from)
       : client_(std::move(client)),
-        topic_(std::move(topic)),
+        topic_(topic.name),
+        reads_metadata_(topic.populates_metadata),
         partition_(partition),
         position_(from) {
     rd_kafka_poll_set_consumer(client_->handle());
@@ -30,6 +49,7 @@ class KafkaReader final : public PartitionReader {
     messages_.clear();
     if (fault_.ok() && !is_assigned_) fault_ = assign();
     if (fault_.ok()) fetch(messages_max, wait);
+    if (reads_metadata_) addMetadata();
     const bool brokers_down = client_->takeBrokersDown();
     if (!messages_.empty()) return std::span<const StreamMessage>(messages_);
     if (!fault_.ok()) return std::exchange(fault_, Status());
@@ -59,10 +79,22 @@ class KafkaReader final : public PartitionReader {
         continue;
       }
       const StreamOffset offset{message->offset};
-      messages_.push_back({offset, {static_cast<const char*>(message->payload), message->len}});
+      const std::optional<std::string_view> payload = bytesAt(message->payload, message->len);
+      messages_.push_back(
+          {offset, payload.value_or(""), !payload, bytesAt(message->key, message->key_len)});
       position_ = offsetAfter(offset);
-      bytes += message->len;
+      bytes += message->len + message->key_len;
       held_.push_back(std::move(message));
+    }
+  }
+
+  void addMetadata() {
+    if (headers_.size() < messages_.size()) headers_.resize(messages_.size());
+    for (size_t i = 0; i < messages_.size(); ++i) {
+      readHeaders(*held_[i], headers_[i]);
+      messages_[i].headers = headers_[i];
+      const int64_t millis = rd_kafka_message_timestamp(held_[i].get(), nullptr);
+      if (millis >= 0) messages_[i].timestamp_ms = millis;
     }
   }
 
@@ -86,12 +118,14 @@ class KafkaReader final : public PartitionReader {
   const std::unique_ptr<KafkaClient> client_;
   KafkaQueue queue_;
   const std::string topic_;
+  const bool reads_metadata_;
   const int32_t partition_;
   StreamOffset position_;
   bool is_assigned_ = false;
   Status fault_;  // Kept for the next poll if it came after some messages.
   std::vector<KafkaMessage> held_;
   std::vector<StreamMessage> messages_;
+  std::vector<std::vector<MessageHeader>> headers_;  // Kept between polls, for their memory.
 };
 
 }  // namespace
@@ -99,7 +133,7 @@ class KafkaReader final : public PartitionReader {
 Result<std::unique_ptr<PartitionReader>> openKafkaReader(const TopicConfig& config,
                                                          int32_t partition, StreamOffset from) {
   GAMAY_ASSIGN_OR_RETURN(auto client, KafkaClient::create(config, KafkaClient::Use::kReading));
-  return std::make_unique<KafkaReader>(std::move(client), config.name, partition, from);
+  return std::make_unique<KafkaReader>(std::move(client), config, partition, from);
 }
 
 }  // namespace gamay
