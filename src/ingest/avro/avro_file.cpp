@@ -7,6 +7,7 @@
 #include "common/value_text.h"
 #include "ingest/avro/avro_codec.h"
 #include "ingest/avro/avro_row_decoder.h"
+#include "ingest/files/byte_stream.h"
 
 namespace gamay {
 namespace {
@@ -14,69 +15,11 @@ namespace {
 constexpr std::string_view kMagic = "Obj\x01";
 constexpr size_t kMarkerBytes = 16;
 constexpr size_t kBlockHeadBytesMax = 20;  // Two longs.
-constexpr size_t kReadBytes = size_t{8} << 20;
+constexpr size_t kHeaderBytesMax = size_t{8} << 20;
 constexpr size_t kBatchBytesMax = size_t{16} << 20;
 
 [[noreturn]] void failAsUnreadable(std::string_view cause) {
   fail(ErrorCode::kInvalidArgument, "not a readable Avro file: {}", cause);
-}
-
-// Reads a file from start to end, in few and large reads.
-class Window {
- public:
-  explicit Window(const InputFile& file) : file_(file) {}
-
-  uint64_t position() const { return start_ + skipped_; }
-  uint64_t bytesLeft() const { return file_.size() - position(); }
-
-  // The next `size` bytes, or all that are left. Valid until the next peek().
-  std::string_view peek(size_t size) {
-    size = std::min<uint64_t>(size, bytesLeft());
-    if (skipped_ + size > bytes_.size()) {
-      bytes_.erase(0, skipped_);
-      start_ += std::exchange(skipped_, 0);
-      const size_t kept = bytes_.size();
-      bytes_.resize(std::min<uint64_t>(std::max(size, kReadBytes), bytesLeft()));
-      failIfError(file_.read(start_ + kept, std::span(bytes_).subspan(kept)));
-    }
-    return std::string_view(bytes_).substr(skipped_, size);
-  }
-  // Over bytes that were peeked at.
-  void skip(size_t size) { skipped_ += size; }
-
- private:
-  const InputFile& file_;
-  std::string bytes_;
-  uint64_t start_ = 0;  // Of bytes_ in the file.
-  size_t skipped_ = 0;
-};
-
-struct Header {
-  std::string schema;
-  std::string codec = "null";
-  std::string marker;  // Ends each block.
-};
-
-Header readHeader(Window& window) {
-  const std::string_view bytes = window.peek(kReadBytes);
-  if (!bytes.starts_with(kMagic)) failAsUnreadable("it does not start as one; check the format");
-  AvroInput input(bytes.substr(kMagic.size()));
-  Header header;
-  const Status status = catchFailure([&] {
-    input.forEachItem([&] {
-      const std::string_view key = input.readSized();
-      const std::string_view value = input.readSized();
-      if (key == "avro.schema") header.schema = value;
-      if (key == "avro.codec") header.codec = value;
-    });
-    header.marker = input.readRaw(kMarkerBytes);
-  });
-  if (!status.ok()) {
-    failAsUnreadable(
-        fmt::format("its header is cut short, damaged or over {} MiB", kReadBytes >> 20));
-  }
-  window.skip(bytes.size() - input.bytesLeft());
-  return header;
 }
 
 struct Block {
@@ -84,25 +27,73 @@ struct Block {
   std::string_view bytes;
 };
 
-Block readBlock(Window& window, std::string_view marker) {
-  const uint64_t position = window.position();
-  const auto require = [&](bool is_sound, std::string_view fault) {
-    if (!is_sound) failAsUnreadable(fmt::format("the block at byte {} {}", position, fault));
-  };
-  require(window.bytesLeft() > kMarkerBytes, "is cut short");
-  const std::string_view head = window.peek(kBlockHeadBytesMax);
-  AvroInput input(head);
-  const auto record_count = static_cast<uint64_t>(input.readLong());
-  const auto size = static_cast<uint64_t>(input.readLong());
-  window.skip(head.size() - input.bytesLeft());
-  require(size <= kAvroBlockBytesMax,
-          fmt::format("is damaged or over {} MiB", kAvroBlockBytesMax >> 20));
-  require(size + kMarkerBytes <= window.bytesLeft(), "is cut short");
-  const std::string_view bytes = window.peek(size + kMarkerBytes);
-  require(bytes.ends_with(marker), "is damaged: it does not end with the file's marker");
-  window.skip(bytes.size());
-  return {record_count, bytes.substr(0, size)};
-}
+// Cuts a file into its header and its blocks.
+class Container {
+ public:
+  explicit Container(const InputFile& file) : size_(file.size()), window_(rawStreamOf(file)) {
+    const std::string_view bytes = peek(kHeaderBytesMax);
+    if (!bytes.starts_with(kMagic)) failAsUnreadable("it does not start as one; check the format");
+    AvroInput input(bytes.substr(kMagic.size()));
+    if (!catchFailure([&] { readHeader(input); }).ok()) {
+      failAsUnreadable(
+          fmt::format("its header is cut short, damaged or over {} MiB", kHeaderBytesMax >> 20));
+    }
+    consume(bytes.size() - input.bytesLeft());
+  }
+
+  const std::string& schema() const { return schema_; }
+  const std::string& codec() const { return codec_; }
+
+  // Valid until the next call.
+  std::optional<Block> next() {
+    if (position_ == size_) return std::nullopt;
+    const auto require = [start = position_](bool is_sound, std::string_view fault) {
+      if (!is_sound) failAsUnreadable(fmt::format("the block at byte {} {}", start, fault));
+    };
+    require(size_ - position_ > kMarkerBytes, "is cut short");
+    const std::string_view head = peek(kBlockHeadBytesMax);
+    AvroInput input(head);
+    const auto record_count = static_cast<uint64_t>(input.readLong());
+    const auto size = static_cast<uint64_t>(input.readLong());
+    consume(head.size() - input.bytesLeft());
+    require(size <= kAvroBlockBytesMax,
+            fmt::format("is damaged or over {} MiB", kAvroBlockBytesMax >> 20));
+    require(size + kMarkerBytes <= size_ - position_, "is cut short");
+    const std::string_view bytes = peek(size + kMarkerBytes);
+    require(bytes.ends_with(marker_), "is damaged: it does not end with the file's marker");
+    consume(bytes.size());
+    return Block{record_count, bytes.substr(0, size)};
+  }
+
+ private:
+  void readHeader(AvroInput& input) {
+    input.forEachItem([&] {
+      const std::string_view key = input.readSized();
+      const std::string_view value = input.readSized();
+      if (key == "avro.schema") schema_ = value;
+      if (key == "avro.codec") codec_ = value;
+    });
+    marker_ = input.readRaw(kMarkerBytes);
+  }
+
+  // That many bytes, or all that are left.
+  std::string_view peek(size_t count) {
+    window_.extendTo(count);
+    return window_.bytes().substr(0, count);
+  }
+
+  void consume(size_t count) {
+    window_.consume(count);
+    position_ += count;
+  }
+
+  const uint64_t size_;
+  ByteWindow window_;
+  uint64_t position_ = 0;
+  std::string schema_;
+  std::string codec_ = "null";
+  std::string marker_;  // Ends each block.
+};
 
 // Has no branch but this one and perhaps null, if it is a union.
 const AvroType* onlyBranch(const AvroType& type) {
@@ -162,10 +153,9 @@ SurveyedColumn surveyField(const std::string& name, const AvroType& field) {
 }  // namespace
 
 std::vector<bool> readAvro(const InputFile& file, RowWriter& rows, const FlushRows& flush) {
-  Window window(file);
-  const Header header = readHeader(window);
-  const AvroSchema schema(header.schema);
-  AvroCodec codec(header.codec);
+  Container container(file);
+  const AvroSchema schema(container.schema());
+  AvroCodec codec(container.codec());
   AvroRowDecoder decoder(schema, rows);
   if (std::ranges::count(decoder.columnsPresent(), true) == 0) {
     const std::string names = fmt::to_string(fmt::join(schema.root().names, ", "));
@@ -189,17 +179,15 @@ std::vector<bool> readAvro(const InputFile& file, RowWriter& rows, const FlushRo
     }
     if (input.bytesLeft() > 0) AvroInput::failAsDamaged("a block holds more than its records");
   };
-  while (window.bytesLeft() > 0) {
-    const Block block = readBlock(window, header.marker);
-    const Status status = catchFailure([&] { read_block(block); });
+  while (const std::optional<Block> block = container.next()) {
+    const Status status = catchFailure([&] { read_block(*block); });
     if (!status.ok()) failIfError(status.withContext(fmt::format("row {}", row)));
   }
   return decoder.columnsPresent();
 }
 
 std::vector<SurveyedColumn> surveyAvro(const InputFile& file) {
-  Window window(file);
-  const AvroSchema schema(readHeader(window).schema);
+  const AvroSchema schema(Container(file).schema());
   const AvroType* const record = onlyBranch(schema.root());
   if (record == nullptr) {
     fail(ErrorCode::kUnsupported, "the file holds several kinds of record; write a schema for it");
