@@ -47,3 +47,10 @@ add_library(zookeeper::client STATIC IMPORTED)
 set_target_properties(zookeeper::client PROPERTIES
   IMPORTED_LOCATION ${ZOOKEEPER_CLIENT}/libzookeeper_mt.a
   INTERFACE_LINK_LIBRARIES "OpenSSL::SSL;${SASL_LIBRARY}")
+
+# The AWS SDK comes with Arrow, which cannot ask for encryption or choose where roles are assumed.
+add_library(aws::sdk INTERFACE IMPORTED)
+foreach(part IN ITEMS cpp-sdk-s3 cpp-sdk-sts cpp-sdk-core crt-cpp)
+  find_library(AWS_${part}_LIBRARY aws-${part} REQUIRED)
+  target_link_libraries(aws::sdk INTERFACE ${AWS_${part}_LIBRARY})
+endforeach()

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "cli/command_line.h"
-#include "cluster/s3_deep_store.h"
+#include "storage/s3/s3_client.h"
 
 namespace {
 

@@ -12,7 +12,7 @@
 #include "net/channel.h"
 #include "net/http_server.h"
 #include "net/rpc_protocol.h"
-#include "net/worker_pool.h"
+#include "common/worker_pool.h"
 
 namespace gamay {
 

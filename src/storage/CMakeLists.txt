@@ -1,4 +1,4 @@
 gamay_library(storage
   PUBLIC gamay_common
-  PRIVATE RocksDB::rocksdb-shared
+  PRIVATE absl::strings Arrow::arrow_shared aws::sdk PkgConfig::xxhash RocksDB::rocksdb-shared
   TEST_LINKS RocksDB::rocksdb-shared)

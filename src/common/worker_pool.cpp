@@ -1,4 +1,4 @@
-#include "net/worker_pool.h"
+#include "common/worker_pool.h"
 
 #include <system_error>
 
