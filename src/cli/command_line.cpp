@@ -12,6 +12,7 @@
 #include "cli/node.h"
 #include "cli/quickstart.h"
 #include "cli/restore_command.h"
+#include "cli/segment_commands.h"
 #include "cli/sql_command.h"
 #include "cli/standalone.h"
 #include "common/status.h"
@@ -46,6 +47,14 @@ void addMemoryFlag(CLI::App& command, std::optional<size_t>& bytes) {
       ->type_name("SIZE");
 }
 
+void addAllowReadFlag(CLI::App& command, std::vector<std::string>& allowed) {
+  command
+      .add_option("--allow-read", allowed,
+                  "The only folders and http:// URLs that requests and tasks may read from")
+      ->type_name("PLACE,...")
+      ->delimiter(',');
+}
+
 // All but --data-dir.
 void addStandaloneFlags(CLI::App& command, StandaloneOptions& options) {
   command.add_option("--host", options.host, "The address to listen on")->capture_default_str();
@@ -54,6 +63,7 @@ void addStandaloneFlags(CLI::App& command, StandaloneOptions& options) {
   command.add_option("--broker-port", options.broker_port, "0 takes a free port")
       ->capture_default_str();
   addMemoryFlag(command, options.memory_bytes);
+  addAllowReadFlag(command, options.allowed_reads);
   command.add_flag("--serialize-rpc", options.serialize_rpc,
                    "For tests: pass calls between roles through their wire form");
 }
@@ -134,6 +144,9 @@ void addNode(CLI::App& app, Role role, const std::string& name, const std::strin
         ->capture_default_str();
   }
   addMemoryFlag(*command, options->memory_bytes);
+  if (role == Role::kController || role == Role::kMinion) {
+    addAllowReadFlag(*command, options->allowed_reads);
+  }
   command->callback([command, config, options] {
     if (config->count() > 0) applyNodeConfig(*command, config->as<std::string>());
     failIfError(runNode(*options));
@@ -176,13 +189,17 @@ void addCredentialFlags(CLI::App& command, Credentials& credentials) {
   command.add_option("-authToken", credentials.auth_token, "The Authorization header");
 }
 
-void addControllerFlags(CLI::App& command, ControllerOptions& controller) {
-  command.add_flag("-exec", controller.execute, "Send it; without this flag, only check the files");
+void addControllerAddressFlags(CLI::App& command, ControllerOptions& controller) {
   command.add_option("-controllerHost", controller.host)->capture_default_str();
   command.add_option("-controllerPort", controller.port)->capture_default_str();
   command.add_option("-controllerProtocol", controller.protocol)->capture_default_str();
-  command.add_option("-database", controller.database, "The database header");
   addCredentialFlags(command, controller.credentials);
+}
+
+void addControllerFlags(CLI::App& command, ControllerOptions& controller) {
+  command.add_flag("-exec", controller.execute, "Send it; without this flag, only check the files");
+  command.add_option("-database", controller.database, "The database header");
+  addControllerAddressFlags(command, controller);
 }
 
 void addAddTable(CLI::App& app) {
@@ -208,14 +225,42 @@ void addAddSchema(CLI::App& app) {
 
 void addIngestionJob(CLI::App& app) {
   const auto [command, options] = addCommand(
-      app, "LaunchDataIngestionJob", "Load CSV, JSON or Parquet files", runIngestionJobCommand);
+      app, "LaunchDataIngestionJob", "Load data files as a job's spec says", runIngestionJobCommand);
   command->add_option("-jobSpecFile,-jobSpec", options->spec_file, "The job's YAML")->required();
   command->add_option("-values", options->values, "For ${NAME} in the spec")
       ->type_name("NAME=VALUE");
   command->add_option("-propertyFile", options->property_file, "More values, one on each line");
   command->add_option("-controllerURI", options->controller_url,
                       "Replaces the controller's address in the spec");
+  command->add_flag("--on-minions", options->runs_on_minions,
+                    "Have the cluster's minions do the work, and follow them");
   addCredentialFlags(*command, options->credentials);
+}
+
+void addCreateSegment(CLI::App& app) {
+  const auto [command, options] =
+      addCommand(app, "CreateSegment", "Build segments from data files", runCreateSegment);
+  command->add_option("-dataDir", options->data_dir, "A folder or S3 prefix")->required();
+  command->add_option("-format", options->format, "Also the extension of the files to read")
+      ->required();
+  command->add_option("-outDir", options->out_dir, "Gets the archives")->required();
+  command->add_option("-tableConfigFile", options->config_file)->required();
+  command->add_option("-schemaFile", options->schema_file)->required();
+  command->add_option("-readerConfigFile", options->reader_config_file,
+                      "The reader's properties, as JSON");
+  command->add_flag("-overwrite", options->overwrite, "Replace archives of the same names");
+  command->add_option("-numThreads", options->thread_count, "Files built at once")
+      ->check(CLI::Range(1, 1024));
+}
+
+void addUploadSegment(CLI::App& app) {
+  const auto [command, options] =
+      addCommand(app, "UploadSegment", "Push a folder of segments", runUploadSegment);
+  command->add_option("-segmentDir", options->segment_dir, "A folder or S3 prefix")->required();
+  command->add_option("-tableName", options->table_name)->required();
+  command->add_option("-tableType", options->table_type)
+      ->check(CLI::IsMember({"OFFLINE"}, CLI::ignore_case));
+  addControllerAddressFlags(*command, options->controller);
 }
 
 // CLI11 would say only that a command is required.
@@ -258,6 +303,8 @@ int runCommandLine(int argument_count, const char* const* arguments) {
   addAddTable(app);
   addAddSchema(app);
   addIngestionJob(app);
+  addCreateSegment(app);
+  addUploadSegment(app);
 
   if (argument_count < 2) {
     std::fputs(app.help().c_str(), stderr);

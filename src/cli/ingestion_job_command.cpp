@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "cli/progress_bar.h"
 #include "common/value_text.h"
 #include "ingest/job/ingestion_job.h"
 
@@ -60,7 +61,25 @@ Status runIngestionJobCommand(const IngestionJobOptions& options) {
   warnOfIgnoredKeys(options.spec_file, job->ignored);
   if (std::string token = options.credentials.token(); !token.empty())
     job->auth_token = std::move(token);
-  return runIngestionJob(*job, localFileSystem(), clock, {printProgress, printWarning});
+  return runJobWithProgress(*job, options.runs_on_minions);
+}
+
+Status runJobWithProgress(const JobSpec& job, bool runs_on_minions) {
+  const SystemClock clock;
+  ProgressBar bar(stderr, isTerminal(stderr), clock);
+  const auto above_bar = [&bar](void (*print)(std::string_view)) {
+    return [&bar, print](std::string_view sentence) {
+      bar.erase();
+      print(sentence);
+      bar.redraw();
+    };
+  };
+  const JobListener listener{
+      .on_step = above_bar(printProgress),
+      .on_warning = above_bar(printWarning),
+      .on_progress = [&](const JobProgress& now) { bar.update(now.stage, now.done, now.total); }};
+  return runs_on_minions ? runIngestionJobOnMinions(job, listener)
+                         : runIngestionJob(job, clock, listener);
 }
 
 }  // namespace gamay

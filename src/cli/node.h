@@ -26,6 +26,7 @@ struct NodeOptions {
   uint32_t repair_after_ms = 15 * 60'000;  // A controller's. 0 is never.
   std::optional<size_t> memory_bytes;
   std::vector<std::string> tags;  // They count when the node first joins.
+  std::vector<std::string> allowed_reads;
 };
 
 // A YAML file's keys and values. Each key is the name of a flag.

@@ -8,6 +8,7 @@
 #include "minion/minion.h"
 #include "minion/task_runner.h"
 #include "server/server.h"
+#include "storage/file_store.h"
 
 namespace gamay {
 namespace {
@@ -38,7 +39,8 @@ void startController(RunningRole& role, const RoleEnvironment& environment) {
                                                  .memory = environment.process.memory,
                                                  .clock = environment.process.clock,
                                                  .is_standalone = environment.local_log != nullptr,
-                                                 .repair_after = environment.repair_after})));
+                                                 .repair_after = environment.repair_after,
+.read_permissions = environment.process.read_permissions})));
   role.routes = controller.routes();
   role.is_ready = [&view = environment.member.view()] { return view.hasSettled(); };
   role.request_stop = [&controller] { controller.requestStop(); };
@@ -115,11 +117,25 @@ std::string_view roleName(Role role) {
   return kNames.at(static_cast<size_t>(role));
 }
 
-ProcessResources::ProcessResources(Path folder, std::optional<size_t> memory_bytes)
+ReadPermissions readPermissionsOf(const std::vector<std::string>& allowed, std::string_view host,
+                                  const Path& data_dir) {
+  const bool is_loopback = host.starts_with("127.") || host == "::1" || host == "localhost";
+  ReadPermissions permissions{
+      .allows_any_folder = allowed.empty() && is_loopback,
+      .denied = {valueOrFail(resolveLocation(data_dir.string())), "/etc", "/proc", "/sys"}};
+  for (const std::string& place : allowed) {
+    Result<std::string> location = place.starts_with("http://") ? place : resolveLocation(place);
+    failIfError(location.status().withContext("--allow-read"));
+    permissions.allowed.push_back(*std::move(location));
+  }
+  return permissions;
+}
+
+ProcessResources::ProcessResources(Path folder, std::optional<size_t> memory_bytes, ReadPermissions permissions)
     : data_dir(std::move(folder)),
       files(localFileSystem()),
       lock(lockDataFolder(files, data_dir)),
-      memory(memory_bytes.value_or(MemoryBudget::defaultLimitBytes())) {}
+      memory(memory_bytes.value_or(MemoryBudget::defaultLimitBytes())), read_permissions(std::move(permissions)) {}
 
 RunningRole::RunningRole(Role role, const RoleEnvironment& environment) {
   switch (role) {

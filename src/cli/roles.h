@@ -13,6 +13,7 @@
 #include "common/memory_budget.h"
 #include "exec/scheduler.h"
 #include "storage/file_system.h"
+#include "storage/read_permissions.h"
 
 namespace gamay {
 
@@ -21,10 +22,15 @@ class LocalLog;
 // "Controller", "Broker", "Server" or "Minion".
 std::string_view roleName(Role role);
 
+// From --allow-read. Without it, a node that only its own machine can reach reads any folder but
+// its own and the system's, and any other node reads none. Throws a Failure.
+ReadPermissions readPermissionsOf(const std::vector<std::string>& allowed, std::string_view host,
+                                  const Path& data_dir);
+
 // What the roles of one process share.
 struct ProcessResources {
   // Makes and locks the data folder. Throws a Failure if another process has it.
-  ProcessResources(Path folder, std::optional<size_t> memory_bytes);
+  ProcessResources(Path folder, std::optional<size_t> memory_bytes, ReadPermissions permissions);
 
   const Path data_dir;
   FileSystem& files;
@@ -32,6 +38,7 @@ struct ProcessResources {
   const SystemClock clock;
   MemoryBudget memory;
   Scheduler scheduler;
+  const ReadPermissions read_permissions;
 };
 
 // All of it must outlive the role.

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/status.h"
 
@@ -20,6 +21,7 @@ struct StandaloneOptions {
   uint16_t broker_port = 8099;
   std::optional<size_t> memory_bytes;  // By default, MemoryBudget::defaultLimitBytes().
   bool serialize_rpc = false;          // Forces every call between roles through its wire form.
+  std::vector<std::string> allowed_reads;
 };
 
 // The value of --memory: "512M", "4G", "4GiB" or a number of bytes.

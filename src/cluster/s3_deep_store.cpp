@@ -1,7 +1,6 @@
 #include "cluster/s3_deep_store.h"
 
 #include "storage/file_store.h"
-#include "storage/scratch_file.h"
 
 namespace gamay {
 namespace {

@@ -1,3 +1,4 @@
 gamay_library(controller
   PUBLIC gamay_cluster gamay_net
-  PRIVATE gamay_query gamay_segment gamay_tasks absl::strings nlohmann_json::nlohmann_json)
+  PRIVATE gamay_query gamay_segment gamay_tasks absl::cleanup absl::strings
+          nlohmann_json::nlohmann_json)

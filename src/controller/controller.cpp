@@ -1,6 +1,7 @@
 #include "controller/controller.h"
 
 #include "cluster/cluster_view.h"
+#include "controller/loader.h"
 #include "controller/rebalancer.h"
 #include "controller/reloader.h"
 #include "controller/rest.h"
@@ -29,8 +30,11 @@ Controller::Controller(const ControllerEnvironment& environment,
                .deep_store = environment.deep_store,
                .memory = environment.memory,
                .clock = environment.clock,
-               .is_standalone = environment.is_standalone},
+               .is_standalone = environment.is_standalone,
+.read_permissions = environment.read_permissions},
+ loader_(std::make_unique<Loader>(context_)),
       reloader_(std::make_unique<Reloader>(context_)) {
+  context_.loader = loader_.get();
   context_.reloader = reloader_.get();
   task_queue_ = std::make_unique<TaskQueue>(context_);
   context_.task_queue = task_queue_.get();
@@ -73,6 +77,7 @@ HttpRouter Controller::routes() {
   addSchemaRoutes(routes);
   addTableRoutes(routes);
   addSegmentRoutes(routes);
+  addUploadRoutes(routes);
   addReloadRoutes(routes);
   addSwapRoutes(routes);
   addRecoveryRoutes(routes);

@@ -19,6 +19,7 @@ struct ControllerEnvironment {
   bool is_standalone = true;  // If not, other processes share the metadata and the deep store.
   // How long a server may stay dead before its replicas are made elsewhere. 0 is for ever.
   std::chrono::milliseconds repair_after{0};
+  ReadPermissions read_permissions;
 };
 
 // Safe to call from any thread.
@@ -55,6 +56,7 @@ class Controller final : public ControllerService {
   std::unique_ptr<Rebalancer> rebalancer_;
   ControllerContext context_;
   CommitCalls commits_{context_.editor, context_.deep_store, context_.clock};
+  std::unique_ptr<Loader> loader_;
   std::unique_ptr<Reloader> reloader_;
   std::unique_ptr<TaskQueue> task_queue_;
   std::unique_ptr<TaskScheduler> task_scheduler_;

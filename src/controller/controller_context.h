@@ -7,6 +7,7 @@
 #include "common/memory_budget.h"
 #include "controller/cluster_editor.h"
 #include "controller/janitor.h"
+#include "storage/read_permissions.h"
 
 namespace gamay {
 
@@ -29,6 +30,7 @@ struct ControllerContext {
   TaskQueue* task_queue = nullptr;
   TaskScheduler* task_scheduler = nullptr;
   Loader* loader = nullptr;
+  ReadPermissions read_permissions;
 };
 
 // Each waits until those nodes have acted on all changes so far: for a bounded time, and for no

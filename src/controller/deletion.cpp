@@ -4,6 +4,7 @@
 
 #include "cluster/metadata_paths.h"
 #include "cluster/task_record.h"
+#include "cluster/source_lineage.h"
 #include "controller/batched_edits.h"
 #include "controller/definitions.h"
 #include "controller/placement.h"
@@ -32,6 +33,31 @@ void putDeletedFile(const ClusterState& state, Transaction& transaction, TableId
   createIfAbsent(state, transaction, paths::deletedFilesOf(table));
   createIfAbsent(state, transaction, path.substr(0, path.rfind('/')));
   transaction.create(path, std::move(value));
+}
+
+// So that the file is not loaded again. A user who deletes a segment may want just that.
+void rememberSource(const ClusterState& state, Transaction& transaction,
+                    const TableDefinition& table, const SegmentRecord& segment,
+                    DeletionCause cause) {
+  const bool is_merged =
+      cause == DeletionCause::kReplaced && !segment.removed_by.starts_with(kLoadSwapPrefix);
+  const bool has_expired = cause == DeletionCause::kRetention && segment.source;
+  const std::optional<SourceKey> key = sourceKeyOf(segment);
+  if (!key || table.config.is_refresh || !(is_merged || has_expired)) return;
+
+  // This very transaction may have written it, for another part of the file.
+  const std::string path = paths::source(table.id, *key);
+  std::optional<std::string> stored;
+  if (const auto node = state.lasting.find(path)) stored = node->value;
+  for (const MetadataOp& op : transaction.ops()) {
+    if (op.path == path) stored = op.value;
+  }
+  SourceRecord record = stored ? valueOrFail(decodeRecord<SourceRecord>(*stored)) : SourceRecord();
+  record.add(segment, is_merged);
+  if (stored) return transaction.set(path, encodeRecord(record), kAnyVersion);
+  createIfAbsent(state, transaction, paths::sourcesOf(table.id));
+  createIfAbsent(state, transaction, path.substr(0, path.rfind('/')));
+  transaction.create(path, encodeRecord(record));
 }
 
 void removeNode(const ClusterState& state, Transaction& transaction, const std::string& path) {
@@ -81,10 +107,14 @@ void deleteSegmentRecord(const ClusterState& state, Transaction& transaction,
                          const Deletion& deletion) {
   const SegmentRecord& record = segment.record;
   transaction.remove(paths::segment(table.id, record.name), segment.version);
+  rememberSource(state, transaction, table, record, deletion.cause);
   const bool is_failed_recovery =
       deletion.cause == DeletionCause::kReverted &&
       state.lasting.find(paths::deletedFile(table.id, record.file->name)) != nullptr;
-  if (is_failed_recovery) return;
+  // Its file was never part of the table, and the load may be committed again.
+  const bool is_failed_load =
+      deletion.cause == DeletionCause::kReverted && record.added_by.starts_with(kLoadSwapPrefix);
+  if (is_failed_recovery || is_failed_load) return;
 
   const std::chrono::milliseconds period = deletion.periodFor(table);
   const DeletedSegmentRecord deleted{record, deletion.cause, millisOf(deletion.now),

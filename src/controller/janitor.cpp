@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cluster/metadata_paths.h"
+#include "cluster/source_lineage.h"
 #include "common/log.h"
 #include "controller/abandoned_replicas.h"
 #include "controller/batched_edits.h"
@@ -16,6 +17,7 @@ namespace {
 constexpr std::chrono::minutes kSweepPeriod(1);
 // A file with no record is most likely about to get one.
 constexpr std::chrono::minutes kOrphanGrace(10);
+constexpr std::chrono::hours kHeldBatchIdleMax(1);
 constexpr std::chrono::seconds kSweepWaitMax(5);
 // Each is a request to the deep store, and a stop waits for the sweep.
 constexpr size_t kRemovalsPerSweep = 1000;
@@ -55,11 +57,35 @@ Janitor::Janitor(ClusterEditor& editor, MetadataStore& store, DeepStore& deep_st
 
 void Janitor::sweepNow() { loop_.awaitPass(std::chrono::steady_clock::now() + kSweepWaitMax); }
 
+void Janitor::hold(TableId table, std::string file, std::string_view batch) {
+  const std::scoped_lock lock(held_mutex_);
+  HeldBatch& held = held_[std::string(batch)];
+  held.grown = clock_.now();
+  held.files.emplace(table, std::move(file));
+}
+
+std::set<std::pair<TableId, std::string>> Janitor::heldFiles() {
+  const std::scoped_lock lock(held_mutex_);
+  std::erase_if(held_, [&](const auto& batch) {
+    return clock_.now() - batch.second.grown > kHeldBatchIdleMax;
+  });
+  std::set<std::pair<TableId, std::string>> files;
+  for (const auto& [name, batch] : held_) files.insert(batch.files.begin(), batch.files.end());
+  return files;
+}
+
 void Janitor::withdrawStagedSegments(const ClusterState& state, Transaction& transaction) {
   for (const auto& [table_name, table] : state.tables) {
     for (const auto& [name, segment] : table->segments) {
       if (segment->record.phase != SegmentPhase::kStaged) continue;
       transaction.remove(paths::segment(table->definition->id, name), segment->version);
+    }
+    for (const auto& [id, swap] : table->swaps) {
+      if (!id.starts_with(kLoadSwapPrefix) || swap->record.state != SwapState::kInProgress) continue;
+      SwapRecord reverted = swap->record;
+      reverted.state = SwapState::kReverted;
+      reverted.segments_to.clear();
+      transaction.set(paths::swap(table->definition->id, id), encodeRecord(reverted), swap->version);
     }
   }
 }
@@ -98,7 +124,7 @@ void Janitor::purgeTable(TableId table) {
     return tablesNeeded(backup, clock_.now()).contains(table);
   });
   failIfError(deep_store_.removeTable(table));
-  for (const std::string& folder : {paths::deletedFilesOf(table), paths::segmentsOf(table)}) {
+  for (const std::string& folder : {paths::deletedFilesOf(table), paths::sourcesOf(table), paths::segmentsOf(table)}) {
     editUntilDone(editor_, [&](const ClusterState&, Transaction& transaction) {
       removeTree(store_, folder, 2, transaction);
     });
@@ -124,11 +150,12 @@ void Janitor::condemnOldOrphans(TableId id, std::chrono::milliseconds grace, Orp
   if (listed_table == nullptr) return;
 
   const WallTime now = clock_.now();
+  const std::set<std::pair<TableId, std::string>> held = heldFiles();
   std::vector<std::string> old;
   for (std::string& file : orphansAmong(*listed, *listed_table, files)) {
     const WallTime first_seen = orphans_.try_emplace({id, file}, now).first->second;
     kept[{id, file}] = first_seen;
-    if (now - first_seen >= grace) old.push_back(std::move(file));
+    if (now - first_seen >= grace && !held.contains({id, file})) old.push_back(std::move(file));
   }
   if (old.empty()) return;
   editUntilDone(editor_, [&](const ClusterState& state, Transaction& transaction) {

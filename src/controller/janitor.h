@@ -3,6 +3,8 @@
 #pragma once
 
 #include <map>
+#include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -32,11 +34,20 @@ class Janitor {
   // Waits, for a bounded time, for a sweep that begins after the call.
   void sweepNow();
 
+  // Spares a file that has no record yet, until no file has joined its `batch` for an hour.
+  void hold(TableId table, std::string file, std::string_view batch);
+
   BackupKeeper& backups() { return backups_; }
 
  private:
   using Orphans = std::map<std::pair<TableId, std::string>, WallTime>;  // When each was first seen.
 
+  struct HeldBatch {
+    WallTime grown;
+    std::set<std::pair<TableId, std::string>> files;
+  };
+
+  std::set<std::pair<TableId, std::string>> heldFiles();
   void sweep(std::chrono::milliseconds grace);
   void purgeTable(TableId table);
   void expireRecords(TableId table);
@@ -49,6 +60,8 @@ class Janitor {
   const Clock& clock_;
   BackupKeeper backups_;
   Orphans orphans_;
+  std::mutex held_mutex_;
+  std::map<std::string, HeldBatch> held_;
   BackgroundLoop loop_;
 };
 

@@ -40,7 +40,7 @@ Json parseJson(std::string_view text, std::string_view what) {
 }
 
 std::string_view uploadOf(const HttpRequest& request) {
-  if (!isMultipart(request)) return request.body;
+  if (!isMultipart(request)) return request.content();
   return valueOrFail(parseMultipart(request)).front().content;
 }
 

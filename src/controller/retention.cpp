@@ -32,6 +32,13 @@ bool isPastRetention(const TableDefinition& table, const SegmentFile& file, Wall
          *file.time_max_ms < millisOf(now - *period);
 }
 
+std::string pastRetentionWarning(std::string_view segment) {
+  return fmt::format(
+      "all rows of {} are older than the table's retention, so it will be deleted within hours; "
+      "to keep it, raise or remove retentionTimeValue",
+      segment);
+}
+
 std::vector<const SegmentState*> expiredSegments(const TableState& table, WallTime now,
                                                  Leniency leniency) {
   const std::optional<std::chrono::milliseconds>& period = table.definition->config.retention.rows;

@@ -26,6 +26,8 @@ class StreamAnchors {
 
 // Whether the file's newest row is older than the table keeps rows.
 bool isPastRetention(const TableDefinition& table, const SegmentFile& file, WallTime now);
+// For whoever loads such a segment.
+std::string pastRetentionWarning(std::string_view segment);
 
 std::vector<const SegmentState*> expiredSegments(const TableState& table, WallTime now,
                                                  Leniency leniency);

@@ -4,13 +4,12 @@
 #include "cluster/segment_summary.h"
 #include "common/log.h"
 #include "controller/batched_edits.h"
-#include "controller/budgeted_file.h"
 #include "controller/deletion.h"
 #include "controller/placement.h"
 #include "controller/segment_commit.h"
 #include "controller/segment_swap.h"
-#include "ingest/segment_archive.h"
 #include "segment/sealed_segment.h"
+#include "storage/scratch_file.h"
 
 namespace gamay {
 namespace {
@@ -48,9 +47,18 @@ void discardFile(ControllerContext& context, TableId table, const SegmentFile& f
   if (!removed.ok()) logWarning("cannot remove an unused file yet: {}", removed.message());
 }
 
-// Points the segment's record at `file`. The janitor takes the file that it replaces.
+SegmentRecord storeFile(ControllerContext& context, const TableDefinition& table,
+                        const SealedSegment& segment, const SegmentUpload& upload) {
+  const SegmentInfo& info = segment.info();
+  SegmentFile file = describeSegmentFile(newSegmentFileName(info.name), info, segment, table);
+  failIfError(context.deep_store.put(table.id, file.name, upload.bytes));
+  return {.name = info.name, .file = std::move(file), .source = upload.source};
+}
+
+// Points the segment's record at the staged file. The janitor takes the file that it replaces.
 void recordFile(ControllerContext& context, TableId table_id, const SegmentInfo& info,
-                const SegmentFile& file, bool may_replace) {
+                const SegmentRecord& staged, bool may_replace) {
+  const SegmentFile& file = *staged.file;
   context.editor.edit([&](const ClusterState& state, Transaction& transaction) {
     const Status outcome = catchFailure([&] {
       const TableState& table = requireTable(state, table_id);
@@ -62,6 +70,7 @@ void recordFile(ControllerContext& context, TableId table_id, const SegmentInfo&
       record.added_by = swapOfUpload(table, info.name);
       record.created_ms = context.clock.nowMillis();
       record.file = file;
+      if (staged.source) record.source = staged.source;
       if (existing == nullptr) record.servers = placeSegment(state, table, record);
       transaction.putSegment(table_id, record,
                              existing != nullptr ? std::optional(existing->version) : std::nullopt);
@@ -100,39 +109,44 @@ void publishOrWithdraw(ControllerContext& context, TableId table, const std::str
 
 }  // namespace
 
-std::string addSegment(ControllerContext& context, TableId table, std::string_view bytes,
-                       bool may_replace) {
-  const std::shared_ptr<const SealedSegment> segment = verifyUpload(bytes);
+SegmentRecord addSegment(ControllerContext& context, TableId table, const SegmentUpload& upload,
+                         bool may_replace) {
+  const std::shared_ptr<const SealedSegment> segment = verifyUpload(upload.bytes);
   const SegmentInfo& info = segment->info();
   const std::shared_ptr<const ClusterState> state = context.editor.read();
   const TableState& current = requireTable(*state, table);
   checkMayAdd(current, info, may_replace);
 
-  const SegmentFile file =
-      describeSegmentFile(newSegmentFileName(info.name), info, *segment, *current.definition);
-  failIfError(context.deep_store.put(table, file.name, bytes));
-  recordFile(context, table, info, file, may_replace);
+  SegmentRecord staged = storeFile(context, *current.definition, *segment, upload);
+  recordFile(context, table, info, staged, may_replace);
   awaitServers(context);
-  publishOrWithdraw(context, table, info.name, file);
+  publishOrWithdraw(context, table, info.name, *staged.file);
   awaitBrokers(context);
   // No stream holds these rows, so a restore could not find them again.
   context.janitor.backups().catchUp();
-  return info.name;
+  return staged;
 }
 
-std::string archiveSegment(ControllerContext& context, TableId table,
-                           const SegmentRecord& segment) {
+SegmentRecord stageSegment(ControllerContext& context, TableId table, const SegmentUpload& upload) {
+  const std::shared_ptr<const SealedSegment> segment = verifyUpload(upload.bytes);
+  const std::shared_ptr<const ClusterState> state = context.editor.read();
+  const TableDefinition& definition = *requireTable(*state, table).definition;
+  failIfError(checkFitsSchema(segment->info(), definition.schema));
+  return storeFile(context, definition, *segment, upload);
+}
+
+void archiveSegment(ControllerContext& context, TableId table, const SegmentRecord& segment,
+                    WritableFile& archive) {
   if (!segment.file) {
     fail(ErrorCode::kNotFound, "segment {} has no file, since it is not sealed yet", segment.name);
   }
-  BudgetedFile file(context.memory);
+  ScratchFile file;
   failIfError(context.deep_store.fetch(table, segment.file->name, file));
-  failIfError(SealedSegment::open(file.bytes(), nullptr)
+  const std::string_view bytes = valueOrFail(file.bytes());
+  failIfError(SealedSegment::open(bytes, nullptr)
                   .status()
                   .withContext(fmt::format("segment {} is damaged", segment.name)));
-  BudgetedFile archive(context.memory);
-  failIfError(writeSegmentArchive(file.bytes(), archive));
-  return archive.take();
+  failIfError(writeSegmentArchive({bytes}, archive));
 }
 
 void deleteSegments(ControllerContext& context, TableId table_id, std::vector<std::string> names,

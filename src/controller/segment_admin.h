@@ -7,16 +7,20 @@
 #include <vector>
 
 #include "controller/controller_context.h"
+#include "ingest/segment_archive.h"
 
 namespace gamay {
 
-// Verifies `bytes`, a segment file, and returns its name. Queries see all of its rows or none; if
-// it replaces a segment of that name, they see the old rows or the new.
-std::string addSegment(ControllerContext& context, TableId table, std::string_view bytes,
-                       bool may_replace);
+// Verifies the segment, and returns its name and file. Queries see all of its rows or none; if it
+// replaces a segment of that name, they see the old rows or the new.
+SegmentRecord addSegment(ControllerContext& context, TableId table, const SegmentUpload& upload,
+                         bool may_replace);
+// Only verifies it and stores its file. The result is for Loader::commit().
+SegmentRecord stageSegment(ControllerContext& context, TableId table, const SegmentUpload& upload);
 
-// The verified file, as the archive that an upload takes.
-std::string archiveSegment(ControllerContext& context, TableId table, const SegmentRecord& segment);
+// Appends the verified file, as the archive that an upload takes.
+void archiveSegment(ControllerContext& context, TableId table, const SegmentRecord& segment,
+                    WritableFile& archive);
 
 // First checks that it may delete all. They can be brought back for `kept_for`, or else for as long
 // as the table's config says.

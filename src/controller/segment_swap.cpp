@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cluster/metadata_paths.h"
+#include "cluster/source_lineage.h"
 #include "common/value_text.h"
 #include "controller/batched_edits.h"
 #include "controller/deletion.h"
@@ -125,6 +126,7 @@ bool followsRevertibleSwap(const TableState& table, const std::string& id) {
 }
 
 bool isDue(const SwapRecord& swap, const RetentionConfig& retention, WallTime now) {
+  if (swap.state != SwapState::kInProgress && swap.id.starts_with(kLoadSwapPrefix)) return true;
   std::chrono::milliseconds period = retention.open_swap;
   if (swap.state == SwapState::kCompleted) period = retention.replaced;
   if (swap.state == SwapState::kReverted) period = std::min(retention.replaced, kRevertedKeptMax);

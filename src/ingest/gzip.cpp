@@ -5,7 +5,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "storage/file_system.h"
+#include "storage/string_file.h"
 
 namespace gamay {
 namespace {
@@ -34,10 +34,16 @@ Status outOfMemory() { return {ErrorCode::kResourceLimit, "the process is out of
 bool isGzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
 Result<std::string> gunzip(std::string_view compressed) {
+  StringFile inflated;
+  GAMAY_RETURN_IF_ERROR(gunzip(compressed, kInflatedBytesMax, inflated));
+  return inflated.take();
+}
+
+Status gunzip(std::string_view compressed, uint64_t bytes_max, WritableFile& output) {
   z_stream stream{};
   if (inflateInit2(&stream, kGzipWindowBits) != Z_OK) return outOfMemory();
   const absl::Cleanup end = [&] { inflateEnd(&stream); };
-  std::string inflated;
+  uint64_t total_bytes = 0;
   std::string chunk(kChunkBytes, '\0');
   while (true) {
     feed(stream, compressed);
@@ -48,14 +54,15 @@ Result<std::string> gunzip(std::string_view compressed) {
                        stream.msg != nullptr ? stream.msg : "it ends early");
     }
     const size_t bytes = chunk.size() - stream.avail_out;
-    if (inflated.size() + bytes > kInflatedBytesMax) {
+    total_bytes += bytes;
+    if (total_bytes > bytes_max) {
       return makeError(ErrorCode::kResourceLimit,
                        "the gzip data holds more than {} GiB; decompress it first, or split it",
-                       kInflatedBytesMax >> 30);
+                       bytes_max >> 30);
     }
-    inflated.append(chunk, 0, bytes);
+    GAMAY_RETURN_IF_ERROR(output.append({chunk.data(), bytes}));
     if (outcome == Z_STREAM_END) {
-      if (stream.avail_in == 0 && compressed.empty()) return inflated;
+      if (stream.avail_in == 0 && compressed.empty()) return {};
       inflateReset(&stream);  // Gzip files may be joined end to end.
     }
   }

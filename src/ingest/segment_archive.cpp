@@ -1,10 +1,14 @@
 #include "ingest/segment_archive.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+
 #include <charconv>
 #include <numeric>
 
 #include "ingest/gzip.h"
-#include "storage/file_system.h"
+#include "net/http.h"
+#include "storage/scratch_file.h"
 
 namespace gamay {
 namespace {
@@ -20,16 +24,23 @@ constexpr size_t kChecksumAt = 148;
 constexpr size_t kKindAt = 156;
 constexpr size_t kMagicAt = 257;
 constexpr char kRegularFile = '0';
+constexpr char kAttributes = 'x';  // Of the next entry, as POSIX has them.
+
+// The source is a comment, which any tar passes over.
+constexpr std::string_view kSourceAttribute = " comment=gamay-source ";
+constexpr std::string_view kSourceVersion = "1";
+// Bounds the disk that a small upload can fill: a segment's limit, and a little more.
+constexpr uint64_t kTarBytesMax = uint64_t{9} << 30;
 
 size_t paddingAfter(size_t bytes) { return (kBlockBytes - (bytes % kBlockBytes)) % kBlockBytes; }
 
-std::string tarHeader(size_t file_bytes) {
+std::string tarHeader(char kind, size_t file_bytes) {
   std::string header(kBlockBytes, '\0');
   const auto put = [&](size_t at, std::string_view text) { header.replace(at, text.size(), text); };
   put(0, kEntryName);
   put(kModeAt, "0000644");
   put(kSizeAt, fmt::format("{:0{}o}", file_bytes, kSizeDigits));
-  header[kKindAt] = kRegularFile;
+  header[kKindAt] = kind;
   put(kMagicAt, {"ustar\0"
                  "00",
                  8});
@@ -38,8 +49,18 @@ std::string tarHeader(size_t file_bytes) {
   return header;
 }
 
-Result<std::string_view> onlyFileIn(std::string_view tar) {
-  std::vector<std::string_view> files;
+// An attribute starts with its own length, those digits included.
+std::string sourceEntry(const SegmentSource& source) {
+  const std::string rest = fmt::format("{}{}\n", kSourceAttribute, formatSegmentSource(source));
+  size_t bytes = rest.size();
+  while (bytes != rest.size() + fmt::formatted_size("{}", bytes)) ++bytes;
+  return fmt::format("{}{}{}{}", tarHeader(kAttributes, bytes), bytes, rest,
+                     std::string(paddingAfter(bytes), '\0'));
+}
+
+Result<SegmentUpload> onlyFileIn(std::string_view tar) {
+  SegmentUpload upload;
+  size_t file_count = 0;
   while (tar.size() >= kBlockBytes && tar.front() != '\0') {
     const std::string_view header = tar.substr(0, kBlockBytes);
     tar.remove_prefix(kBlockBytes);
@@ -49,35 +70,79 @@ Result<std::string_view> onlyFileIn(std::string_view tar) {
         bytes > tar.size()) {
       return Status(ErrorCode::kCorrupt, "the archive is not a whole tar file; build it again");
     }
-    if (header[kKindAt] == kRegularFile) files.push_back(tar.substr(0, bytes));
+    std::string_view content = tar.substr(0, bytes);
+    if (header[kKindAt] == kRegularFile) {
+      upload.bytes = content;
+      ++file_count;
+    } else if (header[kKindAt] == kAttributes) {
+      content.remove_prefix(std::min(content.size(), content.find(' ')));
+      if (absl::ConsumePrefix(&content, kSourceAttribute)) {
+        GAMAY_ASSIGN_OR_RETURN(upload.source,
+                               parseSegmentSource(content.substr(0, content.find('\n'))));
+      }
+    }
     tar.remove_prefix(std::min(tar.size(), bytes + paddingAfter(bytes)));
   }
-  if (files.size() != 1) {
+  if (file_count != 1) {
     return makeError(ErrorCode::kInvalidArgument,
                      "the archive holds {} files, not one segment file. Segments built by Pinot "
                      "cannot be loaded; build them from their data with `gamay "
                      "LaunchDataIngestionJob`",
-                     files.size());
+                     file_count);
   }
-  return files.front();
+  return upload;
 }
 
 }  // namespace
 
-Status writeSegmentArchive(std::string_view segment_bytes, WritableFile& output) {
-  if (segment_bytes.size() >> (3 * kSizeDigits) != 0) {
+Status writeSegmentArchive(const SegmentUpload& segment, WritableFile& output) {
+  const size_t bytes = segment.bytes.size();
+  if (bytes >> (3 * kSizeDigits) != 0) {
     return {ErrorCode::kResourceLimit, "the segment is larger than 8 GiB; split its data file"};
   }
-  const std::string header = tarHeader(segment_bytes.size());
-  const std::string trailer(paddingAfter(segment_bytes.size()) + (2 * kBlockBytes), '\0');
-  return writeGzip(std::array<std::string_view, 3>{header, segment_bytes, trailer}, output);
+  const std::string header =
+      (segment.source ? sourceEntry(*segment.source) : "") + tarHeader(kRegularFile, bytes);
+  const std::string trailer(paddingAfter(bytes) + (2 * kBlockBytes), '\0');
+  return writeGzip(std::array<std::string_view, 3>{header, segment.bytes, trailer}, output);
 }
 
-Status extractSegment(std::string_view upload, WritableFile& output) {
-  if (!isGzip(upload)) return output.append(upload);
-  GAMAY_ASSIGN_OR_RETURN(const std::string tar, gunzip(upload));
-  GAMAY_ASSIGN_OR_RETURN(const std::string_view segment, onlyFileIn(tar));
-  return output.append(segment);
+Result<SegmentUpload> extractSegment(std::string_view upload, ScratchFile& scratch) {
+  if (!isGzip(upload)) {
+    // A segment is read in place, and a form's part may start anywhere.
+    if (reinterpret_cast<uintptr_t>(upload.data()) % alignof(std::max_align_t) != 0) {
+      GAMAY_RETURN_IF_ERROR(scratch.append(upload));
+      GAMAY_ASSIGN_OR_RETURN(upload, scratch.bytes());
+    }
+    return SegmentUpload{upload};
+  }
+  GAMAY_RETURN_IF_ERROR(gunzip(upload, kTarBytesMax, scratch));
+  GAMAY_ASSIGN_OR_RETURN(const std::string_view tar, scratch.bytes());
+  return onlyFileIn(tar);
+}
+
+std::string formatSegmentSource(const SegmentSource& source) {
+  return fmt::format("v={}&uri={}&label={}&stamp={}&fingerprint={}&part={}&parts={}&whole={}",
+                     kSourceVersion, percentEncode(source.uri), percentEncode(source.label),
+                     source.stamp, source.fingerprint, source.part, source.part_count,
+                     percentEncode(source.whole_name));
+}
+
+Result<SegmentSource> parseSegmentSource(std::string_view text) {
+  constexpr size_t kTextBytesMax = 16 << 10;
+  const HttpRequest fields{.query = parseQueryString(text.substr(0, kTextBytesMax))};
+  const auto field = [&](std::string_view name) {
+    return std::string(fields.queryParameter(name).value_or(""));
+  };
+  SegmentSource source{.uri = field("uri"), .label = field("label"), .whole_name = field("whole")};
+  if (text.size() > kTextBytesMax || field("v") != kSourceVersion || source.uri.empty() ||
+      !absl::SimpleAtoi(field("stamp"), &source.stamp) ||
+      !absl::SimpleAtoi(field("fingerprint"), &source.fingerprint) ||
+      !absl::SimpleAtoi(field("part"), &source.part) ||
+      !absl::SimpleAtoi(field("parts"), &source.part_count)) {
+    return Status(ErrorCode::kInvalidArgument,
+                  "the segment's source is damaged, or needs a newer Gamay");
+  }
+  return source;
 }
 
 }  // namespace gamay

@@ -1,21 +1,33 @@
-// The form in which a segment is pushed: a .tar.gz that holds its one file.
+// The form in which a segment is kept outside the cluster: a .tar.gz that holds its one file.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "common/status.h"
+#include "ingest/segment_source.h"
 
 namespace gamay {
 
+class ScratchFile;
 class WritableFile;
 
-// Both append to the empty `output`, which the caller syncs and closes, or discards after an error.
+struct SegmentUpload {
+  std::string_view bytes;  // SealedSegment::open() is what verifies them.
+  std::optional<SegmentSource> source;
+};
 
-Status writeSegmentArchive(std::string_view segment_bytes, WritableFile& output);
+// Appends to the empty `output`, which the caller syncs and closes, or discards after an error.
+Status writeSegmentArchive(const SegmentUpload& segment, WritableFile& output);
 
-// Writes the segment file that `upload` holds, or `upload` itself if it is not an archive. Either
-// way, SealedSegment::open() is what verifies it. kCorrupt for a damaged archive, and
-// kInvalidArgument for one that holds anything else, such as a segment built by Pinot.
-Status extractSegment(std::string_view upload, WritableFile& output);
+// What `upload` holds, or `upload` itself if it is no archive. It may lie in the empty `scratch`.
+// kCorrupt for a damaged archive, and kInvalidArgument for one that holds anything else, such as a
+// segment built by Pinot.
+Result<SegmentUpload> extractSegment(std::string_view upload, ScratchFile& scratch);
+
+// As an archive holds it, and as a bare segment's upload may give it.
+std::string formatSegmentSource(const SegmentSource& source);
+Result<SegmentSource> parseSegmentSource(std::string_view text);
 
 }  // namespace gamay

@@ -11,8 +11,8 @@
 namespace gamay {
 namespace {
 
-constexpr HttpLimits kResponseLimits = {.header_bytes_max = 256U << 10U,
-                                        .body_bytes_max = uint64_t{4} << 30U};
+constexpr uint32_t kHeaderBytesMax = 256U << 10U;
+constexpr uint64_t kBodyBytesMax = uint64_t{4} << 30U;
 constexpr std::string_view kScheme = "http://";
 constexpr int64_t kDefaultPort = 80;
 
@@ -62,6 +62,14 @@ std::string HttpClient::url() const {
 
 Result<HttpResponse> HttpClient::send(const HttpRequest& request,
                                       std::function<bool()> is_wanted) const {
+  return exchange(request, std::move(is_wanted), /*allows_large_body=*/false);
+}
+
+Result<HttpResponse> HttpClient::download(const HttpRequest& request) const {
+  return exchange(request, {}, /*allows_large_body=*/true);
+}
+
+Result<HttpResponse> HttpClient::exchange(const HttpRequest& request, std::function<bool()> is_wanted, bool allows_large_body) const {
   std::string target = path_prefix_ + request.path;
   for (const auto& [name, value] : request.query) {
     target += absl::StrContains(target, '?') ? '&' : '?';
@@ -71,7 +79,7 @@ Result<HttpResponse> HttpClient::send(const HttpRequest& request,
   Result<Socket> socket = Socket::connect(host_, port_, timeout_);
   if (!socket.ok()) return socket.status().withContext("cannot connect to " + url());
   socket->waitOnlyWhile(std::move(is_wanted));
-  HttpConnection connection(*socket, kResponseLimits);
+  HttpConnection connection(*socket, {kHeaderBytesMax, kBodyBytesMax, [&](std::string_view) { return allows_large_body; }});
   const Status written = connection.writeRequest(request, authority(host_, port_), target);
   // A server that refuses a body may hang up before it is all sent, yet still have said why.
   Result<HttpResponse> response =

@@ -7,6 +7,8 @@
 #include <boost/beast/http/status.hpp>
 #include <cstring>
 
+#include "common/spool.h"
+
 namespace gamay {
 namespace {
 
@@ -15,6 +17,7 @@ using BeastError = boost::beast::error_code;
 using BeastText = boost::beast::string_view;
 
 constexpr size_t kReadBytes = size_t{64} << 10U;
+constexpr uint64_t kLargeBodyBytesMax = uint64_t{64} << 30U;
 constexpr int kHttp11 = 11;
 
 // Line breaks become spaces, so that no text can add a header of its own.
@@ -35,7 +38,7 @@ void finishHead(std::string& head, const HttpFields& headers, size_t body_bytes,
                  body_bytes, keep_alive ? "keep-alive" : "close");
 }
 
-HttpResponse refusalFor(const BeastError& fault, HttpLimits limits) {
+HttpResponse refusalFor(const BeastError& fault, const HttpLimits& limits, bool is_large) {
   if (fault == http::error::header_limit) {
     return HttpResponse::error(
         431, fmt::format("the URL and headers exceed {} bytes; send long SQL in a POST body",
@@ -43,7 +46,8 @@ HttpResponse refusalFor(const BeastError& fault, HttpLimits limits) {
   }
   if (fault == http::error::body_limit) {
     return HttpResponse::error(
-        413, fmt::format("the body exceeds {} bytes; send it in parts", limits.body_bytes_max));
+        413, fmt::format("the body exceeds {} bytes; send it in parts",
+ is_large ? kLargeBodyBytesMax : limits.body_bytes_max));
   }
   return HttpResponse::error(400, fmt::format("not an HTTP/1.1 request: {}", fault.message()));
 }
@@ -54,7 +58,7 @@ HttpResponse refusalFor(const BeastError& fault, HttpLimits limits) {
 template <bool IsRequest>
 class HttpConnection::Parser final : public http::basic_parser<IsRequest> {
  public:
-  explicit Parser(HttpLimits limits) {
+  explicit Parser(const HttpLimits& limits) : limits_(limits) {
     this->header_limit(limits.header_bytes_max);
     this->body_limit(limits.body_bytes_max);
   }
@@ -66,6 +70,21 @@ class HttpConnection::Parser final : public http::basic_parser<IsRequest> {
   int status = 0;
   HttpFields headers;
   std::string body;
+  std::shared_ptr<Spool> spool;  // Takes the body instead, where that may be large.
+  Status spooled;
+
+  void chooseLimit(std::string_view path) {
+    if (!limits_.allows_large_body || !limits_.allows_large_body(path)) return;
+    spool = std::make_shared<Spool>();
+    this->body_limit(kLargeBodyBytesMax);
+  }
+
+  Result<LargeBody> largeBody() const {
+    GAMAY_RETURN_IF_ERROR(spooled);
+    if (!spool) return LargeBody();
+    GAMAY_ASSIGN_OR_RETURN(const std::string_view bytes, spool->bytes());
+    return LargeBody{bytes, spool};
+  }
 
  private:
   void on_request_impl(http::verb, BeastText method_text, BeastText target_text, int version_number,
@@ -73,16 +92,18 @@ class HttpConnection::Parser final : public http::basic_parser<IsRequest> {
     method = method_text;
     target = target_text;
     version = version_number;
+    chooseLimit(std::string_view(target).substr(0, target.find('?')));
   }
   void on_response_impl(int code, BeastText, int, BeastError&) override { status = code; }
   void on_field_impl(http::field, BeastText name, BeastText value, BeastError&) override {
     headers.emplace_back(name, value);
   }
   void on_body_init_impl(const boost::optional<uint64_t>& bytes, BeastError&) override {
-    if (bytes) body.reserve(*bytes);
+    if (bytes && !spool) body.reserve(*bytes);
   }
   size_t on_body_impl(BeastText bytes, BeastError&) override {
-    body += bytes;
+    if (!spool) body += bytes;
+    if (spool && spooled.ok()) spooled = spool->append(bytes);
     return bytes.size();
   }
   size_t on_chunk_body_impl(uint64_t, BeastText bytes, BeastError& error) override {
@@ -92,6 +113,8 @@ class HttpConnection::Parser final : public http::basic_parser<IsRequest> {
   void on_header_impl(BeastError&) override {}
   void on_chunk_header_impl(uint64_t, BeastText, BeastError&) override {}
   void on_finish_impl(BeastError&) override {}
+
+  const HttpLimits& limits_;
 };
 
 Result<bool> HttpConnection::receive() {
@@ -146,9 +169,15 @@ Result<HttpConnection::Incoming> HttpConnection::readRequest() {
   }
   GAMAY_RETURN_IF_ERROR(feed(parser, /*header_only=*/false));
   if (parser.fault) {
-    incoming.refusal = refusalFor(parser.fault, limits_);
+    incoming.refusal = refusalFor(parser.fault, limits_, parser.spool != nullptr);
     return incoming;
   }
+  Result<LargeBody> large_body = parser.largeBody();
+  if (!large_body.ok()) {
+    incoming.refusal = HttpResponse::error(large_body.status());
+    return incoming;
+  }
+  request.large_body = *std::move(large_body);
 
   const std::string_view target = parser.target;
   const size_t mark = target.find('?');
@@ -163,9 +192,9 @@ Status HttpConnection::writeResponse(const HttpResponse& response, const Incomin
   const std::string_view reason = http::obsolete_reason(static_cast<http::status>(response.status));
   std::string head = fmt::format("HTTP/1.1 {} {}\r\n", response.status, reason);
   if (!response.content_type.empty()) appendHeader(head, "Content-Type", response.content_type);
-  finishHead(head, response.headers, response.body.size(), incoming.keep_alive);
+  finishHead(head, response.headers, response.content().size(), incoming.keep_alive);
   return incoming.request.method == "HEAD" ? socket_.write(head)
-                                           : socket_.write(head, response.body);
+                                           : socket_.write(head, response.content());
 }
 
 Status HttpConnection::writeRequest(const HttpRequest& request, std::string_view host,
@@ -174,19 +203,21 @@ Status HttpConnection::writeRequest(const HttpRequest& request, std::string_view
   appendOnOneLine(head, fmt::format("{} {} HTTP/1.1", request.method, target));
   head += "\r\n";
   appendHeader(head, "Host", host);
-  finishHead(head, request.headers, request.body.size(), /*keep_alive=*/false);
-  return socket_.write(head, request.body);
+  finishHead(head, request.headers, request.content().size(), /*keep_alive=*/false);
+  return socket_.write(head, request.content());
 }
 
 Result<HttpResponse> HttpConnection::readResponse(const HttpRequest& request) {
   Parser<false> parser(limits_);
   parser.skip(request.method == "HEAD");
+  parser.chooseLimit(request.path);
   GAMAY_RETURN_IF_ERROR(feed(parser, /*header_only=*/false));
   if (parser.fault) {
     return makeError(ErrorCode::kUnavailable, "the reply is not HTTP/1.1: {}",
                      parser.fault.message());
   }
   HttpResponse response{.status = parser.status, .body = std::move(parser.body)};
+  GAMAY_ASSIGN_OR_RETURN(response.large_body, parser.largeBody());
   for (auto& [name, value] : parser.headers) {
     if (absl::EqualsIgnoreCase(name, "Content-Type")) {
       response.content_type = std::move(value);

@@ -16,6 +16,8 @@ namespace gamay {
 struct HttpLimits {
   uint32_t header_bytes_max = 0;
   uint64_t body_bytes_max = 0;
+  // Whether the message may have a LargeBody instead, by its request's path. By default, none may.
+  std::function<bool(std::string_view path)> allows_large_body;
 };
 
 class HttpConnection {
@@ -28,7 +30,7 @@ class HttpConnection {
     std::optional<HttpResponse> refusal;
   };
 
-  HttpConnection(Socket& socket, HttpLimits limits) : socket_(socket), limits_(limits) {}
+  HttpConnection(Socket& socket, HttpLimits limits) : socket_(socket), limits_(std::move(limits)) {}
 
   // A server's side. Reading fails if the client leaves or falls silent.
   Result<Incoming> readRequest();

@@ -80,7 +80,7 @@ Result<std::vector<FormPart>> parseMultipart(const HttpRequest& request) {
                   "curl -F file=@NAME");
   }
   const std::string delimiter = "\r\n--" + boundary;
-  std::string_view rest = request.body;
+  std::string_view rest = request.content();
   // The first boundary needs no line break before it, but may follow a preamble.
   if (!absl::ConsumePrefix(&rest, std::string_view(delimiter).substr(2))) {
     const size_t first = rest.find(delimiter);

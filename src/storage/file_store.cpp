@@ -190,6 +190,15 @@ Result<std::string> resolveLocation(std::string_view text) {
   return withoutLinks(text);
 }
 
+std::string uriOfLocation(std::string_view location) {
+  std::string uri = isS3Location(location) ? "" : "file://";
+  for (const char c : location) {
+    const bool is_plain = absl::ascii_isalnum(c) || absl::StrContains("/:-._~=", c);
+    uri += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<uint8_t>(c));
+  }
+  return uri;
+}
+
 bool isS3Location(std::string_view location) { return location.starts_with(kS3Scheme); }
 
 std::string childLocation(std::string_view folder, std::string_view name) {
@@ -224,6 +233,16 @@ Status ReadPermissions::check(std::string_view location) const {
   if (is_local && allows_any_folder && std::ranges::none_of(denied, holds)) return {};
   return {ErrorCode::kUnsupported,
           "this node may not read from there: name the folder or URL with its --allow-read flag"};
+}
+
+Status copyFile(const InputFile& input, WritableFile& output) {
+  std::string piece;
+  for (uint64_t offset = 0; offset < input.size(); offset += piece.size()) {
+    piece.resize(std::min<uint64_t>(S3Client::kPartBytes, input.size() - offset));
+    GAMAY_RETURN_IF_ERROR(input.read(offset, piece));
+    GAMAY_RETURN_IF_ERROR(output.append(piece));
+  }
+  return {};
 }
 
 Result<std::vector<ListedFile>> FileStore::list(const FileListing& listing) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "storage/input_file.h"
+#include "storage/read_permissions.h"
 #include "storage/s3/s3_client.h"
 
 namespace gamay {
@@ -17,6 +18,8 @@ namespace gamay {
 // From a path, a file: URI or an s3:// URI, so that a file has one location however it is spelt.
 // Errors do not quote `text`, since a wrong one may hold a password.
 Result<std::string> resolveLocation(std::string_view text);
+// The text that resolves to it.
+std::string uriOfLocation(std::string_view location);
 bool isS3Location(std::string_view location);
 std::string childLocation(std::string_view folder, std::string_view name);
 std::string_view fileNameOf(std::string_view location);
@@ -36,16 +39,6 @@ struct FileListing {
   std::string skipped_folder;
 };
 
-// What a node may read for whoever calls its API, who need not be the machine's user.
-struct ReadPermissions {
-  bool allows_any_folder = false;
-  std::vector<std::string> allowed;  // Local folders, and the beginnings of http:// URLs.
-  std::vector<std::string> denied;   // Local folders, unless something within them is `allowed`.
-
-  // kUnsupported, naming the flag that would allow it. S3 has its own permissions, so always passes.
-  Status check(std::string_view location) const;
-};
-
 class SourceFile : public InputFile {
  public:
   // Differs for other content. A local file is read for it, and gives checksumOf() its bytes.
@@ -53,6 +46,9 @@ class SourceFile : public InputFile {
   // kUnavailable if it has been written to since it was opened, so that reads may not agree.
   virtual Status checkUnchanged() const = 0;
 };
+
+// Appends all of `input` to `output`, a piece at a time.
+Status copyFile(const InputFile& input, WritableFile& output);
 
 // Safe to call from any thread. It must outlive the files that it opens.
 class FileStore {

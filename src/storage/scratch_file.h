@@ -1,33 +1,22 @@
-// Bytes that would take too much memory: they are written once, and then read in place.
+// A file that is written once and then read in place, whatever its size. It is never durable.
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-
-#include "storage/input_file.h"
-#include "storage/temporary_directory.h"
+#include "common/spool.h"
+#include "storage/file_system.h"
 
 namespace gamay {
 
-// A few bytes stay in memory, and more go to the machine's temporary folder. Nothing is synced.
 class ScratchFile final : public WritableFile {
  public:
-  Status append(std::string_view bytes) override;
+  Status append(std::string_view bytes) override { return spool_.append(bytes); }
   Status sync() override { return {}; }
   Status close() override { return {}; }
 
   // Ends the writing. The bytes are valid while this file is.
-  Result<std::string_view> bytes();
+  Result<std::string_view> bytes() { return spool_.bytes(); }
 
  private:
-  std::string small_;
-  std::optional<TemporaryDirectory> folder_;
-  std::unique_ptr<WritableFile> file_;
-  std::shared_ptr<const MappedFile> mapped_;
+  Spool spool_;
 };
-
-// Appends all of `input` to `output`, a piece at a time.
-Status copyFile(const InputFile& input, WritableFile& output);
 
 }  // namespace gamay

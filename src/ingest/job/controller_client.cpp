@@ -8,6 +8,9 @@
 namespace gamay {
 namespace {
 
+// A load's commit is answered once the servers have fetched all of it.
+constexpr std::chrono::hours kSilenceMax(1);
+
 Status errorFrom(const HttpResponse& response, std::string_view url) {
   const Result<std::string> message =
       catchFailure([&] { return ConfigDocument(response.body).root()["error"].text(); });
@@ -21,6 +24,10 @@ Status errorFrom(const HttpResponse& response, std::string_view url) {
 
 bool isHttpUrl(std::string_view text) {
   return text.starts_with("http://") || text.starts_with("https://");
+}
+
+bool mayPass(const Status& status) {
+  return status.code() == ErrorCode::kUnavailable || status.code() == ErrorCode::kTimeout;
 }
 
 UrlParts splitUrl(std::string_view url) {
@@ -38,7 +45,7 @@ std::string statusTextOf(std::string_view reply) {
 
 Result<ControllerClient> ControllerClient::forUrl(std::string_view url,
                                                   std::string_view auth_token) {
-  GAMAY_ASSIGN_OR_RETURN(HttpClient http, HttpClient::forUrl(url));
+  GAMAY_ASSIGN_OR_RETURN(HttpClient http, HttpClient::forUrl(url, kSilenceMax));
   const bool lacks_scheme = !auth_token.empty() && !absl::StrContains(auth_token, ' ');
   return ControllerClient(std::move(http),
                           fmt::format("{}{}", lacks_scheme ? "Basic " : "", auth_token));

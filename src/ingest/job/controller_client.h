@@ -10,6 +10,9 @@ namespace gamay {
 
 bool isHttpUrl(std::string_view text);
 
+// Whether a call that failed so may succeed if it is made again.
+bool mayPass(const Status& status);
+
 struct UrlParts {
   std::string_view origin;  // "http://host:port".
   std::string_view target;  // The path and query, if any.

@@ -1,23 +1,16 @@
 #pragma once
 
-#include <functional>
-#include <string_view>
-
 #include "common/clock.h"
-#include "ingest/job/job_spec.h"
+#include "ingest/job/job_run.h"
 
 namespace gamay {
 
-// Each is given a sentence. They are called from any thread, but one call at a time.
-struct JobListener {
-  std::function<void(std::string_view)> on_progress;
-  std::function<void(std::string_view)> on_warning;
-};
+// Builds the segments of every input file, and only then writes or pushes any. The table takes all
+// of them or none, each in place of those that its file gave before, so a job may be run again.
+Status runIngestionJob(const JobSpec& job, const Clock& clock, const JobListener& listener);
 
-// Builds a segment from each input file, and only then pushes any: one bad file leaves nothing in
-// the output directory or the table. A file always gets the same name for its segment, and a push
-// replaces the segment of that name, so a job may be run again, and after a failed push should be.
-Status runIngestionJob(const JobSpec& job, FileSystem& files, const Clock& clock,
-                       const JobListener& listener);
+// Has the cluster's minions do the same, and waits for them. They pass over files that the table
+// has as they are now, and write no archives.
+Status runIngestionJobOnMinions(const JobSpec& job, const JobListener& listener);
 
 }  // namespace gamay

@@ -8,8 +8,6 @@
 namespace gamay {
 namespace {
 
-constexpr size_t kDepthMax = 32;  // Symbolic links can make a loop.
-
 std::string regexForGlob(std::string_view glob) {
   std::string regex = "(?s)";
   bool in_group = false;
@@ -39,30 +37,6 @@ std::string regexForGlob(std::string_view glob) {
   return regex;
 }
 
-Status collect(FileSystem& files, const Path& path, const InputFiles& input, const Path& skipped,
-               size_t depth, std::vector<Path>& found) {
-  const bool matches = (!input.include || input.include->matches(path)) &&
-                       !(input.exclude && input.exclude->matches(path));
-  const Result<FileInfo> info = files.stat(path);
-  // A broken link matters only if it was to be read.
-  if (!info.ok()) return matches || depth == 0 ? info.status() : Status();
-  if (!info->is_directory) {
-    if (matches) found.push_back(path);
-    return {};
-  }
-  if (depth > 0 && (!input.recursive || path == skipped)) return {};
-  if (depth > kDepthMax) {
-    return makeError(ErrorCode::kInvalidArgument,
-                     "{} is more than {} directories deep; look for a link that loops",
-                     path.string(), kDepthMax);
-  }
-  GAMAY_ASSIGN_OR_RETURN(const std::vector<std::string> names, files.list(path));
-  for (const std::string& name : names) {
-    GAMAY_RETURN_IF_ERROR(collect(files, path / name, input, skipped, depth + 1, found));
-  }
-  return {};
-}
-
 }  // namespace
 
 Result<PathPattern> PathPattern::parse(std::string_view text) {
@@ -82,13 +56,22 @@ Result<PathPattern> PathPattern::parse(std::string_view text) {
   return PathPattern(std::move(regex));
 }
 
-bool PathPattern::matches(const Path& path) const { return RE2::FullMatch(path.native(), *regex_); }
+bool PathPattern::matches(std::string_view location) const {
+  return RE2::FullMatch(location, *regex_);
+}
 
-Result<std::vector<Path>> findFiles(FileSystem& files, const InputFiles& input,
-                                    const Path& skipped) {
-  std::vector<Path> found;
-  GAMAY_RETURN_IF_ERROR(collect(files, input.directory, input, skipped, 0, found));
-  return found;
+Result<std::vector<ListedFile>> findFiles(FileStore& store, const InputFiles& input,
+                                          const std::string& output) {
+  const auto is_wanted = [&](std::string_view location) {
+    const bool is_output = !output.empty() && location.ends_with(kArchiveSuffix) &&
+                           location == childLocation(output, fileNameOf(location));
+    return !is_output && (!input.include || input.include->matches(location)) &&
+           !(input.exclude && input.exclude->matches(location));
+  };
+  return store.list({.location = input.location,
+                     .is_recursive = input.recursive,
+                     .is_wanted = is_wanted,
+                     .skipped_folder = output});
 }
 
 }  // namespace gamay

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "storage/file_system.h"
+#include "storage/file_store.h"
 
 namespace re2 {
 class RE2;
@@ -15,12 +15,12 @@ class RE2;
 
 namespace gamay {
 
-// "glob:**/*.csv" or "regex:.*[.]csv". Either must match the whole of an absolute path.
+// "glob:**/*.csv" or "regex:.*[.]csv". Either must match the whole of a location.
 class PathPattern {
  public:
   static Result<PathPattern> parse(std::string_view text);
 
-  bool matches(const Path& path) const;
+  bool matches(std::string_view location) const;
 
  private:
   explicit PathPattern(std::shared_ptr<const re2::RE2> regex) : regex_(std::move(regex)) {}
@@ -28,15 +28,17 @@ class PathPattern {
   std::shared_ptr<const re2::RE2> regex_;
 };
 
+inline constexpr std::string_view kArchiveSuffix = ".tar.gz";
+
 struct InputFiles {
-  Path directory;  // Absolute. It may also name a single file.
+  std::string location;  // Of a folder, or of a single file.
   bool recursive = true;
   std::optional<PathPattern> include;
   std::optional<PathPattern> exclude;
 };
 
-// In order of their paths. Looks into no directory that is `skipped`.
-Result<std::vector<Path>> findFiles(FileSystem& files, const InputFiles& input,
-                                    const Path& skipped);
+// In order of their locations. Passes over what a job has put in its `output` folder, if any.
+Result<std::vector<ListedFile>> findFiles(FileStore& store, const InputFiles& input,
+                                          const std::string& output = "");
 
 }  // namespace gamay

@@ -2,13 +2,9 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/strip.h>
-#include <re2/re2.h>
-
-#include <thread>
 
 #include "ingest/job/controller_client.h"
 #include "ingest/job/yaml_template.h"
-#include "net/http.h"
 #include "table/config_document.h"
 #include "table/table_name.h"
 
@@ -19,28 +15,7 @@ constexpr int64_t kParallelismMax = 1024;
 constexpr int64_t kPushAttemptsMax = 100;
 constexpr int64_t kRetryMillisMax = 3'600'000;
 
-// Links are resolved so that a file has one path, however the job spells it.
-Path readLocalPath(const ConfigNode& node) {
-  static const RE2 kScheme(R"(^([A-Za-z][\w+.-]*)://)");
-  const std::string text = node.text();
-  std::string_view rest = text;
-  const bool is_uri = absl::ConsumePrefix(&rest, "file://") || absl::ConsumePrefix(&rest, "file:");
-  if (std::string scheme; !is_uri && RE2::PartialMatch(text, kScheme, &scheme)) {
-    node.refuse(fmt::format("{} is not supported; use a local directory", scheme));
-  }
-  std::error_code error;
-  Path path = std::filesystem::absolute(is_uri ? percentDecode(rest) : text, error);
-  if (!error) path = std::filesystem::weakly_canonical(path, error);
-  if (error) node.reject(fmt::format("cannot use this path: {}", error.message()));
-  return path.has_filename() ? path : path.parent_path();
-}
-
-// Pinot's own classes say nothing that the rest of the spec does not.
-void checkBuiltInClass(const ConfigNode& node) {
-  if (node.isSet() && !node.text().starts_with("org.apache.pinot.")) {
-    node.refuse(fmt::format("the custom class {} is not supported; remove this key", node.text()));
-  }
-}
+std::string readPath(const ConfigNode& node) { return node.require(resolveLocation(node.text())); }
 
 void checkFramework(const ConfigNode& root) {
   const ConfigNode framework = root["executionFrameworkSpec"];
@@ -51,75 +26,89 @@ void checkFramework(const ConfigNode& root) {
   for (const std::string_view step : {"Generation", "TarPush", "UriPush", "MetadataPush"}) {
     checkBuiltInClass(framework[fmt::format("segment{}JobRunnerClassName", step)]);
   }
+}
+
+void readFileSystems(const ConfigNode& root, JobSpec& job) {
   for (const ConfigNode& file_system : root["pinotFSSpecs"].items()) {
-    if (file_system["scheme"].text("") == "file") {
-      checkBuiltInClass(file_system["className"]);
-    } else {
-      file_system.ignore("only local files are read");
+    const std::string scheme = file_system["scheme"].text("");
+    const bool is_s3 = scheme == "s3" || scheme == "s3a";
+    if (!is_s3 && scheme != "file") {
+      file_system.ignore("only local files and S3 are read");
+      continue;
     }
+    checkBuiltInClass(file_system["className"]);
+    if (is_s3) job.build.s3 = readS3Properties({file_system["configs"]});
   }
 }
 
 void readJobType(const ConfigNode& node, JobSpec& job) {
-  static constexpr std::array<std::string_view, 3> kTypes = {"SegmentCreation", "SegmentTarPush",
-                                                             "SegmentCreationAndTarPush"};
-  const std::string text = node.text("");
-  if (text.ends_with("UriPush") || text.ends_with("MetadataPush")) {
-    node.refuse(fmt::format("{} is not supported; use SegmentCreationAndTarPush", text));
-  }
+  static constexpr std::array<std::string_view, 7> kTypes = {
+      "SegmentCreation",           "SegmentTarPush",
+      "SegmentUriPush",            "SegmentMetadataPush",
+      "SegmentCreationAndTarPush", "SegmentCreationAndUriPush",
+      "SegmentCreationAndMetadataPush"};
   const std::string_view type = kTypes.at(node.choice(kTypes));
   job.builds = type.starts_with("SegmentCreation");
-  job.pushes = type.ends_with("TarPush");
-}
-
-std::optional<PathPattern> readPattern(const ConfigNode& node) {
-  if (!node.isSet()) return std::nullopt;
-  return node.require(PathPattern::parse(node.text()));
-}
-
-ReaderOptions readReader(const ConfigNode& node) {
-  checkBuiltInClass(node["className"]);
-  checkBuiltInClass(node["configClassName"]);
-  ReaderOptions options =
-      node.require(parseReaderOptions(node["dataFormat"].text(), node["configs"].textMap()));
-  for (const IgnoredKey& key : std::exchange(options.ignored, {})) {
-    node["configs"][key.path.substr(1)].ignoreEvenIfEmpty(key.reason);
-  }
-  return options;
-}
-
-SegmentNameSpec readNames(const ConfigNode& node) {
-  const ConfigNode type = node["type"];
-  const ConfigNode configs = node["configs"];
-  if (absl::EqualsIgnoreCase(type.text(""), "fixed"))
-    return {.fixed = configs["segment.name"].text()};
-  if (!absl::EqualsIgnoreCase(type.text("simple"), "simple")) {
-    type.ignore("segments get simple names");
-  }
-  configs["use.global.directory.sequence.id"].accept();
-  configs["append.uuid.to.segment.name"].ignore("a repeated job must give the same names");
-  return {.prefix = configs["segment.name.prefix"].text(""),
-          .postfix = configs["segment.name.postfix"].text(""),
-          .with_file_id = !configs["exclude.sequence.id"].flag(false)};
+  job.pushes = type.ends_with("Push");
+  if (type.ends_with("UriPush")) job.push.mode = PushMode::kUri;
+  if (type.ends_with("MetadataPush")) job.push.mode = PushMode::kMetadata;
 }
 
 void readBuildSettings(const ConfigNode& root, JobSpec& job) {
-  job.input = {.directory = readLocalPath(root["inputDirURI"]),
-               .recursive = root["searchRecursively"].flag(true),
-               .include = readPattern(root["includeFileNamePattern"]),
-               .exclude = readPattern(root["excludeFileNamePattern"])};
-  job.reader = readReader(root["recordReaderSpec"]);
-  job.names = readNames(root["segmentNameGeneratorSpec"]);
+  const ConfigNode reader = root["recordReaderSpec"];
+  const ConfigNode names = root["segmentNameGeneratorSpec"];
+  checkBuiltInClass(reader["className"]);
+  checkBuiltInClass(reader["configClassName"]);
+  job.build.input = readInputFiles(root);
+  job.build.reader = readReaderOptions(reader["dataFormat"], {reader["configs"]});
+  job.build.names = readSegmentNameSpec(names["type"], {names["configs"]});
+  job.build.part_bytes = readPartBytes(root);
   job.overwrite_output = root["overwriteOutput"].flag(false);
-  const int64_t parallelism = root["segmentCreationJobParallelism"].integer(0, kParallelismMax, 0);
-  job.parallelism = parallelism > 0 ? static_cast<size_t>(parallelism)
-                                    : std::max(1U, std::thread::hardware_concurrency());
+  job.parallelism = root["segmentCreationJobParallelism"].integer(0, kParallelismMax, 0);
+}
+
+std::map<std::string, std::string> batchConfigOf(const ConfigNode& root, const JobSpec& job) {
+  std::map<std::string, std::string> config = {
+      {"inputDirURI", uriOfLocation(job.build.input.location)}};
+  const auto copy = [&](std::string_view key, const ConfigNode& node) {
+    if (node) config[std::string(key)] = node.text();
+  };
+  const auto copy_all = [&](std::string_view prefix, const auto& values) {
+    for (const auto& [name, value] : values) config[fmt::format("{}{}", prefix, name)] = value;
+  };
+  for (const std::string_view key : {"searchRecursively", "includeFileNamePattern",
+                                     "excludeFileNamePattern", "segmentPartMegabytes"}) {
+    copy(key, root[key]);
+  }
+  const ConfigNode names = root["segmentNameGeneratorSpec"];
+  copy("inputFormat", root["recordReaderSpec"]["dataFormat"]);
+  copy(kNameGeneratorKey, names["type"]);
+  copy_all(kReaderPrefix, root["recordReaderSpec"]["configs"].textMap());
+  copy_all(kNameGeneratorPrefix, names["configs"].textMap());
+  copy_all(kInputFileSystemPrefix, job.build.s3);
+  return config;
+}
+
+void readPush(const ConfigNode& node, JobSpec& job) {
+  PushSpec& push = job.push;
+  push.attempts = std::max<int64_t>(node["pushAttempts"].integer(0, kPushAttemptsMax, 1), 1);
+  push.retry_interval =
+      std::chrono::milliseconds(node["pushRetryIntervalMillis"].integer(0, kRetryMillisMax, 1000));
+  if (const int64_t given = node["pushParallelism"].integer(0, kParallelismMax, 0); given > 0) {
+    push.parallelism = given;
+  }
+  push.pattern = readPattern(node["pushFileNamePattern"]);
+  push.uri_prefix = node["segmentUriPrefix"].text("");
+  push.uri_suffix = node["segmentUriSuffix"].text("");
+  for (const std::string_view key : {"copyToDeepStoreForMetadataPush", "preferMetadataTarGz"}) {
+    node[key].ignore("the controller always copies a segment into the deep store");
+  }
 }
 
 std::string readLocation(const ConfigNode& node, const JobOverrides& overrides) {
   if (!node.isSet()) return "";
   std::string text = node.text();
-  if (!isHttpUrl(text)) return readLocalPath(node);
+  if (!isHttpUrl(text)) return readPath(node);
   if (!overrides.controller_url) return text;
   return fmt::format("{}{}", absl::StripSuffix(*overrides.controller_url, "/"),
                      splitUrl(text).target);
@@ -149,6 +138,7 @@ void readTableAndControllers(const ConfigNode& root, const JobOverrides& overrid
 JobSpec readJobSpec(const ConfigNode& root, const JobOverrides& overrides) {
   JobSpec job;
   checkFramework(root);
+  readFileSystems(root, job);
   readJobType(root["jobType"], job);
   if (job.builds) {
     readBuildSettings(root, job);
@@ -160,20 +150,13 @@ JobSpec readJobSpec(const ConfigNode& root, const JobOverrides& overrides) {
       root[key].ignore("this job builds no segments");
     }
   }
-  if (const ConfigNode output = root["outputDirURI"]; output || !job.builds || !job.pushes) {
-    job.output_directory = readLocalPath(output);
+  if (const ConfigNode output = root["outputDirURI"];
+      output || !job.builds || !job.pushes || job.push.mode != PushMode::kTar) {
+    job.output_location = readPath(output);
   }
   job.clean_up_output = root["cleanUpOutputDir"].flag(false);
   readTableAndControllers(root, overrides, job);
-
-  const ConfigNode push = root["pushJobSpec"];
-  job.push_attempts = std::max<int64_t>(push["pushAttempts"].integer(0, kPushAttemptsMax, 1), 1);
-  job.push_retry_interval =
-      std::chrono::milliseconds(push["pushRetryIntervalMillis"].integer(0, kRetryMillisMax, 1000));
-  push["pushParallelism"].ignore("segments are pushed one at a time");
-  if (const ConfigNode pattern = push["pushFileNamePattern"]; pattern.isSet()) {
-    pattern.refuse("pushing only some segments is not supported; give them their own outputDirURI");
-  }
+  readPush(root["pushJobSpec"], job);
   return job;
 }
 
@@ -185,6 +168,7 @@ Result<JobSpec> parseJobSpec(std::string_view yaml, const JobOverrides& override
     ConfigDocument document(json);
     JobSpec job = readJobSpec(document.root(), overrides);
     job.ignored = document.ignoredKeys();
+    if (job.builds) job.batch_config = batchConfigOf(document.root(), job);
     return job;
   });
 }

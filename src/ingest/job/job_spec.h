@@ -8,39 +8,49 @@
 #include <string_view>
 #include <vector>
 
-#include "ingest/job/input_files.h"
-#include "ingest/reader_options.h"
+#include "ingest/job/build_settings.h"
 
 namespace gamay {
 
-struct SegmentNameSpec {
-  std::string fixed;   // The whole name, if the job gives it.
-  std::string prefix;  // Empty for the table's name.
-  std::string postfix;
-  bool with_file_id = true;
+enum class PushMode : uint8_t { kTar, kUri, kMetadata };
+
+struct PushSpec {
+  PushMode mode = PushMode::kTar;  // The other two ask the controller to fetch each archive.
+  int64_t attempts = 1;
+  std::chrono::milliseconds retry_interval{1000};
+  size_t parallelism = 2;
+  std::optional<PathPattern> pattern;  // Which archives are pushed.
+  // Around an archive's path, they make the URI that the controller is given.
+  std::string uri_prefix;
+  std::string uri_suffix;
+};
+
+struct JobFile {
+  std::string location;
+  ReaderOptions reader;
 };
 
 struct JobSpec {
   bool builds = false;
   bool pushes = false;
 
-  InputFiles input;
-  ReaderOptions reader;
-  SegmentNameSpec names;
-  size_t parallelism = 1;
-  Path output_directory;  // May be empty for a job that both builds and pushes.
+  BuildSettings build;
+  std::vector<JobFile> files;   // If there are any, they stand for build.input and build.reader.
+  size_t parallelism = 0;       // Of builds. 0 is as many as the cores and the memory allow.
+  std::string output_location;  // May be empty for a job that builds and pushes archives.
   bool overwrite_output = false;
   bool clean_up_output = false;
 
-  std::string table_name;  // Without a type's suffix.
-  // Each a URL or a file's path. If empty, the first controller is asked.
+  std::string table_name;  // Without a type's suffix. May be empty if a config is given.
+  // Each a URL or a file's location. If empty, the first controller is asked.
   std::string schema_location;
   std::string table_config_location;
   std::vector<std::string> controller_urls;
   std::string auth_token;
-  int64_t push_attempts = 1;
-  std::chrono::milliseconds push_retry_interval{1000};
+  PushSpec push;
 
+  // `build` as it was written, under the keys of a batch config. It may hold secrets.
+  std::map<std::string, std::string> batch_config;
   std::vector<IgnoredKey> ignored;
 };
 

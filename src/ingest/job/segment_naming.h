@@ -1,49 +1,64 @@
-// Builds one sealed segment from one data file.
+// What the segments of a data file are called. The same file always gives the same names.
 #pragma once
 
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "common/clock.h"
-#include "common/status.h"
-#include "ingest/files/data_file.h"
-#include "ingest/reader_options.h"
-#include "segment/segment_info.h"
-#include "table/table_config.h"
+#include "ingest/segment_from_file.h"
+#include "ingest/segment_source.h"
 
 namespace gamay {
 
-class WritableFile;
+struct SegmentNameSpec {
+  enum class Kind : uint8_t { kSimple, kNormalizedDate, kFixed, kInputFile };
 
-// A segment is named `prefix`_minTime_maxTime_`suffix`, less the parts that it does not have. If
-// some row has no time, a hash of the file stands for the two times.
-struct SegmentNaming {
-  std::string prefix;
-  std::string suffix;
-  bool with_time_range = true;
+  Kind kind = Kind::kSimple;
+  std::string prefix;  // Empty for the table's name.
+  std::string postfix;
+  bool with_file_id = true;
+  // The whole name. For kInputFile, ${filePathPattern:\1} in it is a group of `path_pattern`.
+  std::string name;
+  std::string path_pattern;
+
+  // As SegmentSource has it.
+  std::string label() const;
 };
 
-struct SegmentFromFile {
-  const Schema& schema;
-  const TableConfig& config;
-  std::string_view bytes;  // The whole data file, in memory or mapped. CSV and JSON may be gzipped.
-  ReaderOptions reader;
-  SegmentNaming naming;
+// For kInputFile: kInvalidArgument unless the pattern is sound and has the groups that are used.
+Status checkNameTemplate(const SegmentNameSpec& spec);
+
+struct NamedFile {
+  std::string location;
+  uint64_t stamp = 0;
+  uint64_t fingerprint = 0;
+  // A load of a REFRESH table replaces the last wherever its files are, so they are known by this
+  // number and have no times in their names. Other files are known by their locations.
+  std::optional<size_t> position;
+  std::string run_stamp;  // Ends each name.
 };
 
-struct BuiltSegment {
-  SegmentInfo info;
-  DataFileSummary file;
-
-  // A sentence for each thing about the load that its user should know.
-  std::vector<std::string> warnings() const;
+struct NamedPart {
+  std::string name;
+  SegmentSource source;
 };
 
-// Writes the segment to the empty `output`, which the caller syncs and closes, or discards after
-// an error. One bad row fails the whole file: kInvalidArgument names its line (or row) and column.
-// So does a file with none of the schema's columns. A file without rows gives an empty segment.
-Result<BuiltSegment> buildSegmentFromFile(const SegmentFromFile& request, const Clock& clock,
-                                          WritableFile& output);
+// Names the parts of one file, in order. Its arguments must outlive it.
+class SegmentNamer {
+ public:
+  SegmentNamer(const SegmentNameSpec& spec, const Schema& schema, const TableConfig& config,
+               NamedFile file)
+      : spec_(spec), schema_(schema), config_(config), file_(std::move(file)) {}
+
+  Result<NamedPart> name(const FilePart& part);
+
+ private:
+  std::string nameOf(SegmentNameSpec::Kind kind, const FilePart& rows) const;
+  std::string timeText(SegmentNameSpec::Kind kind, const Value& time) const;
+
+  const SegmentNameSpec& spec_;
+  const Schema& schema_;
+  const TableConfig& config_;
+  const NamedFile file_;
+  FilePart whole_;  // The times of all parts so far.
+};
 
 }  // namespace gamay

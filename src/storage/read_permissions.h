@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/status.h"
+
+namespace gamay {
+
+// What a node may read for whoever calls its API, who need not be the machine's user.
+struct ReadPermissions {
+  bool allows_any_folder = false;
+  std::vector<std::string> allowed;  // Local folders, and the beginnings of http:// URLs.
+  std::vector<std::string> denied;   // Local folders, unless something within them is `allowed`.
+
+  // kUnsupported, naming the flag that would allow it. S3 has its own permissions, so always passes.
+  Status check(std::string_view location) const;
+};
+
+}  // namespace gamay
