@@ -93,7 +93,7 @@ void startServer(RunningRole& role, const RoleEnvironment& environment) {
 }
 
 void startMinion(RunningRole& role, const RoleEnvironment& environment) {
-  adopt(role, std::make_unique<Minion>(environment.process.clock));
+  adopt(role, std::make_unique<Minion>(*environment.deep_store, environment.process.clock, environment.process.read_permissions));
   role.routes = healthRoutes(role.is_ready);
   ProcessResources& shared = environment.process;
   // Beside a server, background work should leave most cores to queries.

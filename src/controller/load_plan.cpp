@@ -94,6 +94,9 @@ class Planner {
       requireWhole(file->second);
       planFile(key, file->second);
     }
+    if (table_.definition->config.retention.is_pushed_consistently && !files.empty()) {
+      for (const auto& [name, segment] : by_whole_name_) plan_.replaced.insert(segment->name);
+    }
     for (const SegmentRecord& segment : plan_.refreshed) plan_.replaced.erase(segment.name);
     summarizeSkips();
     return std::move(plan_);

@@ -1,6 +1,16 @@
 #include "ingest/job/build_settings.h"
 
+#include <absl/strings/strip.h>
+
+#include "net/json_text.h"
+
 namespace gamay {
+namespace {
+
+constexpr const char* kInputClassKey = "input.fs.className";
+constexpr const char* kPartSizeKey = "segmentPartMegabytes";
+
+}  // namespace
 
 ConfigNode KeyGroup::operator[](std::string_view name) const {
   return object[fmt::format("{}{}", prefix, name)];
@@ -14,20 +24,35 @@ std::vector<std::string> KeyGroup::names() const {
   return names;
 }
 
-BuildSettings readBatchConfigOfOneFile(const ConfigNode& config) {
-  for (const std::string_view key :
-       {"input.fs.className", "recordReader.className", "recordReader.configClassName"}) {
-    checkBuiltInClass(config[key]);
-  }
-  return {.s3 = readS3Properties({config, kInputFileSystemPrefix}),
-          .reader = readReaderOptions(config["inputFormat"], {config, kReaderPrefix}),
-          .part_bytes = readPartBytes(config)};
+BuildSettings readRequestConfig(std::map<std::string, std::string> config) {
+  BuildSettings settings;
+  std::erase_if(config, [&](const auto& entry) {
+    std::string_view name = entry.first;
+    if (absl::ConsumePrefix(&name, kInputFileSystemPrefix) && isS3Property(name)) {
+      settings.s3.emplace(name, entry.second);
+      return true;
+    }
+    if (name != kPartSizeKey && name != kInputClassKey) return false;
+    ConfigDocument document(fmt::format("{{{}: {}}}", jsonString(name), jsonString(entry.second)));
+    checkBuiltInClass(document.root()[kInputClassKey]);
+    if (name == kPartSizeKey) settings.part_bytes = readPartBytes(document.root());
+    return true;
+  });
+  settings.reader = valueOrFail(parseBatchConfig(config));
+  return settings;
 }
 
 BuildSettings readBatchConfig(const ConfigNode& config) {
-  BuildSettings settings = readBatchConfigOfOneFile(config);
-  settings.input = readInputFiles(config);
-  settings.names = readSegmentNameSpec(config[kNameGeneratorKey], {config, kNameGeneratorPrefix});
+  for (const std::string_view key :
+       {kInputClassKey, "recordReader.className", "recordReader.configClassName"}) {
+    checkBuiltInClass(config[key]);
+  }
+  BuildSettings settings{
+      .input = readInputFiles(config),
+      .s3 = readS3Properties({config, kInputFileSystemPrefix}),
+      .reader = readReaderOptions(config["inputFormat"], {config, kReaderPrefix}),
+      .names = readSegmentNameSpec(config[kNameGeneratorKey], {config, kNameGeneratorPrefix}),
+      .part_bytes = readPartBytes(config)};
   for (const std::string& name : config.names()) {
     if (name.starts_with("output") || name.starts_with("push.") || name == "overwriteOutput" ||
         name == "authToken") {
@@ -101,7 +126,7 @@ SegmentNameSpec readSegmentNameSpec(const ConfigNode& type, const KeyGroup& keys
 size_t readPartBytes(const ConfigNode& object) {
   constexpr int64_t kMegabytesMax = 4096;
   constexpr int64_t kDefault = SegmentsFromFile::kPartBytesDefault >> 20U;
-  return static_cast<size_t>(object["segmentPartMegabytes"].integer(1, kMegabytesMax, kDefault))
+  return static_cast<size_t>(object[kPartSizeKey].integer(1, kMegabytesMax, kDefault))
          << 20U;
 }
 

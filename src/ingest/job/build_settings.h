@@ -29,8 +29,8 @@ inline constexpr std::string_view kNameGeneratorPrefix = "segmentNameGenerator.c
 
 // One of a table's batchConfigMaps, or a task's settings.
 BuildSettings readBatchConfig(const ConfigNode& config);
-// Only `s3`, `reader` and `part_bytes`, for a request that itself says which file.
-BuildSettings readBatchConfigOfOneFile(const ConfigNode& config);
+// From batchConfigMapStr: only `s3`, `reader` and `part_bytes`, as the request says which file.
+BuildSettings readRequestConfig(std::map<std::string, std::string> config);
 
 // The keys of an object that begin with `prefix`.
 struct KeyGroup {

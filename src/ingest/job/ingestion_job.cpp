@@ -108,12 +108,7 @@ class Job {
     const auto add = [&](const InputFiles& files, const ReaderOptions& reader) {
       std::vector<ListedFile> found =
           valueOrFail(findFiles(run_.store, files, spec_.output_location));
-      if (found.empty()) {
-        fail(ErrorCode::kNotFound,
-             "no file under {} matches; includeFileNamePattern applies to the whole path, as in "
-             "glob:**/*.csv",
-             files.location);
-      }
+      if (found.empty()) failForNoFiles(files);
       for (ListedFile& file : found) inputs.push_back({std::move(file), &reader});
     };
     if (spec_.files.empty()) add(spec_.build.input, spec_.build.reader);

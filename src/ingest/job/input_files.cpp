@@ -74,4 +74,11 @@ Result<std::vector<ListedFile>> findFiles(FileStore& store, const InputFiles& in
                      .skipped_folder = output});
 }
 
+void failForNoFiles(const InputFiles& input) {
+  fail(ErrorCode::kNotFound,
+       "no file under {} matches; includeFileNamePattern applies to the whole path, as in "
+       "glob:**/*.csv",
+       input.location);
+}
+
 }  // namespace gamay

@@ -40,5 +40,7 @@ struct InputFiles {
 // In order of their locations. Passes over what a job has put in its `output` folder, if any.
 Result<std::vector<ListedFile>> findFiles(FileStore& store, const InputFiles& input,
                                           const std::string& output = "");
+// For a job, which must find some.
+[[noreturn]] void failForNoFiles(const InputFiles& input);
 
 }  // namespace gamay

@@ -145,7 +145,7 @@ JobSpec readJobSpec(const ConfigNode& root, const JobOverrides& overrides) {
   } else {
     for (const std::string_view key :
          {"inputDirURI", "searchRecursively", "includeFileNamePattern", "excludeFileNamePattern",
-          "recordReaderSpec", "segmentNameGeneratorSpec", "overwriteOutput",
+          "recordReaderSpec", "segmentNameGeneratorSpec", "overwriteOutput", "segmentPartMegabytes",
           "segmentCreationJobParallelism"}) {
       root[key].ignore("this job builds no segments");
     }

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "cluster/deep_store_uri.h"
-#include "cluster/s3_deep_store.h"
+#include "storage/s3/s3_client.h"
 #include "net/http_server.h"
 #include "net/socket.h"
 #include "support/fake_file_system.h"

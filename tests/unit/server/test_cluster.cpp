@@ -6,7 +6,7 @@
 #include "cluster/folder_deep_store.h"
 #include "cluster/local_peers.h"
 #include "common/log.h"
-#include "controller/budgeted_file.h"
+#include "storage/string_file.h"
 #include "controller/controller.h"
 #include "segment/segment_writer.h"
 #include "server/server.h"
@@ -93,8 +93,7 @@ std::string segmentOf(const std::string& name, int64_t first, int64_t last) {
   }
   ConsumingSegment rows(spec);
   rows.append(batch.view());
-  MemoryBudget budget(size_t{1} << 30);
-  BudgetedFile file(budget);
+  StringFile file;
   failIfError(writeSegment(rows, rows.rowCount(), spec, name, file).status());
   return file.take();
 }
