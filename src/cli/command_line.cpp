@@ -224,8 +224,9 @@ void addAddSchema(CLI::App& app) {
 }
 
 void addIngestionJob(CLI::App& app) {
-  const auto [command, options] = addCommand(
-      app, "LaunchDataIngestionJob", "Load data files as a job's spec says", runIngestionJobCommand);
+  const auto [command, options] =
+      addCommand(app, "LaunchDataIngestionJob", "Load data files as a job's spec says",
+                 runIngestionJobCommand);
   command->add_option("-jobSpecFile,-jobSpec", options->spec_file, "The job's YAML")->required();
   command->add_option("-values", options->values, "For ${NAME} in the spec")
       ->type_name("NAME=VALUE");

@@ -36,15 +36,16 @@ void ProgressBar::update(std::string_view stage, uint64_t done, uint64_t total) 
 
   const double fraction =
       total == 0 ? 0 : static_cast<double>(std::min(done, total)) / static_cast<double>(total);
-  const std::string figures =
-      fmt::format("{}%{}", static_cast<int>(100 * fraction), timeLeft(fraction, now - stage_began_));
+  const std::string figures = fmt::format("{}%{}", static_cast<int>(100 * fraction),
+                                          timeLeft(fraction, now - stage_began_));
   if (!is_terminal_) {
     std::fputs(fmt::format("{}: {}\n", stage, figures).c_str(), stream_);
     std::fflush(stream_);
     return;
   }
-  bar_ = fmt::format("{} [{:<{}}] {}", stage,
-                     std::string(static_cast<size_t>(kBarWidth * fraction), '#'), kBarWidth, figures);
+  bar_ =
+      fmt::format("{} [{:<{}}] {}", stage,
+                  std::string(static_cast<size_t>(kBarWidth * fraction), '#'), kBarWidth, figures);
   redraw();
 }
 

@@ -33,14 +33,15 @@ Service& adopt(RunningRole& role, std::unique_ptr<Service> owned) {
 }
 
 void startController(RunningRole& role, const RoleEnvironment& environment) {
-  Controller& controller =
-      adopt(role, valueOrFail(Controller::start({.member = environment.member,
-                                                 .deep_store = *environment.deep_store,
-                                                 .memory = environment.process.memory,
-                                                 .clock = environment.process.clock,
-                                                 .is_standalone = environment.local_log != nullptr,
-                                                 .repair_after = environment.repair_after,
-.read_permissions = environment.process.read_permissions})));
+  Controller& controller = adopt(
+      role,
+      valueOrFail(Controller::start({.member = environment.member,
+                                     .deep_store = *environment.deep_store,
+                                     .memory = environment.process.memory,
+                                     .clock = environment.process.clock,
+                                     .is_standalone = environment.local_log != nullptr,
+                                     .repair_after = environment.repair_after,
+                                     .read_permissions = environment.process.read_permissions})));
   role.routes = controller.routes();
   role.is_ready = [&view = environment.member.view()] { return view.hasSettled(); };
   role.request_stop = [&controller] { controller.requestStop(); };
@@ -93,7 +94,8 @@ void startServer(RunningRole& role, const RoleEnvironment& environment) {
 }
 
 void startMinion(RunningRole& role, const RoleEnvironment& environment) {
-  adopt(role, std::make_unique<Minion>(*environment.deep_store, environment.process.clock, environment.process.read_permissions));
+  adopt(role, std::make_unique<Minion>(*environment.deep_store, environment.process.clock,
+                                       environment.process.read_permissions));
   role.routes = healthRoutes(role.is_ready);
   ProcessResources& shared = environment.process;
   // Beside a server, background work should leave most cores to queries.
@@ -131,11 +133,13 @@ ReadPermissions readPermissionsOf(const std::vector<std::string>& allowed, std::
   return permissions;
 }
 
-ProcessResources::ProcessResources(Path folder, std::optional<size_t> memory_bytes, ReadPermissions permissions)
+ProcessResources::ProcessResources(Path folder, std::optional<size_t> memory_bytes,
+                                   ReadPermissions permissions)
     : data_dir(std::move(folder)),
       files(localFileSystem()),
       lock(lockDataFolder(files, data_dir)),
-      memory(memory_bytes.value_or(MemoryBudget::defaultLimitBytes())), read_permissions(std::move(permissions)) {}
+      memory(memory_bytes.value_or(MemoryBudget::defaultLimitBytes())),
+      read_permissions(std::move(permissions)) {}
 
 RunningRole::RunningRole(Role role, const RoleEnvironment& environment) {
   switch (role) {

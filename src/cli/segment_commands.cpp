@@ -16,8 +16,9 @@ ReaderOptions readerOf(const CreateSegmentOptions& options) {
   std::map<std::string, std::string> properties;
   if (const std::string& file = options.reader_config_file; !file.empty()) {
     const std::string json = valueOrFail(readLocalFile(file));
-    failIfError(
-        catchFailure([&] { properties = ConfigDocument(json).root().textMap(); }).withContext(file));
+    failIfError(catchFailure([&] {
+                  properties = ConfigDocument(json).root().textMap();
+                }).withContext(file));
   }
   ReaderOptions reader = valueOrFail(parseReaderOptions(options.format, properties));
   warnOfIgnoredKeys(options.reader_config_file, reader.ignored);
@@ -50,13 +51,13 @@ Status runUploadSegment(const UploadSegmentOptions& options) {
     const ControllerOptions& controller = options.controller;
     const std::string table = TableName::parse(options.table_name).bare;
     failIfError(checkObjectName(table).withContext("-tableName"));
-    failIfError(runJobWithProgress(
-        {.pushes = true,
-         .output_location = locationOf(options.segment_dir, "-segmentDir"),
-         .table_name = table,
-         .controller_urls = {fmt::format("{}://{}:{}", controller.protocol, controller.host,
-                                         controller.port)},
-         .auth_token = controller.credentials.token()}));
+    failIfError(
+        runJobWithProgress({.pushes = true,
+                            .output_location = locationOf(options.segment_dir, "-segmentDir"),
+                            .table_name = table,
+                            .controller_urls = {fmt::format("{}://{}:{}", controller.protocol,
+                                                            controller.host, controller.port)},
+                            .auth_token = controller.credentials.token()}));
   });
 }
 

@@ -48,7 +48,8 @@ class Process final : public Standalone {
  public:
   explicit Process(const StandaloneOptions& options)
       : host_(options.host),
-        process_(options.data_dir, options.memory_bytes, readPermissionsOf(options.allowed_reads, options.host, options.data_dir)),
+        process_(options.data_dir, options.memory_bytes,
+                 readPermissionsOf(options.allowed_reads, options.host, options.data_dir)),
         metadata_(openMetadata(process_.files, options.data_dir)),
         local_log_(valueOrFail(LocalLog::open(process_.files, options.data_dir / "local-log"))),
         deep_store_(process_.files, options.data_dir / "deep-store"),

@@ -31,8 +31,8 @@ Controller::Controller(const ControllerEnvironment& environment,
                .memory = environment.memory,
                .clock = environment.clock,
                .is_standalone = environment.is_standalone,
-.read_permissions = environment.read_permissions},
- loader_(std::make_unique<Loader>(context_)),
+               .read_permissions = environment.read_permissions},
+      loader_(std::make_unique<Loader>(context_)),
       reloader_(std::make_unique<Reloader>(context_)) {
   context_.loader = loader_.get();
   context_.reloader = reloader_.get();

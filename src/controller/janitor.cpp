@@ -81,11 +81,13 @@ void Janitor::withdrawStagedSegments(const ClusterState& state, Transaction& tra
       transaction.remove(paths::segment(table->definition->id, name), segment->version);
     }
     for (const auto& [id, swap] : table->swaps) {
-      if (!id.starts_with(kLoadSwapPrefix) || swap->record.state != SwapState::kInProgress) continue;
+      if (!id.starts_with(kLoadSwapPrefix) || swap->record.state != SwapState::kInProgress)
+        continue;
       SwapRecord reverted = swap->record;
       reverted.state = SwapState::kReverted;
       reverted.segments_to.clear();
-      transaction.set(paths::swap(table->definition->id, id), encodeRecord(reverted), swap->version);
+      transaction.set(paths::swap(table->definition->id, id), encodeRecord(reverted),
+                      swap->version);
     }
   }
 }
@@ -124,7 +126,8 @@ void Janitor::purgeTable(TableId table) {
     return tablesNeeded(backup, clock_.now()).contains(table);
   });
   failIfError(deep_store_.removeTable(table));
-  for (const std::string& folder : {paths::deletedFilesOf(table), paths::sourcesOf(table), paths::segmentsOf(table)}) {
+  for (const std::string& folder :
+       {paths::deletedFilesOf(table), paths::sourcesOf(table), paths::segmentsOf(table)}) {
     editUntilDone(editor_, [&](const ClusterState&, Transaction& transaction) {
       removeTree(store_, folder, 2, transaction);
     });

@@ -197,7 +197,8 @@ LoadReport Loader::commit(TableId table_id, std::vector<SegmentRecord> staged,
   LoadReport report = reportOf(plan, *table.definition, context_.clock.now());
   if (report.added_count == 0) return report;
 
-  const Status applied = catchFailure([&] { Load(context_, table_id, std::move(plan)).apply(guard); });
+  const Status applied =
+      catchFailure([&] { Load(context_, table_id, std::move(plan)).apply(guard); });
   const Status settled = catchFailure([&] { settleLoads(context_, table_id); });
   if (!settled.ok()) logWarning("cannot clear up after a load yet: {}", settled.message());
   failIfError(applied);

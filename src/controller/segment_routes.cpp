@@ -72,7 +72,7 @@ HttpResponse downloadSegment(ControllerContext& context, const HttpRequest& requ
   return {.content_type = "application/octet-stream",
           .headers = {{"Content-Disposition",
                        fmt::format("attachment; filename=\"{}.tar.gz\"", segment.record.name)}},
- .large_body = {valueOrFail(archive->bytes()), archive}};
+          .large_body = {valueOrFail(archive->bytes()), archive}};
 }
 
 std::string_view realtimeStatus(SegmentPhase phase) {

@@ -1,7 +1,7 @@
 // The routes by which segments and data files come into a table.
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
-#include <absl/cleanup/cleanup.h>
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
@@ -169,12 +169,14 @@ HttpResponse ingest(ControllerContext& context, const HttpRequest& request,
 
   const absl::Cleanup discard_input = [&] {
     // Failing that, the janitor does.
-    if (!build.stored_input.empty()) std::ignore = context.deep_store.remove(table.id, build.stored_input);
+    if (!build.stored_input.empty())
+      std::ignore = context.deep_store.remove(table.id, build.stored_input);
   };
   if (build.content.size() > kInlineBytesMax) {
     build.stored_input = newSegmentFileName("upload");
     context.janitor.hold(table.id, build.stored_input, build.stored_input);
-    failIfError(context.deep_store.put(table.id, build.stored_input, std::exchange(build.content, {})));
+    failIfError(
+        context.deep_store.put(table.id, build.stored_input, std::exchange(build.content, {})));
   }
   BuildSegmentReply built = valueOrFail(minion.buildSegment(build));
   // An earlier version's minion answers with the file.
@@ -185,9 +187,10 @@ HttpResponse ingest(ControllerContext& context, const HttpRequest& request,
   for (const SegmentRecord& segment : built.segments) names.push_back(segment.name);
   const LoadReport report = context.loader->commit(table.id, std::move(built.segments));
   built.warnings.insert(built.warnings.end(), report.warnings.begin(), report.warnings.end());
-  return replyWith({{"status", fmt::format("Successfully ingested file into table: {} as segment: {}",
-                                           table.name, fmt::join(names, ", "))}},
-                   built.warnings);
+  return replyWith(
+      {{"status", fmt::format("Successfully ingested file into table: {} as segment: {}",
+                              table.name, fmt::join(names, ", "))}},
+      built.warnings);
 }
 
 HttpResponse ingestFromFile(ControllerContext& context, const HttpRequest& request) {
@@ -215,7 +218,8 @@ HttpResponse listSources(ControllerContext& context, const HttpRequest& request)
       segments.push_back(segment->name);
     }
     const char* const fate = !record ? "LOADED" : (record->is_merged ? "MERGED" : "EXPIRED");
-    if (!uri.empty()) by_uri.emplace(uri, Json{{"uri", uri}, {"state", fate}, {"segments", segments}});
+    if (!uri.empty())
+      by_uri.emplace(uri, Json{{"uri", uri}, {"state", fate}, {"segments", segments}});
   }
   Json sources = Json::array();
   for (auto& [uri, source] : by_uri) sources.push_back(std::move(source));

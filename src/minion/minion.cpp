@@ -79,7 +79,8 @@ class RequestedBuild {
     }
     const auto segment = valueOrFail(SealedSegment::open(bytes, nullptr));
     const SegmentRecord& record = reply_.segments.emplace_back(SegmentRecord{
-        .name = name, .file = describeSegmentFile(newSegmentFileName(name), info, *segment, table_)});
+        .name = name,
+        .file = describeSegmentFile(newSegmentFileName(name), info, *segment, table_)});
     failIfError(deep_store_.put(table_.id, record.file->name, bytes));
   }
 

@@ -69,7 +69,9 @@ Result<HttpResponse> HttpClient::download(const HttpRequest& request) const {
   return exchange(request, {}, /*allows_large_body=*/true);
 }
 
-Result<HttpResponse> HttpClient::exchange(const HttpRequest& request, std::function<bool()> is_wanted, bool allows_large_body) const {
+Result<HttpResponse> HttpClient::exchange(const HttpRequest& request,
+                                          std::function<bool()> is_wanted,
+                                          bool allows_large_body) const {
   std::string target = path_prefix_ + request.path;
   for (const auto& [name, value] : request.query) {
     target += absl::StrContains(target, '?') ? '&' : '?';
@@ -79,7 +81,8 @@ Result<HttpResponse> HttpClient::exchange(const HttpRequest& request, std::funct
   Result<Socket> socket = Socket::connect(host_, port_, timeout_);
   if (!socket.ok()) return socket.status().withContext("cannot connect to " + url());
   socket->waitOnlyWhile(std::move(is_wanted));
-  HttpConnection connection(*socket, {kHeaderBytesMax, kBodyBytesMax, [&](std::string_view) { return allows_large_body; }});
+  HttpConnection connection(*socket, {kHeaderBytesMax, kBodyBytesMax,
+                                      [&](std::string_view) { return allows_large_body; }});
   const Status written = connection.writeRequest(request, authority(host_, port_), target);
   // A server that refuses a body may hang up before it is all sent, yet still have said why.
   Result<HttpResponse> response =

@@ -86,7 +86,8 @@ class ThreadedServer final : public HttpServer {
   }
 
   void serve(Socket& socket) const try {
-    HttpConnection connection(socket, {options_.header_bytes_max, options_.body_bytes_max, std::bind_front(&HttpRouter::allowsLargeBodies, &router_)});
+    HttpConnection connection(socket, {options_.header_bytes_max, options_.body_bytes_max,
+                                       std::bind_front(&HttpRouter::allowsLargeBodies, &router_)});
     while (true) {
       Result<HttpConnection::Incoming> incoming = connection.readRequest();
       if (!incoming.ok()) return;

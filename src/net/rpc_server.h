@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "common/status.h"
+#include "common/worker_pool.h"
 #include "net/channel.h"
 #include "net/http_server.h"
 #include "net/rpc_protocol.h"
-#include "common/worker_pool.h"
 
 namespace gamay {
 

@@ -56,13 +56,16 @@ uint64_t localStampOf(const Path& path, uint64_t size_bytes) {
 }
 
 Status changedWhileRead() {
-  return {ErrorCode::kUnavailable, "the file changed while it was read; try again once it is whole"};
+  return {ErrorCode::kUnavailable,
+          "the file changed while it was read; try again once it is whole"};
 }
 
 class LocalSource final : public SourceFile {
  public:
   LocalSource(std::unique_ptr<InputFile> file, Path path)
-      : file_(std::move(file)), path_(std::move(path)), stamp_(localStampOf(path_, file_->size())) {}
+      : file_(std::move(file)),
+        path_(std::move(path)),
+        stamp_(localStampOf(path_, file_->size())) {}
 
   uint64_t size() const override { return file_->size(); }
   Status read(uint64_t offset, std::span<char> target) const override {

@@ -14,7 +14,8 @@ struct ReadPermissions {
   std::vector<std::string> allowed;  // Local folders, and the beginnings of http:// URLs.
   std::vector<std::string> denied;   // Local folders, unless something within them is `allowed`.
 
-  // kUnsupported, naming the flag that would allow it. S3 has its own permissions, so always passes.
+  // kUnsupported, naming the flag that would allow it. S3 has its own permissions, so always
+  // passes.
   Status check(std::string_view location) const;
 };
 

@@ -126,8 +126,7 @@ SegmentNameSpec readSegmentNameSpec(const ConfigNode& type, const KeyGroup& keys
 size_t readPartBytes(const ConfigNode& object) {
   constexpr int64_t kMegabytesMax = 4096;
   constexpr int64_t kDefault = SegmentsFromFile::kPartBytesDefault >> 20U;
-  return static_cast<size_t>(object[kPartSizeKey].integer(1, kMegabytesMax, kDefault))
-         << 20U;
+  return static_cast<size_t>(object[kPartSizeKey].integer(1, kMegabytesMax, kDefault)) << 20U;
 }
 
 void checkBuiltInClass(const ConfigNode& node) {

@@ -213,9 +213,10 @@ class Job {
     failIfError(copyFile(**older, packed));
     const Result<SegmentUpload> kept = extractSegment(valueOrFail(packed.bytes()), unpacked);
     if (kept.ok() && kept->bytes == bytes) return true;
-    run_.warn(fmt::format("kept the older {}, though {} now gives a different segment; set "
-                          "overwriteOutput: true to replace it",
-                          segment.archive, segment.source.uri));
+    run_.warn(
+        fmt::format("kept the older {}, though {} now gives a different segment; set "
+                    "overwriteOutput: true to replace it",
+                    segment.archive, segment.source.uri));
     segment.bare_file.clear();
     return true;
   }

@@ -42,11 +42,13 @@ void readFileSystems(const ConfigNode& root, JobSpec& job) {
 }
 
 void readJobType(const ConfigNode& node, JobSpec& job) {
-  static constexpr std::array<std::string_view, 7> kTypes = {
-      "SegmentCreation",           "SegmentTarPush",
-      "SegmentUriPush",            "SegmentMetadataPush",
-      "SegmentCreationAndTarPush", "SegmentCreationAndUriPush",
-      "SegmentCreationAndMetadataPush"};
+  static constexpr std::array<std::string_view, 7> kTypes = {"SegmentCreation",
+                                                             "SegmentTarPush",
+                                                             "SegmentUriPush",
+                                                             "SegmentMetadataPush",
+                                                             "SegmentCreationAndTarPush",
+                                                             "SegmentCreationAndUriPush",
+                                                             "SegmentCreationAndMetadataPush"};
   const std::string_view type = kTypes.at(node.choice(kTypes));
   job.builds = type.starts_with("SegmentCreation");
   job.pushes = type.ends_with("Push");

@@ -30,8 +30,9 @@ Result<std::unique_ptr<InputFile>> openRequestedFile(std::string_view uri, FileS
   GAMAY_RETURN_IF_ERROR(permissions.check(uri.substr(0, uri.find('?'))));
   const UrlParts url = splitUrl(uri);
   GAMAY_ASSIGN_OR_RETURN(const HttpClient server, HttpClient::forUrl(url.origin));
-  GAMAY_ASSIGN_OR_RETURN(HttpResponse response,
-                         server.download({.path = url.target.empty() ? "/" : std::string(url.target)}));
+  GAMAY_ASSIGN_OR_RETURN(
+      HttpResponse response,
+      server.download({.path = url.target.empty() ? "/" : std::string(url.target)}));
   if (response.status != 200) {
     return makeError(response.status >= 500 ? ErrorCode::kUnavailable : ErrorCode::kNotFound,
                      "{} answered {}", server.url(), response.status);

@@ -76,7 +76,8 @@ Result<NamedPart> SegmentNamer::name(const FilePart& part) {
     if (part.is_last) {
       named.source.part_count = part.number + 1;
       // Every kind but that gave simple names once, and such a segment must still be replaced.
-      named.source.whole_name = nameOf(spec_.kind == Kind::kFixed ? Kind::kFixed : Kind::kSimple, whole_);
+      named.source.whole_name =
+          nameOf(spec_.kind == Kind::kFixed ? Kind::kFixed : Kind::kSimple, whole_);
     }
     // Parts that may be cut elsewhere get new names, so that one swap replaces them all.
     if (part.number > 0 || !part.is_last) {

@@ -23,7 +23,11 @@ class Push {
  public:
   Push(JobRun& run, const ControllerClient& controller, const std::string& table,
        std::span<const JobSegment> segments)
-      : run_(run), spec_(run.spec.push), controller_(controller), table_(table), segments_(segments) {}
+      : run_(run),
+        spec_(run.spec.push),
+        controller_(controller),
+        table_(table),
+        segments_(segments) {}
 
   void replaceAll() {
     std::vector<std::string> names;

@@ -12,8 +12,8 @@ namespace gamay {
 struct JobSegment {
   std::string name;
   uint64_t size_bytes = 0;
-  std::string archive;  // Its location.
-  Path bare_file;       // Sending this spares the controller from unpacking.
+  std::string archive;   // Its location.
+  Path bare_file;        // Sending this spares the controller from unpacking.
   SegmentSource source;  // Goes with the bare file.
 };
 

@@ -150,7 +150,8 @@ S3WriteSettings readWriteSettings(const PropertyReader& given) {
   // Each becomes a header.
   const std::string values = writes.kms_key_id + writes.kms_context + writes.storage_class;
   if (!values.empty() && !isMadeOf(values, "-_:/+=.")) {
-    refuse("ssekmsKeyId, ssekmsEncryptionContext (in Base64) or storageClass has a wrong character");
+    refuse(
+        "ssekmsKeyId, ssekmsEncryptionContext (in Base64) or storageClass has a wrong character");
   }
   return writes;
 }
@@ -173,7 +174,8 @@ Result<S3Settings> parseS3Settings(const S3Properties& properties) {
     settings.role = readRole(given, settings.endpoint);
     settings.identity = readIdentityKind(given);
     // Left without a region, the SDK would ask around for one. Most other stores ignore it.
-    if (settings.region.empty() && !settings.endpoint.address.empty()) settings.region = "us-east-1";
+    if (settings.region.empty() && !settings.endpoint.address.empty())
+      settings.region = "us-east-1";
     if (!isMadeOf(settings.region, "-_")) {
       refuse("S3 needs a region, such as eu-west-3: set AWS_REGION, or the option region");
     }

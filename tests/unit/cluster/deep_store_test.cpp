@@ -8,9 +8,9 @@
 #include <random>
 
 #include "cluster/deep_store_uri.h"
-#include "storage/s3/s3_client.h"
 #include "net/http_server.h"
 #include "net/socket.h"
+#include "storage/s3/s3_client.h"
 #include "support/fake_file_system.h"
 
 namespace gamay {

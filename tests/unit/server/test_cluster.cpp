@@ -6,10 +6,10 @@
 #include "cluster/folder_deep_store.h"
 #include "cluster/local_peers.h"
 #include "common/log.h"
-#include "storage/string_file.h"
 #include "controller/controller.h"
 #include "segment/segment_writer.h"
 #include "server/server.h"
+#include "storage/string_file.h"
 
 namespace gamay {
 namespace {
