@@ -9,6 +9,7 @@ namespace {
 
 // Left on a segment by a purge that removed some of its rows.
 constexpr const char* kPurgeMark = "PurgeTask";
+constexpr const char* kMergedFate = "merged into other segments";
 
 struct TimeSpan {
   std::optional<int64_t> min_ms;
@@ -77,8 +78,7 @@ class Planner {
     std::map<std::pair<SourceKey, uint64_t>, FileVersion> files;
     for (SegmentRecord& segment : staged) {
       if (!segment.source) {
-        takeNameOver(segment.name, segment);
-        take(std::move(segment));
+        planUnsourced(std::move(segment));
         continue;
       }
       FileVersion& file = files[{sourceKeyOf(*segment.source), segment.source->fingerprint}];
@@ -103,13 +103,28 @@ class Planner {
   }
 
  private:
+  // An archive that was downloaded, or built before archives named their sources.
+  void planUnsourced(SegmentRecord segment) {
+    const std::optional<SourceKey> key = sourceKeyOf(segment);
+    const std::optional<SourceRecord> record = key ? lineage_.recordOf(*key) : std::nullopt;
+    TimeSpan times;
+    times.widen(*segment.file);
+    if (record && record->is_merged &&
+        times.supersedes({record->time_min_ms, record->time_max_ms})) {
+      return skip(segment.name, kMergedFate);
+    }
+    takeNameOver(segment.name, segment);
+    take(std::move(segment));
+  }
+
+  void skip(std::string_view what, std::string_view fate) {
+    if (plan_.skipped_count++ == 0) first_skip_ = fmt::format("{}, whose rows were {}", what, fate);
+  }
+
   void planFile(SourceKey key, const FileVersion& file) {
     if (!table_.definition->config.is_refresh) {
       if (const std::string_view fate = fateOf(key, file); !fate.empty()) {
-        if (plan_.skipped_count++ == 0) {
-          first_skip_ = fmt::format("{}, whose rows were {}", file.source().uri, fate);
-        }
-        return;
+        return skip(file.source().uri, fate);
       }
       replaceEarlierVersions(key, file);
     }
@@ -135,7 +150,7 @@ class Planner {
 
     const bool overlaps = file.times.supersedes({record->time_min_ms, record->time_max_ms});
     if (record->uri.empty() ? overlaps : record->fingerprint == source.fingerprint) {
-      return record->is_merged ? "merged into other segments" : "deleted by retention";
+      return record->is_merged ? kMergedFate : "deleted by retention";
     }
     if (overlaps && record->is_merged) {
       fail(ErrorCode::kConflict,

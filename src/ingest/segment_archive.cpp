@@ -138,7 +138,8 @@ Result<SegmentSource> parseSegmentSource(std::string_view text) {
       !absl::SimpleAtoi(field("stamp"), &source.stamp) ||
       !absl::SimpleAtoi(field("fingerprint"), &source.fingerprint) ||
       !absl::SimpleAtoi(field("part"), &source.part) ||
-      !absl::SimpleAtoi(field("parts"), &source.part_count)) {
+      !absl::SimpleAtoi(field("parts"), &source.part_count) ||
+      (source.part_count > 0 && source.whole_name.empty())) {
     return Status(ErrorCode::kInvalidArgument,
                   "the segment's source is damaged, or needs a newer Gamay");
   }

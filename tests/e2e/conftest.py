@@ -1,6 +1,10 @@
+import uuid
+from contextlib import closing
+
 import pytest
 
 from tests.harness.gamay import Gamay
+from tests.harness.s3 import Bucket
 from tests.harness.services import running
 
 pytest.register_assert_rewrite("tests.e2e.events")  # So that its failures show their values.
@@ -22,3 +26,15 @@ def kafka(tmp_path_factory):
 def zookeeper(tmp_path_factory):
     with running("zookeeper", tmp_path_factory.mktemp("services")) as service:
         yield service
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with running("s3", tmp_path_factory.mktemp("services")) as service:
+        yield service
+
+
+@pytest.fixture
+def bucket(minio):
+    with closing(Bucket(minio.port, uuid.uuid4().hex)) as made:
+        yield made

@@ -175,7 +175,10 @@ std::string AwsSession::withoutSecrets(std::string message) const {
 void AwsSession::configure(Aws::Client::ClientConfiguration& client,
                            const S3Endpoint& endpoint) const {
   client.region = settings_.region;
-  client.endpointOverride = endpoint.address;
+  if (!endpoint.address.empty()) {
+    client.endpointOverride =
+        fmt::format("{}://{}", endpoint.uses_tls ? "https" : "http", endpoint.address);
+  }
   client.scheme = endpoint.uses_tls ? Aws::Http::Scheme::HTTPS : Aws::Http::Scheme::HTTP;
   client.connectTimeoutMs = std::chrono::milliseconds(kConnectTimeMax).count();
   client.requestTimeoutMs = std::chrono::milliseconds(stallTimeMax()).count();

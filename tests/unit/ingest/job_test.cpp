@@ -1,14 +1,15 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "common/checksum.h"
 #include "ingest/gzip.h"
 #include "ingest/job/ingestion_job.h"
 #include "ingest/segment_archive.h"
 #include "net/http_server.h"
-#include "net/multipart.h"
 #include "segment/sealed_segment.h"
+#include "storage/scratch_file.h"
 #include "storage/string_file.h"
-#include "support/fake_file_system.h"
+#include "storage/temporary_directory.h"
 #include "unit/ingest/test_table.h"
 
 namespace gamay {
@@ -24,9 +25,9 @@ using testing::Pair;
 
 constexpr std::string_view kSpec = R"(
 jobType: ${type}
-inputDirURI: file:///gamay-test/${input}
+inputDirURI: file://${root}/${input}
 includeFileNamePattern: 'glob:**/*.{csv,txt}'
-outputDirURI: /gamay-test/out
+outputDirURI: ${root}/out
 recordReaderSpec: {dataFormat: csv}
 tableSpec: {tableName: t, schemaURI: 'http://127.0.0.1:1/tables/t/schema'}
 pushJobSpec: {pushAttempts: 2, pushRetryIntervalMillis: 0}
@@ -42,36 +43,46 @@ class JobTest : public testing::Test {
     router.add("GET", "/tables/t/schema",
                [this](HttpRequest& /*request*/) { return HttpResponse::json(table.schema.json); });
     router.add("POST", "/v2/segments", [this](HttpRequest& request) { return takePush(request); });
+    router.add("POST", "/segments/t_OFFLINE/commitLoad", [this](HttpRequest& request) {
+      const std::scoped_lock lock(mutex);
+      for (ConfigDocument body(request.body);
+           const ConfigNode& receipt : body.root()["receipts"].items()) {
+        rows_by_segment[receipt.text()] = staged.at(receipt.text());
+      }
+      return HttpResponse::json(R"({"segmentsAdded": 0, "segmentsReplaced": 0})");
+    });
     return router;
   }
 
   HttpResponse takePush(const HttpRequest& request) {
     if (refusals-- > 0) return HttpResponse::error(503, "not yet");
     EXPECT_EQ(request.queryParameter("tableName"), "t");
-    StringFile file;
-    failIfError(extractSegment(valueOrFail(parseMultipart(request)).front().content, file));
-    const SegmentInfo info = valueOrFail(SealedSegment::open(file.bytes(), nullptr))->info();
+    ScratchFile scratch;
+    const SegmentUpload upload = valueOrFail(extractSegment(request.body, scratch));
+    const SegmentInfo info = valueOrFail(SealedSegment::open(upload.bytes, nullptr))->info();
     const std::scoped_lock lock(mutex);
-    rows_by_segment[info.name] = info.row_count;
-    return HttpResponse::json("{}");
+    if (staged.size() == staged_max) return HttpResponse::error(400, "no more");
+    staged[info.name] = info.row_count;
+    sources[info.name] =
+        upload.source ? *upload.source : *parseSegmentSource(*request.queryParameter("source"));
+    return HttpResponse::json(fmt::format(R"({{"receipt": "{}"}})", info.name));
   }
 
   void write(const Path& name, std::string_view content) {
-    const Path path = "/gamay-test" / name;
-    failIfError(files.createDirectories(path.parent_path()));
-    failIfError(writeAtomically(files, path, content));
+    failIfError(
+        FileStore().write(root / name, [&](WritableFile& file) { return file.append(content); }));
   }
 
   // The error's message, or "".
   std::string run(std::string_view more_yaml = "", std::string input = "in",
                   std::string type = "SegmentCreationAndTarPush") {
-    const JobSpec job =
-        valueOrFail(parseJobSpec(fmt::format("{}{}", kSpec, more_yaml),
-                                 {{{"input", std::move(input)}, {"type", std::move(type)}},
-                                  fmt::format("http://127.0.0.1:{}", controller->port())}));
+    const JobSpec job = valueOrFail(
+        parseJobSpec(fmt::format("{}{}", kSpec, more_yaml),
+                     {{{"root", root}, {"input", std::move(input)}, {"type", std::move(type)}},
+                      fmt::format("http://127.0.0.1:{}", controller->port())}));
     const JobListener listener{[](std::string_view) {},
                                [&](std::string_view text) { warnings.emplace_back(text); }};
-    return runIngestionJob(job, files, clock, listener).message();
+    return runIngestionJob(job, clock, listener).message();
   }
 
   std::map<std::string, uint32_t> pushed() {
@@ -80,11 +91,15 @@ class JobTest : public testing::Test {
   }
 
   TestTable table = TestTable::of({"id INT"});
-  FakeFileSystem files;
+  const TemporaryDirectory folder = valueOrFail(TemporaryDirectory::create());
+  const Path root = valueOrFail(resolveLocation(folder.path().string()));
   ManualClock clock{kTestClock.now()};
   Rows warnings;
   std::atomic<int> refusals = 0;
   std::mutex mutex;
+  size_t staged_max = SIZE_MAX;
+  std::map<std::string, uint32_t> staged;
+  std::map<std::string, SegmentSource> sources;
   std::map<std::string, uint32_t> rows_by_segment;
   std::unique_ptr<HttpServer> controller = valueOrFail(HttpServer::start({}, routes()));
 };
@@ -107,9 +122,18 @@ TEST_F(JobTest, EachFileKeepsASegmentOfItsOwnHoweverOftenJobsRun) {
 TEST_F(JobTest, OneBadFileLeavesNothingBehind) {
   write("in/a.csv", "id\n1\n");
   write("in/b.csv", "id\n2\nx\n");
-  EXPECT_THAT(run(), HasSubstr("/gamay-test/in/b.csv: line 3: column id"));
+  EXPECT_THAT(run(), HasSubstr("/in/b.csv: line 3: column id"));
   EXPECT_THAT(pushed(), IsEmpty());
-  EXPECT_THAT(*files.list("/gamay-test/out"), IsEmpty());
+  EXPECT_FALSE(localFileSystem().exists(root / "out"));
+}
+
+TEST_F(JobTest, APushThatFailsHalfwayCommitsNothing) {
+  write("in/a.csv", "id\n1\n");
+  write("in/b.csv", "id\n2\n");
+  staged_max = 1;
+  EXPECT_THAT(run(), HasSubstr("no more"));
+  EXPECT_EQ(staged.size(), 1);
+  EXPECT_THAT(pushed(), IsEmpty());
 }
 
 TEST_F(JobTest, NamesHoldTheTimeRangeUnlessLoadsReplaceEachOther) {
@@ -136,14 +160,42 @@ TEST_F(JobTest, RowsThatTakeTheirTimeFromTheClockAreNotDoubledByALaterRun) {
   EXPECT_THAT(warnings.at(0), HasSubstr("rows without a time"));
 }
 
-TEST_F(JobTest, WarnsWhenAChangedFileDoesNotReplaceItsEarlierSegment) {
+TEST_F(JobTest, OtherGeneratorsStillReplaceTheSimpleName) {
   table = TestTable::fromJson(dimensionsJson({"day DATE"}),
                               R"("segmentsConfig": {"timeColumnName": "day"})");
-  write("in/a.csv", "day\n2020-01-02\n");
-  EXPECT_EQ(run(), "");
-  write("in/a.csv", "day\n2020-01-02\n2020-01-03\n");
-  EXPECT_EQ(run(), "");
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("once gave the segment t_OFFLINE_18263_18263_")));
+  write("in/eu/a.csv", "day\n1970-01-02\n1970-02-01\n");
+  EXPECT_EQ(run("segmentNameGeneratorSpec: {type: normalizedDate}"), "");
+  EXPECT_EQ(run(R"(segmentNameGeneratorSpec: {type: inputFile, configs: {
+      file.path.pattern: '.+/(.+)/(.+)\.csv',
+      segment.name.template: '\${filePathPattern:\2}_in_\${filePathPattern:\1}'}})"),
+            "");
+  EXPECT_THAT(pushed(),
+              ElementsAre(Key("a_in_eu"),
+                          Key(MatchesRegex("t_OFFLINE_1970-01-02_1970-02-01_[0-9a-f]{16}"))));
+  for (const auto& [name, source] : sources) {
+    EXPECT_THAT(source.whole_name, MatchesRegex("t_OFFLINE_1_31_[0-9a-f]{16}"));
+  }
+}
+
+TEST_F(JobTest, ALargeFileBecomesPartsThatKnowItsNameAsOneSegment) {
+  constexpr int kRowCount = 400'000;
+  table = TestTable::fromJson(R"("dateTimeFieldSpecs": [
+      {"name": "ts", "dataType": "LONG", "format": "EPOCH|MILLISECONDS", "granularity": "DAYS"}])",
+                              R"("segmentsConfig": {"timeColumnName": "ts"})");
+  std::string csv = "ts\n";
+  for (int i = 0; i < kRowCount; ++i) csv += fmt::format("{}\n", 1'700'000'000'000 + i);
+  write("in/a.csv", csv);
+  EXPECT_EQ(run("segmentPartMegabytes: 1", "in", "SegmentCreation"), "");
+  EXPECT_EQ(run("", "in", "SegmentTarPush"), "");
+  ASSERT_GT(pushed().size(), 1);
+  uint32_t row_count = 0;
+  for (const auto& [name, rows] : pushed()) row_count += rows;
+  EXPECT_EQ(row_count, kRowCount);
+  const SegmentSource& last = sources.rbegin()->second;
+  EXPECT_EQ(last.part_count, sources.size());
+  EXPECT_EQ(last.fingerprint, checksumOf(csv));
+  EXPECT_EQ(last.whole_name, fmt::format("t_OFFLINE_1700000000000_1700000399999_{:016x}",
+                                         checksumOf((root / "in/a.csv").native())));
 }
 
 TEST_F(JobTest, RefusesToGiveTwoFilesOneName) {
@@ -181,12 +233,16 @@ TEST(JobSpec, ErrorsNameTheKeyOrTheFeature) {
         .status()
         .message();
   };
-  const TemplateValues good = {{"type", "SegmentCreation"}, {"input", "a: #b"}};
+  const TemplateValues good = {{"root", "/r"}, {"type", "SegmentCreation"}, {"input", "a: #b"}};
   EXPECT_EQ(error(good, "# ${unused}"), "");
-  EXPECT_THAT(error({{"type", "SegmentCreation"}}),
+  EXPECT_THAT(error({{"root", "/r"}, {"type", "SegmentCreation"}}),
               AllOf(HasSubstr("line 3"), HasSubstr("-values input=")));
-  EXPECT_THAT(error({{"type", "SegmentUriPush"}, {"input", ""}}),
-              HasSubstr("SegmentUriPush is not supported"));
+  EXPECT_THAT(error({{"root", "/r"}, {"type", "SegmentFtpPush"}, {"input", ""}}),
+              HasSubstr("SegmentUriPush"));
+  EXPECT_THAT(error(good,
+                    "segmentNameGeneratorSpec: {type: inputFile, configs: {file.path.pattern: a, "
+                    R"(segment.name.template: '\${filePathPattern:\1}'}})"),
+              HasSubstr("does not suit file.path.pattern"));
   EXPECT_THAT(error(good, "executionFrameworkSpec: {name: spark}"), HasSubstr("spark"));
   EXPECT_THAT(error(good, "excludeFileNamePattern: '*.tmp'"), HasSubstr("glob:"));
   EXPECT_THAT(error(good, "a: [b"), HasSubstr("not valid YAML"));
@@ -194,7 +250,7 @@ TEST(JobSpec, ErrorsNameTheKeyOrTheFeature) {
 }
 
 TEST(PathPattern, MatchesTheWholePath) {
-  const auto matches = [](std::string_view pattern, const Path& path) {
+  const auto matches = [](std::string_view pattern, std::string_view path) {
     return PathPattern::parse(pattern)->matches(path);
   };
   EXPECT_TRUE(matches("glob:**/*.csv", "/a/b (1)/é.csv"));
@@ -207,12 +263,12 @@ TEST(PathPattern, MatchesTheWholePath) {
 
 TEST(SegmentArchive, GivesBackTheSegmentOrAnError) {
   const auto extract = [](std::string_view upload) {
-    StringFile file;
-    const Status status = extractSegment(upload, file);
-    return status.ok() ? file.take() : status.message();
+    ScratchFile scratch;
+    const Result<SegmentUpload> segment = extractSegment(upload, scratch);
+    return segment.ok() ? std::string(segment->bytes) : segment.status().message();
   };
   StringFile archive;
-  ASSERT_TRUE(writeSegmentArchive("bytes", archive).ok());
+  ASSERT_TRUE(writeSegmentArchive({"bytes"}, archive).ok());
   EXPECT_EQ(extract(archive.bytes()), "bytes");
   EXPECT_EQ(extract("bytes"), "bytes");
   EXPECT_THAT(extract(archive.bytes().substr(0, 30)), HasSubstr("damaged"));
@@ -221,6 +277,19 @@ TEST(SegmentArchive, GivesBackTheSegmentOrAnError) {
   StringFile two_files;
   ASSERT_TRUE(writeGzip(std::array<std::string_view, 2>{entry, entry}, two_files).ok());
   EXPECT_THAT(extract(two_files.bytes()), HasSubstr("built by Pinot"));
+}
+
+TEST(SegmentArchive, CarriesASourceOfAnyLengthAndText) {
+  for (size_t length = 880; length < 910; ++length) {
+    const SegmentSource source{
+        "/a b&\n\xff" + std::string(length, 'x'), "l", 1, UINT64_MAX, 2, 3, "w"};
+    StringFile archive;
+    ASSERT_TRUE(writeSegmentArchive({"bytes", source}, archive).ok());
+    ScratchFile scratch;
+    const SegmentUpload upload = valueOrFail(extractSegment(archive.bytes(), scratch));
+    EXPECT_EQ(upload.bytes, "bytes");
+    EXPECT_EQ(upload.source, source);
+  }
 }
 
 }  // namespace

@@ -3,23 +3,28 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "cluster/folder_deep_store.h"
 #include "segment/sealed_segment.h"
+#include "support/fake_file_system.h"
 
 namespace gamay {
 namespace {
 
 Result<BuildSegmentReply> buildFrom(std::string_view csv) {
   const SystemClock clock;
-  return Minion(clock).buildSegment({
-      .schema_json =
-          R"({"schemaName": "t", "dimensionFieldSpecs": [{"name": "id", "dataType": "INT"},
+  FakeFileSystem files;
+  FolderDeepStore deep_store(files, "/deep");
+  return Minion(deep_store, clock)
+      .buildSegment({
+          .schema_json =
+              R"({"schemaName": "t", "dimensionFieldSpecs": [{"name": "id", "dataType": "INT"},
           {"name": "city", "dataType": "STRING"}]})",
-      .table_config_json = R"({"tableName": "t", "tableType": "OFFLINE"})",
-      .batch_config = {{"inputFormat", "csv"}, {"recordReader.prop.header", "id"}},
-      .file_name = "ids.csv",
-      .content = csv,
-      .segment_name_postfix = "42",
-  });
+          .table_config_json = R"({"tableName": "t", "tableType": "OFFLINE"})",
+          .batch_config = {{"inputFormat", "csv"}, {"recordReader.prop.header", "id"}},
+          .file_name = "ids.csv",
+          .content = csv,
+          .segment_name_postfix = "42",
+      });
 }
 
 TEST(Minion, BuildsASegmentFromAnUpload) {
