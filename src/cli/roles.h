@@ -30,7 +30,8 @@ ReadPermissions readPermissionsOf(const std::vector<std::string>& allowed, std::
 // What the roles of one process share.
 struct ProcessResources {
   // Makes and locks the data folder. Throws a Failure if another process has it.
-  ProcessResources(Path folder, std::optional<size_t> memory_bytes, ReadPermissions permissions);
+  ProcessResources(Path folder, std::optional<size_t> memory_bytes,
+                   ReadPermissions permissions = {});
 
   const Path data_dir;
   FileSystem& files;
