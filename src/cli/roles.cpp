@@ -108,7 +108,8 @@ void startMinion(RunningRole& role, const RoleEnvironment& environment) {
       .memory = shared.memory,
       .clock = shared.clock,
       .slot_count = std::clamp(std::thread::hardware_concurrency() / cores_per_slot, 1U,
-                               TaskRunner::kSlotsMax)});
+                               TaskRunner::kSlotsMax),
+      .read_permissions = shared.read_permissions});
   role.request_stop = [runner] { runner->stop(); };
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cluster/metadata_paths.h"
-#include "cluster/task_record.h"
 #include "cluster/source_lineage.h"
+#include "cluster/task_record.h"
 #include "controller/batched_edits.h"
 #include "controller/definitions.h"
 #include "controller/placement.h"

@@ -3,6 +3,7 @@
 #include "cluster/cluster_view.h"
 #include "common/log.h"
 #include "controller/batched_edits.h"
+#include "controller/loader.h"
 #include "controller/task_steps.h"
 
 namespace gamay {
@@ -114,15 +115,17 @@ void TaskQueue::commitLoad(const TaskState& task,
   for (const SubtaskState* subtask : subtasks) {
     std::ranges::copy(subtask->record.loaded, std::back_inserter(segments));
   }
+  LoadReport report;
   const Status outcome = catchFailure([&] {
     require_staged(*context_.editor.read());
-    // LOADER
-    fail(ErrorCode::kUnsupported, "this controller cannot commit loads");
+    report = context_.loader->commit(
+        task.record.table, std::move(segments),
+        [&](const ClusterState& state, Transaction&) { require_staged(state); });
   });
   context_.editor.edit([&](const ClusterState& state, Transaction& transaction) {
     const auto current = require_staged(state);
     endLoad(transaction, *current, *current->findSubtask(first.number), outcome,
-            context_.clock.now());
+            context_.clock.now(), report.warnings);
   });
   context_.editor.read();  // The next pass goes by the view, so that must have this edit.
 }

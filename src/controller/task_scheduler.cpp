@@ -94,7 +94,8 @@ std::optional<std::string> TaskScheduler::submit(const TaskRequest& request) {
                              .now = context_.clock.now(),
                              .subtasks_max = queue.subtasks_max,
                              .free_segments = freeSegments(*state, table),
-                             .member = &context_.member});
+                             .member = &context_.member,
+                             .read_permissions = context_.read_permissions});
   if (is_ad_hoc) {
     for (const IgnoredKey& key : ignored) {
       plan.warnings.push_back(fmt::format("{} is ignored: {}", key.path.substr(1), key.reason));

@@ -318,9 +318,13 @@ std::vector<const SubtaskState*> dueLoad(const TaskState& task) {
 }
 
 void endLoad(Transaction& transaction, const TaskState& task, const SubtaskState& subtask,
-             const Status& outcome, WallTime now) {
+             const Status& outcome, WallTime now, std::span<const std::string> warnings) {
   if (outcome.ok()) {
-    moveTo(Phase::kCompleted, transaction, task, subtask, now);
+    SubtaskRecord next = subtask.record;
+    next.phase = Phase::kCompleted;
+    for (const std::string& warning : warnings) next.summary += "; " + warning;
+    next.summary.resize(std::min(next.summary.size(), kTextBytesMax));
+    write(transaction, task, subtask, std::move(next), now);
   } else {
     failAttempt(transaction, task, subtask, outcome, outcome.code() == ErrorCode::kUnavailable,
                 now);

@@ -50,6 +50,6 @@ void advanceTasks(const ClusterState& state, Transaction& transaction, WallTime 
 std::vector<const SubtaskState*> dueLoad(const TaskState& task);
 // For one of those. An error fails it, and the rest of an atomic task follows the first.
 void endLoad(Transaction& transaction, const TaskState& task, const SubtaskState& subtask,
-             const Status& outcome, WallTime now);
+             const Status& outcome, WallTime now, std::span<const std::string> warnings = {});
 
 }  // namespace gamay

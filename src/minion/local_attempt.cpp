@@ -38,6 +38,7 @@ class LocalAttempt final : public TaskAttempt {
   ClusterMember& member() const override { return environment_.member; }
   const Clock& clock() const override { return environment_.clock; }
   MemoryBudget& memory() const override { return environment_.memory; }
+  ReadPermissions readPermissions() const override { return environment_.read_permissions; }
 
   void checkLease() const override {
     if (is_cancelled_) fail(ErrorCode::kCancelled, "the lease has ended");

@@ -12,6 +12,7 @@
 #include "common/clock.h"
 #include "common/memory_budget.h"
 #include "storage/file_system.h"
+#include "storage/read_permissions.h"
 
 namespace gamay {
 
@@ -24,6 +25,7 @@ struct TaskRunnerEnvironment {
   MemoryBudget& memory;
   const Clock& clock;
   size_t slot_count = 1;  // How many subtasks run at once.
+  ReadPermissions read_permissions;
 };
 
 // It is the observer of the member's view, where it sees new work and the end of its leases.

@@ -90,12 +90,16 @@ void readTransforms(const ConfigNode& root, TableConfig& config) {
   }
 }
 
-void noteIgnoredKeys(const ConfigNode& root) {
+void noteIgnoredKeys(const ConfigNode& root, const TableConfig& config) {
   for (const KeyNote& entry : kIgnoredKeys) nodeAt(root, entry).ignore(entry.note);
   for (const std::string_view key : {"metadata", "description", "tags"}) root[key].accept();
   const ConfigNode batch = root["ingestionConfig"]["batchIngestionConfig"];
-  for (const std::string_view key : {"batchConfigMaps", "segmentNameSpec", "pushSpec"}) {
+  for (const std::string_view key : {"segmentNameSpec", "pushSpec"})
     batch[key].ignore(kLoadedByJobs);
+  if (config.task_settings.contains("SegmentGenerationAndPushTask")) {
+    batch["batchConfigMaps"].accept();  // The task reads it.
+  } else {
+    batch["batchConfigMaps"].ignore("only a SegmentGenerationAndPushTask loads from there");
   }
 }
 
@@ -227,7 +231,7 @@ TableConfig readTableConfig(ConfigDocument& document, IndexSyntaxes indexes,
   readPlacementConfig(root, config, is_stored);
   const Status tasks = catchFailure([&] { readTaskSettings(root, config); });
   if (!is_stored) failIfError(tasks);
-  noteIgnoredKeys(root);
+  noteIgnoredKeys(root, config);
   root["tableIndexConfig"]["tierOverwrites"].accept();  // It is read below, from the text.
 
   config.json = document.text();

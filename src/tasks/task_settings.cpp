@@ -59,6 +59,8 @@ void checkTasks(TableConfig& config, const Schema& schema) {
       key.path.insert(0, kSettingsPath);
       config.ignored.push_back(std::move(key));
     }
+    if (type == nullptr) continue;
+    std::ranges::move(type->ignoredTableKeys(config), std::back_inserter(config.ignored));
   }
 }
 

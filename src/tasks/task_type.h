@@ -17,6 +17,7 @@
 #include "common/memory_budget.h"
 #include "segment/sealed_segment.h"
 #include "storage/file_system.h"
+#include "storage/read_permissions.h"
 #include "table/config_document.h"
 
 namespace gamay {
@@ -33,6 +34,7 @@ struct TaskPlanning {
   // The table's sealed segments that queries read, and that no swap or unfinished subtask holds.
   std::vector<const SegmentState*> free_segments;
   ClusterMember* member = nullptr;  // For asking servers. Tests may have none.
+  ReadPermissions read_permissions;
 };
 
 struct TaskPlan {
@@ -63,6 +65,8 @@ class TaskAttempt {
   virtual ClusterMember& member() const = 0;
   virtual const Clock& clock() const = 0;
   virtual MemoryBudget& memory() const = 0;
+  // For users' files.
+  virtual ReadPermissions readPermissions() const { return {}; }
 
   // Fails with kCancelled once the lease is lost or the minion stops. Call it for each batch,
   // on any thread.
@@ -86,6 +90,11 @@ class TaskType {
   // that it leaves unread are reported as ignored. Those that all types share are read elsewhere.
   virtual void check(const ConfigNode& settings, const TableConfig& config,
                      const Schema& schema) const = 0;
+
+  // Those of the table's other keys that it would read, but that have no effect.
+  virtual std::vector<IgnoredKey> ignoredTableKeys(const TableConfig& /*config*/) const {
+    return {};
+  }
 
   // On the leading controller, after check(). It may wait for I/O. Scheduled plans are made only
   // while the table has no unfinished task of this type.

@@ -9,6 +9,7 @@ const TaskType& mergeRollupTask();
 const TaskType& purgeTask();
 const TaskType& realtimeToOfflineTask();
 const TaskType& refreshSegmentTask();
+const TaskType& segmentGenerationTask();
 
 TaskInput inputOf(const SegmentState& segment) {
   return {segment.record.name, segment.record.file.value().name};
@@ -16,10 +17,8 @@ TaskInput inputOf(const SegmentState& segment) {
 
 std::span<const TaskType* const> taskTypes() {
   static const std::vector<const TaskType*> kTypes = {
-      &mergeRollupTask(),
-      &purgeTask(),
-      &realtimeToOfflineTask(),
-      &refreshSegmentTask(),
+      &mergeRollupTask(),       &purgeTask(), &realtimeToOfflineTask(), &refreshSegmentTask(),
+      &segmentGenerationTask(),
   };
   return kTypes;
 }
