@@ -21,6 +21,7 @@ from tests.harness.cluster import Cluster
 from tests.harness.gamay import Gamay
 from tests.harness.paths import SHARED
 from tests.harness.s3 import KMS_KEY, SECRET_KEY
+from tests.harness.tasks import describe, schedule, wait_for_task
 from tests.harness.waiting import wait_for
 
 TASK = "SegmentGenerationAndPushTask"
@@ -45,25 +46,9 @@ def input_keys(bucket):
     return {f"input.fs.prop.{name}": value for name, value in s3_settings(bucket).items()}
 
 
-def schedule(gamay, table, task_type=TASK):
-    """The task's name, or "" if there was nothing to do."""
-    reply = gamay.controller.call("POST", f"/tasks/schedule?taskType={task_type}&tableName={table}")
-    assert not reply["generationErrors"]
-    return reply[task_type]
-
-
-def describe(gamay, task):
-    return gamay.controller.call("GET", f"/tasks/task/{task}/debug?verbosity=1")
-
-
-def finish(gamay, task, state="COMPLETED"):
-    wait_for(
-        task,
-        lambda: gamay.controller.call("GET", f"/tasks/task/{task}/state"),
-        lambda seen: seen in {"COMPLETED", "FAILED"},
-    )
-    outcome = describe(gamay, task)
-    assert outcome["taskState"] == state, outcome
+def run_task(gamay, table, state="COMPLETED", task_type=TASK):
+    [task] = schedule(gamay, task_type, table)
+    outcome = wait_for_task(gamay, task, state)
     assert SECRET_KEY not in json.dumps(outcome)
     return outcome
 
@@ -88,7 +73,7 @@ def test_a_thousand_files_load_once_though_the_minion_is_killed(tmp_path, zookee
     ]
     with Cluster(tmp_path, zookeeper.port, controllers=1, servers=1) as cluster:
         table = create_table(cluster, **watching(*maps))
-        task = schedule(cluster, table)
+        [task] = schedule(cluster, TASK, table)
         [minion] = cluster.minions
 
         def is_midway():
@@ -101,13 +86,13 @@ def test_a_thousand_files_load_once_though_the_minion_is_killed(tmp_path, zookee
         count, distinct, _ = totals(cluster, table)
         assert 0 < count == distinct < file_count * rows_each
         minion.start()
-        outcome = finish(cluster, task)
+        outcome = wait_for_task(cluster, task)
         assert max(each["attempts"] for each in outcome["subtaskInfos"]) > 1
         assert_holds(cluster, table, range(file_count * rows_each))
-        assert schedule(cluster, table) == ""
+        assert schedule(cluster, TASK, table) == []
 
         bucket.put("in/late.csv", csv_of([-1]))
-        finish(cluster, schedule(cluster, table))
+        run_task(cluster, table)
         assert_holds(cluster, table, range(-1, file_count * rows_each))
         assert not any(SECRET_KEY in node.log() for node in cluster.nodes)
 
@@ -129,12 +114,12 @@ def test_a_bad_file_holds_up_no_other_and_loads_once_it_is_mended(gamay, tmp_pat
     (tmp_path / "b.csv").write_bytes(csv_of([2]) + b"three,3\n")
     table = create_table(gamay, **watching({"inputDirURI": str(tmp_path), "inputFormat": "csv"}))
     for state in ["COMPLETED", "FAILED"]:
-        [subtask] = finish(gamay, schedule(gamay, table), state)["subtaskInfos"]
+        [subtask] = run_task(gamay, table, state)["subtaskInfos"]
         assert "b.csv: line 3" in subtask["info"]
         assert_holds(gamay, table, [1])
     (tmp_path / "a.csv").write_bytes(csv_of([0, 1]))
     (tmp_path / "b.csv").write_bytes(csv_of([2, 3]))
-    finish(gamay, schedule(gamay, table))
+    run_task(gamay, table)
     assert_holds(gamay, table, range(4))
 
 
@@ -146,12 +131,12 @@ def test_merged_files_are_not_loaded_again_by_a_job_or_the_task(gamay, tmp_path)
     job.write("a.csv", [1, 2])
     job.write("b.csv", [3])
     job.run()
-    assert schedule(gamay, table) == ""
-    finish(gamay, schedule(gamay, table, "MergeRollupTask"))
+    assert schedule(gamay, TASK, table) == []
+    run_task(gamay, table, task_type="MergeRollupTask")
     assert len(segments_of(gamay, table)) == 1
 
     job.write("a.csv", [1, 2])  # Only its time of change is new.
-    assert schedule(gamay, table) == ""
+    assert schedule(gamay, TASK, table) == []
     job.write("c.csv", [4])
     assert "loaded before: 2" in job.run()
     assert_holds(gamay, table, [1, 2, 3, 4])
@@ -160,7 +145,7 @@ def test_merged_files_are_not_loaded_again_by_a_job_or_the_task(gamay, tmp_path)
     job.write("d.csv", [5])
     assert "a.csv has changed" in job.run(status=1)
     assert_holds(gamay, table, [1, 2, 3, 4])
-    assert "a.csv has changed" in json.dumps(finish(gamay, schedule(gamay, table), "FAILED"))
+    assert "a.csv has changed" in json.dumps(run_task(gamay, table, "FAILED"))
     assert_holds(gamay, table, [1, 2, 3, 4, 5])
 
     gamay.controller.call("DELETE", f"/segments/{table}?type=OFFLINE")
@@ -196,6 +181,6 @@ def test_pinots_example_needs_only_another_address_and_credentials(gamay, bucket
     config = json.loads(text.replace("my.s3.bucket", bucket.name))
     config["ingestionConfig"]["batchIngestionConfig"]["batchConfigMaps"][0] |= input_keys(bucket)
     gamay.create_table(json.loads((folder / "airlineStats_schema.json").read_text()), config)
-    finish(gamay, schedule(gamay, "airlineStats"))
+    run_task(gamay, "airlineStats")
     assert gamay.count("airlineStats") == 9746
     assert SECRET_KEY not in json.dumps(gamay.controller.call("GET", "/tables/airlineStats"))

@@ -1,7 +1,6 @@
 """Jobs, uploads and the verbs for segments, from folders and from MinIO."""
 
 import json
-import os
 import tarfile
 import threading
 from contextlib import contextmanager
@@ -66,7 +65,7 @@ def test_a_changed_file_replaces_its_segments_however_many_it_had(gamay, table, 
             assert_holds(gamay, table, [-1, *ids])
         assert (len(segments_of(gamay, table)) > 2) == has_parts
     sources = gamay.controller.call("GET", f"/tables/{table}/sources")
-    assert [(os.path.basename(each["uri"]), each["state"]) for each in sources] == [
+    assert [(each["uri"].rpartition("/")[2], each["state"]) for each in sources] == [
         ("a.csv", "LOADED"),
         ("other.csv", "LOADED"),
     ]
