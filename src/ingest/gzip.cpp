@@ -5,12 +5,11 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "storage/string_file.h"
+#include "storage/file_system.h"
 
 namespace gamay {
 namespace {
 
-constexpr size_t kInflatedBytesMax = size_t{2} << 30;
 constexpr size_t kChunkBytes = size_t{1} << 20;
 constexpr int kGzipWindowBits = MAX_WBITS + 16;
 
@@ -32,12 +31,6 @@ Status outOfMemory() { return {ErrorCode::kResourceLimit, "the process is out of
 }  // namespace
 
 bool isGzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
-
-Result<std::string> gunzip(std::string_view compressed) {
-  StringFile inflated;
-  GAMAY_RETURN_IF_ERROR(gunzip(compressed, kInflatedBytesMax, inflated));
-  return inflated.take();
-}
 
 Status gunzip(std::string_view compressed, uint64_t bytes_max, WritableFile& output) {
   z_stream stream{};

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "common/status.h"
@@ -12,9 +11,7 @@ class WritableFile;
 
 bool isGzip(std::string_view bytes);
 
-// kCorrupt if the data is damaged or cut short, and kResourceLimit past 2 GiB.
-Result<std::string> gunzip(std::string_view compressed);
-// The same, appended to `output`, and with a limit of the caller's.
+// kCorrupt if the data is damaged or cut short, and kResourceLimit past `bytes_max`.
 Status gunzip(std::string_view compressed, uint64_t bytes_max, WritableFile& output);
 
 // Appends `pieces`, end to end, as one gzip stream. Favours speed over size.

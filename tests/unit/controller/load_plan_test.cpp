@@ -50,6 +50,7 @@ class LoadPlanTest : public LifecycleTest {
     const Result<LoadPlan> plan =
         catchFailure([&] { return planLoad(*state, *state->findTable(id_), std::move(staged)); });
     if (!plan.ok()) return plan.status().message();
+    warnings_ = plan->warnings;
     std::string text(plan->skipped_count > 0 ? kSkipped : "");
     for (const SegmentRecord& segment : plan->added) text += "+" + segment.name;
     for (const SegmentRecord& segment : plan->refreshed) text += "=" + segment.name;
@@ -65,6 +66,8 @@ class LoadPlanTest : public LifecycleTest {
               }),
               "");
   }
+
+  std::vector<std::string> warnings_;
 };
 
 TEST_F(LoadPlanTest, AFileReplacesWhatItGaveBefore) {
@@ -77,6 +80,7 @@ TEST_F(LoadPlanTest, AFileReplacesWhatItGaveBefore) {
 TEST_F(LoadPlanTest, OtherTimesOrAnotherLabelAtOnePathAreOtherRows) {
   add(parts({"a"}, 1));
   EXPECT_EQ(plan(parts({"b"}, 2, std::chrono::days(5))), "+b");
+  EXPECT_THAT(warnings_, testing::ElementsAre(HasSubstr("once gave the segment a,")));
   EXPECT_EQ(plan(parts({"b"}, 2, std::chrono::days(10), "tuesday")), "+b");
   Segments empty = parts({"b"}, 2);
   empty[0].file->time_min_ms = empty[0].file->time_max_ms = std::nullopt;

@@ -273,7 +273,9 @@ TEST(SegmentArchive, GivesBackTheSegmentOrAnError) {
   EXPECT_EQ(extract("bytes"), "bytes");
   EXPECT_THAT(extract(archive.bytes().substr(0, 30)), HasSubstr("damaged"));
 
-  const std::string entry = gunzip(archive.bytes())->substr(0, 1024);
+  StringFile tar;
+  ASSERT_TRUE(gunzip(archive.bytes(), UINT64_MAX, tar).ok());
+  const std::string entry = tar.bytes().substr(0, 1024);
   StringFile two_files;
   ASSERT_TRUE(writeGzip(std::array<std::string_view, 2>{entry, entry}, two_files).ok());
   EXPECT_THAT(extract(two_files.bytes()), HasSubstr("built by Pinot"));
