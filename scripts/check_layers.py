@@ -13,7 +13,7 @@ ROWS = [
     ["table"],
     ["index"],
     ["segment"],
-    ["planner"],
+    ["planner", "upsert"],
     ["ingest"],
     ["exec", "lake"],
     ["cluster"],

@@ -1,0 +1,3 @@
+gamay_library(upsert
+  PUBLIC gamay_segment roaring::roaring
+  PRIVATE absl::flat_hash_set RocksDB::rocksdb-shared)
