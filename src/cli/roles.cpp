@@ -76,6 +76,7 @@ void startServer(RunningRole& role, const RoleEnvironment& environment) {
                                    .deep_store = *environment.deep_store,
                                    .files = process.files,
                                    .segments_folder = process.data_dir / "segment-cache",
+                                   .keys_folder = process.data_dir / "key-index",
                                    .local_log = environment.local_log,
                                    .memory = process.memory,
                                    .scheduler = process.scheduler,

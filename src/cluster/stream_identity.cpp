@@ -68,6 +68,18 @@ const SegmentState* findInSequence(const TableState& table, int32_t partition, u
   return nullptr;
 }
 
+SegmentChain partitionChain(const TableState& table, int32_t partition) {
+  const std::string prefix = fmt::format("{}__{}__", table.definition->config.name, partition);
+  SegmentChain chain;
+  for (auto entry = table.segments.lowerBound(prefix);
+       entry != table.segments.end() && entry->first.starts_with(prefix); ++entry) {
+    if (entry->second->record.stream) chain.push_back(entry->second.get());
+  }
+  std::ranges::sort(chain, {},
+                    [](const SegmentState* segment) { return segment->record.stream->sequence; });
+  return chain;
+}
+
 std::vector<InstanceId> streamServers(const ClusterState& state, const TableState& table) {
   std::vector<InstanceId> servers;
   const auto add = [&](const InstanceId& server) {

@@ -31,6 +31,8 @@ std::string streamIdOf(const TableState& table);
 const SegmentState* findInSequence(const TableState& table, int32_t partition, uint32_t sequence);
 // What the name of that segment starts with.
 std::string sequenceNamePrefix(const TableDefinition& table, int32_t partition, uint32_t sequence);
+// Takes no pass over the other partitions.
+SegmentChain partitionChain(const TableState& table, int32_t partition);
 
 // The live servers that can speak for the table's stream: those that consume it, if any do. The
 // first of them looks for new partitions.

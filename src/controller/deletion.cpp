@@ -9,6 +9,7 @@
 #include "controller/definitions.h"
 #include "controller/placement.h"
 #include "controller/segment_swap.h"
+#include "controller/upsert_limits.h"
 #include "index/index_type.h"
 
 namespace gamay {
@@ -157,6 +158,7 @@ std::vector<SegmentRecord> chooseSegmentsToRecover(const ClusterState& state,
                                                    const TableState& table,
                                                    std::span<const std::string> names,
                                                    WallTime now) {
+  checkTakesSegments(*table.definition);
   std::map<std::string, DeletedSegmentRecord> last;
   for (const DeletedSegmentRecord& deleted : recoverableSegments(state, table, now)) {
     last[deleted.segment.name] = deleted;

@@ -40,6 +40,7 @@ class Planner {
           const MoveConditions& conditions)
       : rebalance_(rebalance),
         conditions_(conditions),
+        keeps_partitions_whole_(table.definition->config.upsert != nullptr),
         roster_(state, conditions.lost_servers),
         hosts_(table.definition->config, table.definition->layouts, roster_,
                rebalance != nullptr && rebalance->reassigns_servers) {
@@ -52,11 +53,19 @@ class Planner {
     DiskBudget trial = disks_;
     spread(partitions_, trial);
     disks_.refused = trial.refused;
-    for (auto& [piece, partition] : followers_) follow(piece, partitions_[partition].target);
+    for (auto& [piece, partition] : followers_) {
+      if (!keeps_partitions_whole_) follow(piece, partitions_[partition].target);
+    }
     spread(singles_, disks_);
 
     for (Piece& piece : partitions_) finish(piece);
-    for (auto& [piece, partition] : followers_) finish(piece);
+    for (auto& [piece, partition] : followers_) {
+      if (keeps_partitions_whole_) {
+        piece.target = partitions_[partition].target;
+        piece.consumers = partitions_[partition].current();
+      }
+      finish(piece);
+    }
     for (Piece& piece : singles_) finish(piece);
     if (!disks_.refused.empty() && (rebalance_ != nullptr || !plan_.shortfall.empty())) {
       plan_.shortfall =
@@ -214,9 +223,7 @@ class Planner {
       }
       std::erase(piece.target, InstanceId());
     }
-    if (piece.target != piece.current()) {
-      plan_.moves.push_back({std::move(piece.segments), std::move(piece.target)});
-    }
+    if (piece.target != piece.current()) plan_.moves.push_back(static_cast<const Move&>(piece));
   }
 
   void noteAbsentServers() {
@@ -229,6 +236,7 @@ class Planner {
 
   const RebalanceOptions* const rebalance_;
   const MoveConditions& conditions_;
+  const bool keeps_partitions_whole_;
   const ServerRoster roster_;
   const TableHosts hosts_;
   DiskBudget disks_;

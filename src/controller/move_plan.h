@@ -26,6 +26,9 @@ struct MoveConditions {
 struct Move {
   SegmentChain segments;  // One that is durable, or all of a partition's that are not.
   std::vector<InstanceId> target;
+  // For a durable segment of an upsert or dedup table: the servers that consume its partition now.
+  // None of them can do so without it.
+  std::vector<InstanceId> consumers;
 
   const std::vector<InstanceId>& current() const { return segments.back()->record.servers; }
 };

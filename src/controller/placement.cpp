@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "controller/table_hosts.h"
+#include "controller/upsert_limits.h"
 
 namespace gamay {
 namespace {
@@ -118,6 +119,7 @@ void placeTable(const ClusterState& state, const TableConfig& config, TableRecor
 
 std::vector<InstanceId> placeSegment(const ClusterState& state, const TableState& table,
                                      const SegmentRecord& segment) {
+  checkTakesSegments(*table.definition);
   const ServerRoster roster(state);
   const TableHosts table_hosts(table.definition->config, table.definition->layouts, roster);
   const Hosts* hosts =

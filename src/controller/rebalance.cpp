@@ -28,6 +28,8 @@ class Mover {
     Servers added = move.target;
     std::erase_if(added, [&](const InstanceId& server) { return holds(move.current(), server); });
     for (const InstanceId& server : added) {
+      // A consumer that lacks it counts as loading, and would wait for ever.
+      if (holds(move.consumers, server)) continue;
       if (loading_counts_[server] >= options_.loading_per_server_max) return move.current();
     }
     for (const InstanceId& server : added) ++loading_counts_[server];
@@ -40,7 +42,7 @@ class Mover {
     for (const InstanceId& server : move.current()) {
       if (!holds(next, server)) next.push_back(server);
     }
-    while (may_drop && next.size() > move.target.size()) {
+    while (may_drop && next.size() > move.target.size() && !holds(move.consumers, next.back())) {
       const auto others_serving = std::count_if(
           next.begin(), next.end() - 1, [&](const InstanceId& id) { return isServing(move, id); });
       // One that is down and is to go anyway adds nothing, however few the others are.

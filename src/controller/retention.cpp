@@ -4,6 +4,7 @@
 #include "controller/batched_edits.h"
 #include "controller/deletion.h"
 #include "controller/segment_swap.h"
+#include "controller/upsert_limits.h"
 
 namespace gamay {
 namespace {
@@ -58,7 +59,7 @@ std::vector<const SegmentState*> expiredSegments(const TableState& table, WallTi
       expired.push_back(segment.get());
     }
   }
-  return expired;
+  return deletableAmong(table, std::move(expired));
 }
 
 size_t applyRetention(ClusterEditor& editor, TableId table_id, WallTime now, Leniency leniency) {

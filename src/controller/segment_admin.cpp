@@ -8,6 +8,7 @@
 #include "controller/placement.h"
 #include "controller/segment_commit.h"
 #include "controller/segment_swap.h"
+#include "controller/upsert_limits.h"
 #include "segment/sealed_segment.h"
 #include "storage/scratch_file.h"
 
@@ -30,6 +31,7 @@ void checkMayChange(const TableState& table, const SegmentState& segment) {
 }
 
 void checkMayAdd(const TableState& table, const SegmentInfo& info, bool may_replace) {
+  checkTakesSegments(*table.definition);
   failIfError(checkFitsSchema(info, table.definition->schema));
   const SegmentState* existing = table.findSegment(info.name);
   if (existing == nullptr) return;
@@ -156,6 +158,7 @@ void deleteSegments(ControllerContext& context, TableId table_id, std::vector<st
   const std::shared_ptr<const ClusterState> before = context.editor.read();
   const TableState& checked = requireTable(*before, table_id);
   for (const std::string& name : names) checkMayChange(checked, requireSegment(checked, name));
+  names = orderForDeletion(checked, std::move(names));
 
   Deletion deletion{.now = context.clock.now(), .kept_for = kept_for};
   editEach(context.editor, names.size(),

@@ -4,11 +4,13 @@
 #include "controller/batched_edits.h"
 #include "controller/deletion.h"
 #include "controller/segment_admin.h"
+#include "controller/upsert_limits.h"
 
 namespace gamay {
 
 void startSwap(ClusterEditor& editor, TableId table, const SwapRequest& request, WallTime now) {
   editUntilDone(editor, [&](const ClusterState& state, Transaction& transaction) {
+    checkTakesSegments(*requireTable(state, table).definition);
     makeWayForSwap(state, transaction, requireTable(state, table), request, now);
   });
   const std::vector<std::string> inputs(request.from.begin(), request.from.end());

@@ -9,6 +9,7 @@
 #include "common/value_text.h"
 #include "ingest/plain_values.h"
 #include "net/json_text.h"
+#include "table/upsert_config.h"
 
 namespace gamay {
 namespace {
@@ -82,7 +83,8 @@ ColumnWriter::ColumnWriter(const Field& field, const TableConfig& config, const 
       column_(field.type),
       instants_(field.format) {
   if (absl::EqualsIgnoreCase(field.name, config.time_column)) {
-    null_is_now_ = !isPlausibleTime(field.format.toMillis(field.default_value));
+    null_is_now_ = !isPlausibleTime(field.format.toMillis(field.default_value)) &&
+                   !isOneOfSeveralComparisons(config, field.name);
     checks_time_range_ = config.check_row_time;
     checks_time_format_ = config.check_row_time || field.format.hasPattern();
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "table/upsert_config.h"
+
 namespace gamay {
 namespace {
 
@@ -55,6 +57,7 @@ class TableRoute::Builder {
   explicit Builder(TableRoute& route) : route_(route), table_(*route.table_) {}
 
   void build(const TableRoute* previous) {
+    if (replacesRows(table_.definition->config)) return routeWholePartitions();
     if (previous != nullptr && canExtend(*previous)) {
       extend(*previous);
     } else {
@@ -66,6 +69,20 @@ class TableRoute::Builder {
   }
 
  private:
+  // Only one replica's snapshot of all a partition's segments has each key once. So each partition
+  // is one lot: a tail from its first segment on.
+  void routeWholePartitions() {
+    route_.blocks_.push_back(makeBlock("", {}));
+    for (auto& [partition, chain] : table_.partitions()) {
+      uint64_t work = kTailWork;
+      for (const SegmentState* segment : chain) {
+        if (segment->record.file) work += segment->record.file->row_count;
+      }
+      route_.work_.push_back(work);
+      addTail(partition, std::move(chain));
+    }
+  }
+
   bool canExtend(const TableRoute& previous) const {
     const auto unused_lots = static_cast<size_t>(std::ranges::count(previous.work_, uint64_t{0}));
     return previous.table_->definition == table_.definition &&
@@ -197,13 +214,15 @@ class TableRoute::Builder {
   void findTails() {
     std::map<int32_t, SegmentChain> chains = table_.unsealedPartitions();
     prependUnannounced(chains);
-    for (auto& [partition, chain] : chains) {
-      const StreamRange& first = *chain.front()->record.stream;
-      const PartitionTail tail{partition, first.start_offset, first.sequence,
-                               chain.back()->record.stream->sequence};
-      std::vector<Replica> replicas = replicasOfTail(chain);
-      route_.tails_.push_back({tail, std::move(chain), std::move(replicas)});
-    }
+    for (auto& [partition, chain] : chains) addTail(partition, std::move(chain));
+  }
+
+  void addTail(int32_t partition, SegmentChain chain) {
+    const StreamRange& first = *chain.front()->record.stream;
+    const PartitionTail tail{partition, first.start_offset, first.sequence,
+                             chain.back()->record.stream->sequence};
+    std::vector<Replica> replicas = replicasOfTail(chain);
+    route_.tails_.push_back({tail, std::move(chain), std::move(replicas)});
   }
 
   // A segment is committed before any server announces its file. Meanwhile the tail covers it.

@@ -2,7 +2,26 @@
 
 #include <mutex>
 
+#include "upsert/keyed_partition.h"
+
 namespace gamay {
+namespace {
+
+Status stillLoading(const PartitionTail& tail) {
+  return makeError(ErrorCode::kUnavailable,
+                   "the rows of partition {} from offset {} are still being loaded", tail.partition,
+                   tail.from_offset);
+}
+
+Status checkReaches(const LiveSegment& growing, int32_t partition,
+                    const std::optional<StreamExtent>& must_reach) {
+  const PartitionExtent* offsets = must_reach ? must_reach->find(partition) : nullptr;
+  if (offsets == nullptr || growing.next_offset.load() >= offsets->latest) return {};
+  return makeError(ErrorCode::kUnavailable, "partition {} has not reached offset {}", partition,
+                   offsets->latest);
+}
+
+}  // namespace
 
 void ServedTable::putSealed(const SegmentRecord& record,
                             std::shared_ptr<const SealedSegment> segment) {
@@ -61,8 +80,66 @@ bool ServedTable::holdsSealed(const std::string& name) const {
   return sealed_.contains(name);
 }
 
+Result<DurableFiles> ServedTable::durableFiles(const SegmentChain& partition) const {
+  DurableFiles durable;
+  const std::shared_lock lock(mutex_);
+  for (const SegmentState* segment : partition) {
+    const SegmentRecord& record = segment->record;
+    durable.next_sequence = record.stream->sequence;
+    if (!record.file) break;
+    const auto found = sealed_.find(record.name);
+    if (found == sealed_.end() || found->second.segment->info().checksum != record.file->checksum) {
+      return makeError(ErrorCode::kUnavailable, "segment {} is not loaded", record.name);
+    }
+    durable.files.push_back({record.stream->sequence, found->second.segment});
+  }
+  return durable;
+}
+
+void ServedTable::setVersions(int32_t partition, std::shared_ptr<const KeyedPartition> versions) {
+  const std::scoped_lock lock(mutex_);
+  versions_[partition].swap(versions);
+}
+
+Result<PinnedRows> ServedTable::pinSnapshots(std::span<const PartitionTail> tails,
+                                             const std::optional<StreamExtent>& must_reach,
+                                             bool with_every_version) const {
+  PinnedRows pinned;
+  std::vector<PartitionSnapshot::Part> parts;
+  for (const PartitionTail& tail : tails) {
+    const auto versions = versions_.find(tail.partition);
+    auto last = live_ranges_.upper_bound({tail.partition, UINT32_MAX});
+    if (versions == versions_.end() || !versions->second || last == live_ranges_.begin() ||
+        (--last)->first.first != tail.partition || last->second.final_row_count ||
+        last->first.second < tail.through_sequence) {
+      return stillLoading(tail);
+    }
+    const LiveSegment& growing = *last->second.segment;
+    GAMAY_RETURN_IF_ERROR(checkReaches(growing, tail.partition, must_reach));
+    std::optional<PartitionSnapshot> snapshot =
+        versions->second->snapshot(tail.sequence, with_every_version);
+    // As a segment ends, the rows past its end are undone, and may be some that were reached.
+    if (!snapshot || (must_reach && snapshot->growing_sequence != last->first.second)) {
+      return stillLoading(tail);
+    }
+    std::ranges::move(snapshot->segments, std::back_inserter(parts));
+    pinned.counters.noteFreshness(growing.last_append_ms);
+  }
+
+  const auto consuming = std::ranges::stable_partition(parts, &PartitionSnapshot::Part::is_durable);
+  pinned.sealed_count = parts.size() - consuming.size();
+  pinned.counters.segments_queried = parts.size();
+  pinned.counters.consuming_segments_queried = consuming.size();
+  for (PartitionSnapshot::Part& part : parts) {
+    pinned.segments.push_back(std::move(part.rows));
+    pinned.names.push_back(part.name);
+  }
+  return pinned;
+}
+
 Result<PinnedRows> ServedTable::pin(const ScanRoute& route,
-                                    const std::optional<StreamExtent>& must_reach) const {
+                                    const std::optional<StreamExtent>& must_reach,
+                                    bool with_every_version) const {
   PinnedRows pinned;
   pinned.segments.reserve(route.sealed_segments.size() + route.tails.size());
   pinned.names.reserve(pinned.segments.capacity());
@@ -70,6 +147,7 @@ Result<PinnedRows> ServedTable::pin(const ScanRoute& route,
   std::vector<std::string_view> consuming_names;
 
   const std::shared_lock lock(mutex_);
+  if (!versions_.empty()) return pinSnapshots(route.tails, must_reach, with_every_version);
   for (const std::string& name : route.sealed_segments) {
     const auto found = sealed_.find(name);
     if (found == sealed_.end()) {
@@ -92,9 +170,7 @@ Result<PinnedRows> ServedTable::pin(const ScanRoute& route,
       const auto found = live_ranges_.find({tail.partition, sequence});
       if (found == live_ranges_.end() || !starts_right(found->second.start) ||
           (!found->second.final_row_count && sequence < tail.through_sequence)) {
-        return makeError(ErrorCode::kUnavailable,
-                         "the rows of partition {} from offset {} are still being loaded",
-                         tail.partition, tail.from_offset);
+        return stillLoading(tail);
       }
       const LiveRange& live = found->second;
       std::shared_ptr<const Segment> rows(live.segment, &live.segment->rows);
@@ -103,11 +179,7 @@ Result<PinnedRows> ServedTable::pin(const ScanRoute& route,
         consuming.push_back({std::move(rows), *live.final_row_count});
         continue;
       }
-      const PartitionExtent* offsets = must_reach ? must_reach->find(tail.partition) : nullptr;
-      if (offsets != nullptr && live.segment->next_offset.load() < offsets->latest) {
-        return makeError(ErrorCode::kUnavailable, "partition {} has not reached offset {}",
-                         tail.partition, offsets->latest);
-      }
+      GAMAY_RETURN_IF_ERROR(checkReaches(*live.segment, tail.partition, must_reach));
       consuming.push_back(PinnedSegment::whole(std::move(rows)));
       pinned.counters.noteFreshness(live.segment->last_append_ms);
       break;

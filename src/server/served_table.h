@@ -9,11 +9,15 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cluster/cluster_state.h"
 #include "cluster/rpc.h"
 #include "segment/sealed_segment.h"
 #include "server/live_segment.h"
+#include "upsert/durable_files.h"
 
 namespace gamay {
+
+class KeyedPartition;
 
 struct PinnedRows {
   std::vector<PinnedSegment> segments;  // The sealed ones, then the consuming.
@@ -30,6 +34,9 @@ struct PinnedRows {
 //
 // A tail stops at the first segment that is still growing here. That one may have passed an end
 // that another replica has fixed, but then no later segment is read with it.
+//
+// An upsert partition is read from its KeyedPartition, in one snapshot. Its ranges then only say
+// whether it is served, and how far.
 class ServedTable {
  public:
   // Takes the place of any sealed segment of that name, and of the live one with the same range.
@@ -45,10 +52,16 @@ class ServedTable {
   std::vector<uint32_t> liveSequences(int32_t partition) const;
   bool holdsRange(const StreamRange& range) const;
   bool holdsSealed(const std::string& name) const;
+  // kUnavailable unless it has the very files that the records of a whole partition name.
+  Result<DurableFiles> durableFiles(const SegmentChain& partition) const;
+
+  // To be set before any of the partition's live ranges is, and to nullptr after they are removed.
+  void setVersions(int32_t partition, std::shared_ptr<const KeyedPartition> versions);
 
   // Exactly the rows of `route`, with all those before the ends of `must_reach`, or kUnavailable.
   Result<PinnedRows> pin(const ScanRoute& route,
-                         const std::optional<StreamExtent>& must_reach = std::nullopt) const;
+                         const std::optional<StreamExtent>& must_reach = std::nullopt,
+                         bool with_every_version = false) const;
 
   std::vector<SegmentInfo> describeSealed() const;
 
@@ -69,11 +82,17 @@ class ServedTable {
     std::optional<RangeKey> range;
   };
 
+  // Needs the mutex.
+  Result<PinnedRows> pinSnapshots(std::span<const PartitionTail> tails,
+                                  const std::optional<StreamExtent>& must_reach,
+                                  bool with_every_version) const;
+
   mutable std::shared_mutex mutex_;
   std::unordered_map<std::string, Sealed> sealed_;
   // No key is in both.
   std::map<RangeKey, SealedRange> sealed_ranges_;
   std::map<RangeKey, LiveRange> live_ranges_;
+  std::map<int32_t, std::shared_ptr<const KeyedPartition>> versions_;
 };
 
 }  // namespace gamay

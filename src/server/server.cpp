@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "server/fragment_service.h"
 #include "server/local_ingest.h"
+#include "server/obsolete_rows.h"
 #include "server/segment_rebuild.h"
 #include "server/virtual_segment.h"
 
@@ -22,6 +23,7 @@ constexpr std::chrono::seconds kIngestWaitMax(30);
 Server::Server(const ServerEnvironment& environment)
     : scheduler_(environment.scheduler),
       cache_(environment.files, environment.segments_folder, environment.deep_store),
+      keys_(environment.files, environment.keys_folder, environment.memory),
       loader_(environment.member, cache_, environment.deep_store, [this] { reconciler_.wake(); }),
       sealer_(environment.member, cache_, environment.clock),
       dimensions_(environment.member, environment.memory),
@@ -29,12 +31,14 @@ Server::Server(const ServerEnvironment& environment)
                .memory = environment.memory,
                .clock = environment.clock,
                .cache = cache_,
+               .keys = keys_,
                .sealer = sealer_,
                .local_log = environment.local_log,
                .stopping = stopping_,
                .free_memory = [this] { return freeMemory(); }} {
   ClusterView& view = context_.member.view();
   cache_.removeAllBut(*view.state(), context_.member.id());
+  keys_.removeAllBut(*view.state(), context_.member.id());
   view.setObserver([this](const ClusterState&) { reconciler_.wake(); });
   reconciler_.start(kReconcilePeriod, [this] { runPass(); });
 }
@@ -174,7 +178,8 @@ Result<PinnedRows> Server::pinRows(const FragmentRequest& request) const {
   if (request.must_reach && host->stream() != nullptr) {
     GAMAY_RETURN_IF_ERROR(host->stream()->checkReached(request.route->tails, *request.must_reach));
   }
-  GAMAY_ASSIGN_OR_RETURN(PinnedRows rows, host->served().pin(*request.route, request.must_reach));
+  GAMAY_ASSIGN_OR_RETURN(PinnedRows rows, host->served().pin(*request.route, request.must_reach,
+                                                             request.skips_upsert));
   const PlanNode& root = request.plan->fragments[request.fragment].root;
   GAMAY_RETURN_IF_ERROR(host->computedColumns()->addTo(rows.segments, root));
   if (readsVirtualColumns(root)) {
@@ -238,6 +243,14 @@ Result<std::vector<SegmentInfo>> Server::describeSegments(TableId table) {
 
 Result<SegmentFile> Server::rebuildSegment(const RebuildRequest& request) {
   return rebuildServedSegment(context_, request);
+}
+
+Result<std::vector<ObsoleteRows>> Server::findObsoleteRows(const ObsoleteRowsRequest& request) {
+  GAMAY_ASSIGN_OR_RETURN(const auto host, findHost(request.table));
+  GAMAY_ASSIGN_OR_RETURN(const auto state, context_.member.view().sync());
+  const TableState* table = state->findTable(request.table);
+  if (table == nullptr) return Status(ErrorCode::kNotFound, "the table was dropped");
+  return findObsoleteRowsIn(*table, host->served(), request);
 }
 
 bool Server::awaitApplied(SteadyClock::time_point deadline) {

@@ -17,6 +17,7 @@
 #include "cluster/rpc.h"
 #include "common/clock.h"
 #include "exec/scheduler.h"
+#include "server/key_folders.h"
 #include "server/sealer.h"
 #include "server/segment_cache.h"
 #include "server/segment_loader.h"
@@ -31,6 +32,7 @@ struct ServerEnvironment {
   DeepStore& deep_store;
   FileSystem& files;
   Path segments_folder;
+  Path keys_folder;
   LocalLog* local_log;  // nullptr where local streams are not offered.
   MemoryBudget& memory;
   Scheduler& scheduler;
@@ -57,6 +59,7 @@ class Server final : public ServerService {
     return cache_.read(request);
   }
   Result<SegmentFile> rebuildSegment(const RebuildRequest& request) override;
+  Result<std::vector<ObsoleteRows>> findObsoleteRows(const ObsoleteRowsRequest& request) override;
   Status catchUp(std::chrono::milliseconds timeout) override;
 
  private:
@@ -73,6 +76,7 @@ class Server final : public ServerService {
   Scheduler& scheduler_;
   std::atomic<bool> stopping_ = false;
   SegmentCache cache_;
+  KeyFolders keys_;
   SegmentLoader loader_;
   Sealer sealer_;
   DimensionCache dimensions_;

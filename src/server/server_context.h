@@ -10,6 +10,7 @@
 
 namespace gamay {
 
+class KeyFolders;
 class LocalLog;
 class Sealer;
 class SegmentCache;
@@ -19,6 +20,7 @@ struct ServerContext {
   MemoryBudget& memory;
   const Clock& clock;
   SegmentCache& cache;
+  KeyFolders& keys;
   Sealer& sealer;
   LocalLog* local_log;  // nullptr outside standalone.
   const std::atomic<bool>& stopping;

@@ -3,6 +3,7 @@
 #include "cluster/computed_columns.h"
 #include "cluster/metadata_paths.h"
 #include "common/log.h"
+#include "server/key_folders.h"
 #include "server/sealer.h"
 
 namespace gamay {
@@ -158,6 +159,7 @@ void TableHost::drop() {
   if (stream_) stream_->stop();
   context_.sealer.forget(id_);
   context_.cache.removeTable(id_);
+  context_.keys.remove(id_);
   withdrawAll();
 }
 

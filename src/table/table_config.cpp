@@ -12,6 +12,7 @@
 #include "table/tier_overwrites.h"
 #include "table/timestamp_index.h"
 #include "table/transform_function.h"
+#include "table/upsert_config.h"
 
 namespace gamay {
 namespace {
@@ -61,17 +62,6 @@ ConfigNode nodeAt(const ConfigNode& root, const KeyNote& entry) {
 }
 
 void refuseUnbuiltFeatures(const ConfigNode& root) {
-  const ConfigNode upsert = root["upsertConfig"];
-  if (upsert && !absl::EqualsIgnoreCase(upsert["mode"].text("FULL"), "NONE")) {
-    upsert.refuse("upserts are not supported; remove this key to keep every version of a row");
-  }
-  upsert.accept();
-  const ConfigNode dedup = root["dedupConfig"];
-  if (dedup && dedup["dedupEnabled"].flag(true)) {
-    dedup.refuse("deduplication is not supported; remove this key to keep every row");
-  }
-  dedup.accept();
-
   const ConfigNode ingestion = root["ingestionConfig"];
   if (const ConfigNode complex = ingestion["complexTypeConfig"]) {
     complex.refuse(
@@ -231,6 +221,7 @@ TableConfig readTableConfig(ConfigDocument& document, IndexSyntaxes indexes,
   readPlacementConfig(root, config, is_stored);
   const Status tasks = catchFailure([&] { readTaskSettings(root, config); });
   if (!is_stored) failIfError(tasks);
+  readUpsertConfig(root, config);
   noteIgnoredKeys(root, config);
   root["tableIndexConfig"]["tierOverwrites"].accept();  // It is read below, from the text.
 
@@ -302,6 +293,7 @@ Result<TableConfig> parseTableConfigUpdate(std::string_view json, const TableCon
            next.nameWithType(), current.nameWithType());
     }
     if (next.stream && current.stream) checkStreamUpdate(*current.stream, *next.stream);
+    checkUpsertUpdate(current, next);
     return next;
   });
 }
@@ -326,6 +318,7 @@ Status checkTableAgainstSchema(const TableConfig& config, const Schema& schema) 
       fail(ErrorCode::kInvalidArgument, "{}: {} is multi-value; sort by a single-value column",
            sorted->key, quoteForMessage(sorted->name));
     }
+    if (config.upsert) resolveUpsert(*config.upsert, schema);
     if (config.is_dimension_table && schema.primary_key.empty()) {
       fail(ErrorCode::kInvalidArgument,
            "isDimTable: a dimension table needs a key; add primaryKeyColumns to the schema {}",

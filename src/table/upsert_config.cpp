@@ -139,7 +139,8 @@ std::optional<UpsertConfig> readDedup(const ConfigNode& section) {
 // All the rows of a key must pass through one consumer, on a server that has the earlier ones.
 void requireWholePartitions(const ConfigNode& table, const ConfigNode& section,
                             const TableConfig& config) {
-  if (!config.stream) section.refuse("only a REALTIME table can have it; load the rows by a stream");
+  if (!config.stream)
+    section.refuse("only a REALTIME table can have it; load the rows by a stream");
   if (config.stream->topics.size() > 1) {
     section.refuse("a key's rows must all be in one partition; read a single topic");
   }
@@ -315,6 +316,13 @@ void checkUpsertUpdate(const TableConfig& current, const TableConfig& next) {
       isLonger(after.lifetimes.deleted_key, before.lifetimes.deleted_key)) {
     refuse("lengthen or remove metadataTTL or deletedKeysTTL", "older keys are forgotten already");
   }
+}
+
+bool isOneOfSeveralComparisons(const TableConfig& config, std::string_view column) {
+  if (!config.upsert || config.upsert->comparison_columns.size() < 2) return false;
+  return std::ranges::any_of(config.upsert->comparison_columns, [&](const ColumnReference& each) {
+    return absl::EqualsIgnoreCase(each.name, column);
+  });
 }
 
 UpsertRules resolveUpsert(const UpsertConfig& config, const Schema& schema) {

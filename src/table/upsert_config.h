@@ -65,6 +65,9 @@ void checkUpsertUpdate(const TableConfig& current, const TableConfig& next);
 // Fails unless each column is in the schema and fit for its use.
 UpsertRules resolveUpsert(const UpsertConfig& config, const Schema& schema);
 
+// A row may leave such a column out, so not even the time column is given a value for it.
+bool isOneOfSeveralComparisons(const TableConfig& config, std::string_view column);
+
 // Whether a row can make an earlier one stop counting, as it cannot with dedup.
 inline bool replacesRows(const TableConfig& config) {
   return config.upsert && config.upsert->mode != UpsertMode::kDedup;

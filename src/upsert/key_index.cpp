@@ -47,7 +47,8 @@ void readKeys(const VersionedSegments& segments, const Arrivals& superseded,
   std::vector<RowRef> latest;
   for (RowId arrival = log.end(); arrival < end; ++arrival) {
     if (segment.places().has(arrival) && !superseded.contains(arrival)) {
- latest.push_back({log.sequence(), arrival}); }
+      latest.push_back({log.sequence(), arrival});
+    }
   }
 
   const StoredRows stored(segments, latest);
@@ -134,9 +135,9 @@ bool KeyIndex::catchUp(const VersionedSegments& segments, const SegmentSpec& spe
     rebuildSome(segments, sequence, spec, rules);
     return false;
   }
-  saving_ = std::async(std::launch::async, &KeyStore::save, store_.get(),
-                       std::cref(*logs_.front()), checkpointBefore(sequence + 1, segments),
-                       horizonAfter(sequence, segments, rules));
+  saving_ =
+      std::async(std::launch::async, &KeyStore::save, store_.get(), std::cref(*logs_.front()),
+                 checkpointBefore(sequence + 1, segments), horizonAfter(sequence, segments, rules));
   return true;
 }
 

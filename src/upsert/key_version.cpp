@@ -43,7 +43,8 @@ OrderValue takeValue(std::string_view& order) {
   OrderValue value{reader.getEnum(Tag::kText)};
   size_t size = 1;
   if (value.tag != Tag::kNull) {
-    value.sorted = reader.getRaw(value.tag == Tag::kText ? reader.get<uint32_t>() : sizeof(int64_t));
+    value.sorted =
+        reader.getRaw(value.tag == Tag::kText ? reader.get<uint32_t>() : sizeof(int64_t));
     size = value.sorted.data() + value.sorted.size() - order.data();
   }
   value.whole = order.substr(0, size);

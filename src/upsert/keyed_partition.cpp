@@ -42,12 +42,14 @@ class KeyedPartition::State {
     if (verdicts.rows.empty()) return KeptRows();
     BatchView kept{arrived.columns, Selection::of(verdicts.rows)};
     if (merger.changesRows()) {
-      const auto bases = merger.needsBases() ? std::span(verdicts.bases) : std::span<const RowRef>();
+      const auto bases =
+          merger.needsBases() ? std::span(verdicts.bases) : std::span<const RowRef>();
       kept = merger.merge(kept, verdicts.steps, StoredRows(segments_, bases)).view();
     }
     if (!rows->hasRoomFor(kept)) {
       log.truncate(first);
-      return Status(ErrorCode::kUnsupported, "the segment has reached the largest size that it can have");
+      return Status(ErrorCode::kUnsupported,
+                    "the segment has reached the largest size that it can have");
     }
     rows->append(kept);
     publishFrom(first);
@@ -128,7 +130,8 @@ class KeyedPartition::State {
     PartitionSnapshot snapshot;
     for (auto entry = segments_.lower_bound(first_sequence); entry != segments_.end(); ++entry) {
       const VersionedSegment& segment = entry->second;
-      snapshot.segments.push_back({segment.pin(every_version), segment.name(), segment.isDurable()});
+      snapshot.segments.push_back(
+          {segment.pin(every_version), segment.name(), segment.isDurable()});
     }
     if (growing_) snapshot.growing_sequence = lastSequence();
     return snapshot;

@@ -20,8 +20,7 @@ std::string encodeArrivals(Arrivals arrivals) {
 }
 
 Arrivals decodeArrivals(std::string_view bytes, RowId arrival_count) {
-  roaring_bitmap_t* read = roaring::api::roaring_bitmap_portable_deserialize_safe(bytes.data(),
-                                                                                  bytes.size());
+  auto* read = roaring::api::roaring_bitmap_portable_deserialize_safe(bytes.data(), bytes.size());
   ByteReader::require(read != nullptr, "an unreadable set of rows");
   Arrivals arrivals(read);
   ByteReader::require(roaring::api::roaring_bitmap_internal_validate(&arrivals.roaring, nullptr) &&

@@ -109,9 +109,7 @@ class ColumnMerger {
 }  // namespace
 
 RowMerger::RowMerger(const SegmentSpec& spec, const UpsertRules& rules)
-    : out_of_order_column_(rules.out_of_order_column),
-      bases_(spec.types()),
-      merged_(spec.types()) {
+    : out_of_order_column_(rules.out_of_order_column), bases_(spec.types()), merged_(spec.types()) {
   for (size_t i = 0; i < spec.columns.size(); ++i) {
     columns_.push_back({spec.columns[i], rules.strategies[i]});
   }

@@ -62,7 +62,8 @@ void VersionedSegment::truncate(RowId arrival_count) {
 
 void VersionedSegment::setSuperseded(RowId arrival, bool is_superseded) {
   superseded_[arrival] = is_superseded;
-  if (places_.has(arrival)) setLive(places_.rowOf(arrival), !is_superseded && !isTombstone(arrival));
+  if (places_.has(arrival))
+    setLive(places_.rowOf(arrival), !is_superseded && !isTombstone(arrival));
 }
 
 void VersionedSegment::setLive(RowId row, bool is_live) {

@@ -17,7 +17,8 @@ class VersionedSegment {
   // One that is being consumed. `rows` keeps `name` alive.
   VersionedSegment(std::shared_ptr<const Segment> rows, std::string_view name)
       : rows_(std::move(rows)), name_(name) {}
-  // A durable one, of whose rows those in `superseded` have been replaced. Throws as RowPlaces does.
+  // A durable one, of whose rows those in `superseded` have been replaced. Throws as RowPlaces
+  // does.
   VersionedSegment(const std::shared_ptr<const SealedSegment>& file, const RowHistory& history,
                    std::vector<bool> superseded);
 
@@ -28,7 +29,9 @@ class VersionedSegment {
   const RowPlaces& places() const { return places_; }
   RowId arrivalCount() const { return static_cast<RowId>(superseded_.size()); }
   const std::vector<bool>& superseded() const { return superseded_; }
-  bool isTombstone(RowId arrival) const { return arrival < tombstones_.size() && tombstones_[arrival]; }
+  bool isTombstone(RowId arrival) const {
+    return arrival < tombstones_.size() && tombstones_[arrival];
+  }
   // Whether it has the row, and nothing has replaced that.
   bool isLatest(RowId arrival) const {
     return arrival < arrivalCount() && !superseded_[arrival] && places_.has(arrival);

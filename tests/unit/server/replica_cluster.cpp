@@ -341,9 +341,9 @@ void ReplicaCluster::append(const std::string& lines) {
 void ReplicaCluster::start(const InstanceId& server) {
   Machine& machine = parts_->machines.at(server);
   machine.member = parts_->join(server, Role::kServer, machine.peers);
-  parts_->links.at(server).server.replace(std::make_unique<Server>(
-      ServerEnvironment{*machine.member, parts_->deep_store, parts_->files, Path("/") / server,
-                        &machine.log, machine.memory, parts_->scheduler, machine.clock}));
+  parts_->links.at(server).server.replace(std::make_unique<Server>(ServerEnvironment{
+      *machine.member, parts_->deep_store, parts_->files, Path("/") / server,
+      Path("/keys") / server, &machine.log, machine.memory, parts_->scheduler, machine.clock}));
 }
 
 void ReplicaCluster::kill(const InstanceId& server) {

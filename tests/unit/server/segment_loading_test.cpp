@@ -111,9 +111,9 @@ class SegmentLoadingTest : public testing::Test {
   void start(const InstanceId& id) {
     Machine& machine = machines_[id];
     machine.member = join(id, Role::kServer);
-    machine.server =
-        std::make_unique<Server>(ServerEnvironment{*machine.member, deep_store_, machine.disk,
-                                                   "/cache", nullptr, memory_, scheduler_, clock_});
+    machine.server = std::make_unique<Server>(
+        ServerEnvironment{*machine.member, deep_store_, machine.disk, "/cache", "/keys", nullptr,
+                          memory_, scheduler_, clock_});
     peers_.add(id, *machine.server);
   }
   void stop(const InstanceId& id) {

@@ -149,9 +149,9 @@ struct TestCluster::Process {
         coordinator(*broker_member, cluster.memory_, scheduler) {
     peers.add(controller_member->id(), intercepted);
     peers.add(broker_member->id(), broker);
-    server = std::make_unique<Server>(ServerEnvironment{*server_member, deep_store, cluster.files_,
-                                                        kServerSegments, log.get(), cluster.memory_,
-                                                        scheduler, cluster.clock_});
+    server = std::make_unique<Server>(
+        ServerEnvironment{*server_member, deep_store, cluster.files_, kServerSegments, kServerKeys,
+                          log.get(), cluster.memory_, scheduler, cluster.clock_});
     peers.add(server_member->id(), *server);
   }
   ~Process() {

@@ -59,6 +59,7 @@ class TestCluster {
   static constexpr const char* kDeepStore = "/data/deep-store";
   static constexpr const char* kLocalLog = "/data/local-log";
   static constexpr const char* kServerSegments = "/data/segment-cache";
+  static constexpr const char* kServerKeys = "/data/key-index";
 
   TestCluster() : TestCluster(Options()) {}
   explicit TestCluster(Options options);
