@@ -98,7 +98,8 @@ Result<DurableFiles> ServedTable::durableFiles(const SegmentChain& partition) co
 
 void ServedTable::setVersions(int32_t partition, std::shared_ptr<const KeyedPartition> versions) {
   const std::scoped_lock lock(mutex_);
-  versions_[partition].swap(versions);
+  versions_.erase(partition);
+  if (versions) versions_.emplace(partition, std::move(versions));
 }
 
 Result<PinnedRows> ServedTable::pinSnapshots(std::span<const PartitionTail> tails,
@@ -109,7 +110,7 @@ Result<PinnedRows> ServedTable::pinSnapshots(std::span<const PartitionTail> tail
   for (const PartitionTail& tail : tails) {
     const auto versions = versions_.find(tail.partition);
     auto last = live_ranges_.upper_bound({tail.partition, UINT32_MAX});
-    if (versions == versions_.end() || !versions->second || last == live_ranges_.begin() ||
+    if (versions == versions_.end() || last == live_ranges_.begin() ||
         (--last)->first.first != tail.partition || last->second.final_row_count ||
         last->first.second < tail.through_sequence) {
       return stillLoading(tail);

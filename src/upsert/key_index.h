@@ -36,6 +36,7 @@ class KeyIndex {
   Result<std::span<const std::optional<KeyVersion>>> find(const EncodedRows& keys);
 
   size_t memoryBytes() const;
+  bool isSaving() const { return saving_.valid(); }
   // The rows that it has had to read from segments' files.
   uint64_t rebuiltRowCount() const { return rebuilt_row_count_; }
 

@@ -121,6 +121,7 @@ class KeyedPartition::State {
     return is_ready;
   }
 
+  bool isSaving() const { return index_.isSaving(); }
   Status reserveMemory() { return memory_.resize(bytesWanted()); }
   uint64_t rebuiltRowCount() const { return index_.rebuiltRowCount(); }
 
@@ -265,6 +266,8 @@ void KeyedPartition::abandon() { state_->abandon(); }
 Result<bool> KeyedPartition::prepare() {
   return catchFailure([&] { return state_->prepare(); });
 }
+
+bool KeyedPartition::isSaving() const { return state_->isSaving(); }
 
 Status KeyedPartition::reserveMemory() { return state_->reserveMemory(); }
 

@@ -80,6 +80,8 @@ class KeyedPartition {
 
   // One step in the upkeep of the key index. Returns whether rows can be appended.
   Result<bool> prepare();
+  // Whether a checkpoint was under way at that step, which will free memory.
+  bool isSaving() const;
   // For what it holds and a batch more. kResourceLimit if the budget has no room.
   Status reserveMemory();
   // The rows whose keys it has read from files, for want of a checkpoint.
