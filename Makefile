@@ -5,7 +5,7 @@ ENV := scripts/env
 
 export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
 
-.PHONY: all configure run test chaos differential conformance docs lint bench bench-indexes bench-scale clean
+.PHONY: all configure run test chaos differential conformance docs lint bench bench-indexes bench-scale bench-upsert clean
 .NOTPARALLEL:
 
 all: configure
@@ -51,6 +51,9 @@ bench-indexes: all
 bench-scale: configure
 	$(ENV) cmake --build --preset $(PRESET) --target gamay gamay_seed_segments
 	$(ENV) python -m bench.scale $(ARGS)
+
+bench-upsert: all
+	$(ENV) python -m bench.upsert $(ARGS)
 
 clean:
 	rm -rf build

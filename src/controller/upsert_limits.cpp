@@ -21,8 +21,11 @@ std::vector<const SegmentState*> deletableAmong(const TableState& table,
   segments.clear();
   for (const auto& [partition, chain] : table.partitions()) {
     for (const SegmentState* segment : chain) {
-      if (!wanted.contains(segment)) break;
-      segments.push_back(segment);
+      if (wanted.contains(segment)) {
+        segments.push_back(segment);
+      } else if (!segment->record.file || segment->record.file->row_count > 0) {
+        break;
+      }
     }
   }
   return segments;

@@ -13,7 +13,7 @@ namespace gamay {
 void checkTakesSegments(const TableDefinition& table);
 
 // Those of `segments` that can be deleted, in an order in which that can be cut short. In an upsert
-// table, they are those that leave no earlier segment of their partition behind.
+// table, they are those that leave no earlier row of their partition behind.
 std::vector<const SegmentState*> deletableAmong(const TableState& table,
                                                 std::vector<const SegmentState*> segments);
 // The same for all of `names`, which the table must have. Throws a Failure if one cannot be.

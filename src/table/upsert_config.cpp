@@ -286,6 +286,12 @@ void readUpsertConfig(const ConfigNode& table, TableConfig& config) {
   }
   if (!read) return;
   requireWholePartitions(table, table[sectionOf(*read)], config);
+  if (const ConfigNode merge = table["task"]["taskTypeConfigsMap"]["UpsertCompactMergeTask"]) {
+    merge.refuse(
+        "segments of an upsert table are not merged; UpsertCompactionTask shrinks them, and "
+        "deletes "
+        "those that come to be empty");
+  }
   if (read->comparison_columns.empty()) {
     read->comparison_columns = {{config.time_column, "segmentsConfig.timeColumnName"}};
   }

@@ -48,6 +48,8 @@ TEST(UpsertConfigTest, EachFaultIsNamed) {
        "defaultPartialUpsertStrategy"},
       {R"("upsertConfig": {"partialUpsertMergerClass": "a.B"})", "partialUpsertMergerClass"},
       {R"("upsertConfig": {"metadataManagerClass": "a.B"})", "metadataManagerClass"},
+      {R"("upsertConfig": {}, "task": {"taskTypeConfigsMap": {"UpsertCompactMergeTask": {}}})",
+       "UpsertCompactMergeTask"},
       {R"("upsertConfig": {}, "tenants": {"tagOverrideConfig": {"realtimeCompleted": "x_OFFLINE"}})",
        "must stay on the servers"},
   };
