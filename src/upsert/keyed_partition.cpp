@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "common/check.h"
+#include "upsert/history_builder.h"
 #include "upsert/key_index.h"
 #include "upsert/row_judge.h"
 #include "upsert/stored_rows.h"
@@ -35,7 +36,7 @@ class KeyedPartition::State {
   }
 
   Result<KeptRows> append(const BatchView& arrived) {
-    auto& [rows, rules, log, judge, merger] = *growing_;
+    auto& [rows, rules, log, judge, merger, history] = *growing_;
     const RowId first = log.end();
     GAMAY_ASSIGN_OR_RETURN(const auto found, index_.find(judge.keysOf(arrived)));
     const Verdicts& verdicts = judge.judge(arrived, found, segments_);
@@ -53,6 +54,7 @@ class KeyedPartition::State {
     }
     rows->append(kept);
     publishFrom(first);
+    history.follow(log);
     return KeptRows{verdicts.positions, merger.overflowCount()};
   }
 
@@ -64,7 +66,9 @@ class KeyedPartition::State {
       undoFrom(row_count);
     }
     growing_->log.truncate(row_count);
-    auto history = std::make_shared<RowHistory>(historyOf(log, timeBefore(segments_)));
+    growing_->history.follow(log);
+    auto history =
+        std::make_shared<RowHistory>(std::move(growing_->history).finish(timeBefore(segments_)));
     auto lineage = std::make_shared<std::atomic<Lineage>>(Lineage::kUnknown);
     unproven_[log.sequence()] = lineage;
     proveLineage();
@@ -153,6 +157,7 @@ class KeyedPartition::State {
     KeyLog& log;
     RowJudge judge;
     RowMerger merger;
+    HistoryBuilder history;
   };
 
   uint32_t lastSequence() const { return segments_.rbegin()->first; }

@@ -2,31 +2,7 @@
 
 #include <algorithm>
 
-#include "common/bytes.h"
-#include "common/checksum.h"
-
 namespace gamay {
-namespace {
-
-// The checksum of what is put in it, taken a piece at a time.
-class Digest {
- public:
-  ByteWriter& input() {
-    constexpr size_t kPieceBytes = size_t{64} << 10;
-    if (piece_.bytes().size() >= kPieceBytes) {
-      const uint64_t so_far = value();
-      piece_ = {};
-      piece_.put(so_far);
-    }
-    return piece_;
-  }
-  uint64_t value() const { return checksumOf(piece_.bytes()); }
-
- private:
-  ByteWriter piece_;
-};
-
-}  // namespace
 
 const EncodedRows& RowJudge::keysOf(const BatchView& batch) {
   keys_.encodeKeys(batch, rules_.key_columns);
@@ -128,31 +104,6 @@ void RowJudge::keep(const BatchView& batch, size_t position, MergeStep step) {
 
 double timeBefore(const VersionedSegments& segments) {
   return segments.size() < 2 ? kNoTime : std::next(segments.rbegin())->second.latest_time;
-}
-
-RowHistory historyOf(const KeyLog& log, double time_before) {
-  RowHistory history{.arrival_count = log.end(), .latest_time = time_before};
-  Digest digest;
-  for (RowId arrival = 0; arrival < log.end(); ++arrival) {
-    const std::optional<KeyLog::Entry> entry = log.at(arrival);
-    ByteWriter& input = digest.input();
-    input.put(entry.has_value());
-    if (!entry) {
-      history.superseded[log.sequence()].add(arrival);
-      continue;
-    }
-    const RowRef replaced = entry->replaced.value_or(RowRef{log.sequence(), arrival});
-    input.putText(entry->key);
-    input.putText(entry->order);
-    input.put(entry->is_tombstone);
-    input.put(replaced.sequence);
-    input.put(replaced.arrival);
-    if (entry->replaced) history.superseded[replaced.sequence].add(replaced.arrival);
-    if (entry->is_tombstone) history.tombstones.add(arrival);
-    history.latest_time = std::max(history.latest_time, timeOf(entry->order));
-  }
-  history.digest = digest.value();
-  return history;
 }
 
 }  // namespace gamay

@@ -53,6 +53,4 @@ class RowJudge {
 // RowHistory::latest_time of the segment before the last.
 double timeBefore(const VersionedSegments& segments);
 
-RowHistory historyOf(const KeyLog& log, double time_before);
-
 }  // namespace gamay

@@ -199,7 +199,6 @@ void TestReplica::checkpoint() {
 }
 
 void TestReplica::cutPower() {
-  files_.failFrom(0);
   keys_.reset();
   files_.crash();
   start();

@@ -1,0 +1,24 @@
+// Makes a segment's RowHistory from its KeyLog a batch at a time, so that ending it takes no pass.
+#pragma once
+
+#include "common/bytes.h"
+#include "upsert/key_log.h"
+#include "upsert/row_history.h"
+
+namespace gamay {
+
+class HistoryBuilder {
+ public:
+  // Takes the rows that it lacks. If the log has been cut short, it begins again.
+  void follow(const KeyLog& log);
+  // `time_before` is the latest time of the segments before it.
+  RowHistory finish(double time_before) &&;
+
+ private:
+  void add(RowRef row, const std::optional<KeyLog::Entry>& entry);
+
+  RowHistory history_;
+  ByteWriter digested_;  // The checksum of the earlier rows, then the later ones in full.
+};
+
+}  // namespace gamay
