@@ -156,7 +156,7 @@ class KeyedPartition::State {
     const UpsertRules rules;
     KeyLog& log;
     RowJudge judge;
-    RowMerger merger;
+    VersionMerger merger;
     HistoryBuilder history;
   };
 

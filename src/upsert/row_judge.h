@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "upsert/key_log.h"
-#include "upsert/row_merger.h"
+#include "upsert/version_merger.h"
 #include "upsert/versioned_segment.h"
 
 namespace gamay {

@@ -27,9 +27,9 @@ struct MergeStep {
   bool is_out_of_order = false;
 };
 
-class RowMerger {
+class VersionMerger {
  public:
-  RowMerger(const SegmentSpec& spec, const UpsertRules& rules);
+  VersionMerger(const SegmentSpec& spec, const UpsertRules& rules);
 
   // Whether rows are stored otherwise than they arrive,
   bool changesRows() const { return needsBases() || out_of_order_column_; }

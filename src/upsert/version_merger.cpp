@@ -1,4 +1,4 @@
-#include "upsert/row_merger.h"
+#include "upsert/version_merger.h"
 
 #include <algorithm>
 #include <cmath>
@@ -108,7 +108,7 @@ class ColumnMerger {
 
 }  // namespace
 
-RowMerger::RowMerger(const SegmentSpec& spec, const UpsertRules& rules)
+VersionMerger::VersionMerger(const SegmentSpec& spec, const UpsertRules& rules)
     : out_of_order_column_(rules.out_of_order_column), bases_(spec.types()), merged_(spec.types()) {
   for (size_t i = 0; i < spec.columns.size(); ++i) {
     columns_.push_back({spec.columns[i], rules.strategies[i]});
@@ -121,13 +121,13 @@ RowMerger::RowMerger(const SegmentSpec& spec, const UpsertRules& rules)
   }
 }
 
-bool RowMerger::needsBases() const {
+bool VersionMerger::needsBases() const {
   return std::ranges::any_of(columns_, [](const MergedColumn& column) {
     return column.strategy != MergeStrategy::kForceOverwrite;
   });
 }
 
-const Batch& RowMerger::merge(const BatchView& arrived, std::span<const MergeStep> steps,
+const Batch& VersionMerger::merge(const BatchView& arrived, std::span<const MergeStep> steps,
                               const StoredRows& stored) {
   bases_.clear();
   merged_.clear();
