@@ -6,8 +6,11 @@
 #include "ingest/row_writer.h"
 #include "segment/table_spec.h"
 #include "server/backoff.h"
+#include "server/key_folders.h"
 #include "server/replica_steps.h"
 #include "server/sealer.h"
+#include "table/upsert_config.h"
+#include "upsert/keyed_partition.h"
 
 namespace gamay {
 namespace {
@@ -34,11 +37,17 @@ PartitionConsumer::PartitionConsumer(ServerContext& context, ServedTable& served
     : context_(context),
       served_(served),
       on_change_(std::move(on_change)),
+      keys_(orders.source->table->config.upsert
+                ? context.keys.open(orders.source->table->id, first.stream->partition)
+                : nullptr),
       progress_(served, orders.source->table),
       orders_(orders),
       is_replaying_(!is_new),
       latest_orders_(std::move(orders)) {
   beginSegment(first);
+  if (replacesRows(table().config)) served_.setVersions(range_.partition, keys_);
+  if (keys_ && range_.sequence == 0)
+    std::ignore = keys_->follow({});  // It has no file to wait for.
   serveIfComplete();
   report({});
   thread_ = std::thread([this] { run(); });
@@ -69,6 +78,7 @@ void PartitionConsumer::run() {
     has_stopped_ = stopping_;
     if (has_stopped_) break;
   }
+  if (keys_) keys_->abandon();
   on_change_();
 }
 
@@ -79,6 +89,7 @@ Status PartitionConsumer::stepOrRecover() {
     served_.removeLive(range_.partition, range_.sequence, UINT32_MAX);
     is_served_ = false;
     is_damaged_ = true;
+    if (keys_) keys_->abandon();
     return makeError(ErrorCode::kInternal, "the consumer failed, and reads its segment again: {}",
                      error.what());
   }
@@ -100,6 +111,10 @@ Status PartitionConsumer::step() {
   }
   if (move == ReplicaMove::kFinish) return finishSegment(segment);
   if (move == ReplicaMove::kReadToEnd) agreed_end_ = segment.record.stream->end_offset;
+  if (keys_) {
+    GAMAY_ASSIGN_OR_RETURN(const bool can_go_on, prepareKeys());
+    if (!can_go_on) return {};
+  }
 
   if (orders_.source != source_ && isEmpty() && !is_ending_) {
     beginSegment(segment.record);
@@ -161,6 +176,10 @@ void PartitionConsumer::beginSegment(const SegmentRecord& record) {
   if (record.phase != SegmentPhase::kConsuming) agreed_end_ = range_.end_offset;
   segment_ = std::make_shared<LiveSegment>(segmentSpecFor(table().schema, table().config),
                                            context_.memory, segment_name_);
+  if (keys_) {
+    keys_->begin(range_.sequence, {segment_, &segment_->rows}, segment_->name,
+                 resolveUpsert(*table().config.upsert, table().schema));
+  }
   row_offsets_ = {};
   moveTo(range_.start_offset);
   rejections_ = range_.earlier_rejections;
@@ -252,8 +271,9 @@ Status PartitionConsumer::finishSegment(const SegmentState& segment) {
 
   segment_->rejected.dropFrom(end);
   const StreamRange ended_range = range_;
-  const EndedSegment ended{source_->table, range_.partition, segment_name_, segment_,
-                           row_offsets_.rowsBefore(end)};
+  EndedSegment ended{source_->table, range_.partition, segment_name_, segment_,
+                     row_offsets_.rowsBefore(end)};
+  if (keys_) ended.history = keys_->end(ended.row_count);
   context_.sealer.submit(ended);
   // The next segment is served before this one's end leads to it, so no query is refused.
   beginSegment(next);
@@ -269,6 +289,40 @@ Status PartitionConsumer::heldReason() const {
   }
   return makeError(ErrorCode::kUnavailable, "paused{}{}", pause.comment.empty() ? "" : ": ",
                    pause.comment);
+}
+
+// Keys.
+
+Result<bool> PartitionConsumer::prepareKeys() {
+  if (state_ != followed_state_ || !keys_->isWhole()) {
+    GAMAY_ASSIGN_OR_RETURN(const bool can_go_on, followFiles());
+    if (!can_go_on) return false;
+  }
+  Result<bool> is_ready = keys_->prepare();
+  if (is_ready.status().code() == ErrorCode::kResourceLimit) context_.free_memory();
+  return is_ready;
+}
+
+Result<bool> PartitionConsumer::followFiles() {
+  const int32_t partition = range_.partition;
+  const Result<DurableFiles> durable = served_.durableFiles(partitionChain(*state_, partition));
+  if (!durable.ok()) {
+    if (keys_->isWhole()) return true;  // What it has stands in for the files until they come.
+    return makeError(ErrorCode::kResourceLimit, "waiting for the earlier rows: {}",
+                     durable.status().message());
+  }
+  GAMAY_ASSIGN_OR_RETURN(const bool follows, keys_->follow(*durable));
+  if (follows) {
+    followed_state_ = state_;
+    context_.sealer.noteChange(table().id);
+    return true;
+  }
+  const SegmentRecord& first = findInSequence(*state_, partition, durable->next_sequence)->record;
+  logWarning("reading {} again, since the files before it differ from what was read", first.name);
+  served_.removeLive(partition, durable->next_sequence, UINT32_MAX);
+  keys_->abandon();
+  rebuildFrom(first);
+  return false;
 }
 
 // Reading.
@@ -313,11 +367,13 @@ void PartitionConsumer::forgetStream() {
 Status PartitionConsumer::reserveMemory() {
   const auto now = std::chrono::steady_clock::now();
   const size_t bytes = segment_->rows.memoryBytes() + row_offsets_.memoryBytes();
-  if (segment_->memory.resize(bytes + kBatchHeadroomBytes).ok()) {
+  if (segment_->memory.resize(bytes + kBatchHeadroomBytes).ok() &&
+      (!keys_ || keys_->reserveMemory().ok())) {
     memory_expected_by_.reset();
     return {};
   }
-  if (context_.free_memory() || !memory_expected_by_) memory_expected_by_ = now + kMemoryWaitMax;
+  if ((keys_ && keys_->isSaving()) || context_.free_memory() || !memory_expected_by_)
+    memory_expected_by_ = now + kMemoryWaitMax;
   if (now < *memory_expected_by_) {
     return {ErrorCode::kResourceLimit, "paused until sealing frees memory"};
   }
@@ -359,14 +415,12 @@ Status PartitionConsumer::consumeBatch(const SegmentState& segment) {
 
 Result<size_t> PartitionConsumer::append(std::span<const StreamMessage> messages) {
   const DecodedMessages& decoded = decoder_->decode(messages, rowsLacking());
-  if (!segment_->rows.hasRoomFor(decoded.rows)) {
-    is_ending_ = !agreed_end_ && !isEmpty();
-    return Status(ErrorCode::kUnsupported,
-                  "the segment has reached the largest size that it can have");
+  const uint64_t held_before = segment_->rows.rowCount();
+  if (const Status stored = keys_ ? appendByKey(decoded) : appendAll(decoded); !stored.ok()) {
+    is_ending_ = stored.code() == ErrorCode::kUnsupported && !agreed_end_ && !isEmpty();
+    return stored;
   }
-  if (decoded.rows.rows.size > 0) segment_->rows.append(decoded.rows);
-  row_offsets_.add(decoded.offsets);
-  if (is_replaying_ && !agreed_end_) replayed_row_count_ += decoded.rows.rows.size;
+  if (is_replaying_ && !agreed_end_) replayed_row_count_ += segment_->rows.rowCount() - held_before;
   segment_->last_append_ms = context_.clock.nowMillis();
 
   for (const RejectedMessage& bad : decoded.rejected) {
@@ -375,6 +429,27 @@ Result<size_t> PartitionConsumer::append(std::span<const StreamMessage> messages
   }
   addCounts(rejections_.altered_values, decoded.counts);
   return decoded.message_count;
+}
+
+Status PartitionConsumer::appendAll(const DecodedMessages& decoded) {
+  if (!segment_->rows.hasRoomFor(decoded.rows)) {
+    return {ErrorCode::kUnsupported, "the segment has reached the largest size that it can have"};
+  }
+  if (decoded.rows.rows.size > 0) segment_->rows.append(decoded.rows);
+  row_offsets_.add(decoded.offsets);
+  return {};
+}
+
+Status PartitionConsumer::appendByKey(const DecodedMessages& decoded) {
+  if (decoded.offsets.empty()) return {};
+  GAMAY_ASSIGN_OR_RETURN(const KeptRows kept, keys_->append(decoded.rows));
+  std::vector<StreamOffset> offsets;
+  offsets.reserve(kept.positions.size());
+  for (const uint32_t position : kept.positions) offsets.push_back(decoded.offsets[position]);
+  row_offsets_.add(offsets);
+  rejections_.altered_values.rows_filtered += decoded.offsets.size() - offsets.size();
+  rejections_.altered_values.unfit += kept.overflow_count;
+  return {};
 }
 
 // The stream no longer has them. If a peer may, the segment is ended after them, the peer seals it,
@@ -424,7 +499,7 @@ void PartitionConsumer::noteReplay(const Status& outcome) {
 }
 
 void PartitionConsumer::serveIfComplete() {
-  if (is_served_ || is_replaying_ || is_damaged_) return;
+  if (is_served_ || is_replaying_ || is_damaged_ || (keys_ && !keys_->isWhole())) return;
   served_.putLive(range_, std::nullopt, segment_);
   is_served_ = true;
 }
@@ -464,6 +539,12 @@ void PartitionConsumer::setOrders(ConsumerOrders orders) {
 void PartitionConsumer::endEarly() {
   const std::scoped_lock lock(mutex_);
   segment_to_end_early_ = progress_.status().segment;
+  interrupt();
+}
+
+void PartitionConsumer::noteFiles() {
+  if (!keys_) return;
+  const std::scoped_lock lock(mutex_);
   interrupt();
 }
 

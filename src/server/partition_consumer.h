@@ -21,6 +21,8 @@
 
 namespace gamay {
 
+class KeyedPartition;
+
 // A table's stream, as one version of its config and schema describes it.
 struct StreamSource {
   std::shared_ptr<const TableDefinition> table;
@@ -47,6 +49,9 @@ struct ConsumerOrders {
 //
 // It proposes where its segment should end, but ends it only where the record says (nextMove()).
 // So it is all the same whether this replica or another was first.
+//
+// In an upsert or dedup table its rows pass through a KeyedPartition, so it neither reads nor
+// serves before the partition's durable segments are loaded.
 class PartitionConsumer {
  public:
   // `on_change` is called when the ranges in `served`, its replicas or hasStopped() have changed.
@@ -61,6 +66,8 @@ class PartitionConsumer {
   const ConsumerProgress& progress() const { return progress_; }
   // Asks it to end its present segment, to free memory.
   void endEarly();
+  // Tells it that the server has loaded or unloaded files.
+  void noteFiles();
 
   void requestStop();
   bool hasStopped() const;
@@ -87,6 +94,10 @@ class PartitionConsumer {
   Status finishSegment(const SegmentState& segment);
   Status heldReason() const;
 
+  // Keys. These return whether it can go on with its segment in this step.
+  Result<bool> prepareKeys();
+  Result<bool> followFiles();
+
   // Reading.
   Status readOn(const SegmentState& segment);
   Status resumeDecoder(const SegmentState& segment);
@@ -96,6 +107,8 @@ class PartitionConsumer {
   Status consumeBatch(const SegmentState& segment);
   // Returns how many of the messages it took.
   Result<size_t> append(std::span<const StreamMessage> messages);
+  Status appendAll(const DecodedMessages& decoded);
+  Status appendByKey(const DecodedMessages& decoded);
   Status giveUpOffsets(const SegmentState& segment, StreamOffset end);
   void moveTo(StreamOffset position);
 
@@ -117,6 +130,7 @@ class PartitionConsumer {
   ServerContext& context_;
   ServedTable& served_;
   const std::function<void()> on_change_;
+  const std::shared_ptr<KeyedPartition> keys_;  // nullptr without upsert or dedup.
   ConsumerProgress progress_;
 
   // The consumer's thread alone uses these.
@@ -131,6 +145,7 @@ class PartitionConsumer {
   std::optional<StreamOffset> agreed_end_;
   std::shared_ptr<LiveSegment> segment_;
   RowOffsets row_offsets_;
+  std::shared_ptr<const TableState> followed_state_;  // The last whose files `keys_` took.
   StreamOffset position_{};
   Rejections rejections_;
   StreamOffset gaps_end_{};  // It has given up no offset from here on.

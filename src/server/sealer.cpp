@@ -167,6 +167,10 @@ Status Sealer::advance(Job& job) {
     job.is_done = true;
     return {};
   }
+  if (const auto& lineage = job.ended.history.lineage; lineage && *lineage != Lineage::kSound) {
+    job.is_done = *lineage == Lineage::kVoid;  // The consumer reads it again.
+    return {};
+  }
   if (!job.backoff.isDue()) return {};
   // A file that is uploaded already is offered even after another has taken over.
   if (duty == SealDuty::kSeal || job.uploaded) return seal(job);
@@ -217,8 +221,9 @@ Result<SegmentFile> Sealer::writeFile(const EndedSegment& ended) {
   SegmentInfo info;
   GAMAY_RETURN_IF_ERROR(
       cache_.writeAndUpload(ended.table->id, file_name, [&](WritableFile& file) -> Status {
-        GAMAY_ASSIGN_OR_RETURN(WrittenSegment written,
-                               writeSegment(rows, ended.row_count, spec, ended.name, file));
+        GAMAY_ASSIGN_OR_RETURN(
+            WrittenSegment written,
+            writeSegment(rows, ended.row_count, spec, ended.name, file, ended.history.sections));
         info = std::move(written.info);
         return {};
       }));

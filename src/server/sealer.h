@@ -14,6 +14,7 @@
 #include "common/clock.h"
 #include "server/live_segment.h"
 #include "server/segment_cache.h"
+#include "upsert/keyed_partition.h"
 
 namespace gamay {
 
@@ -22,7 +23,8 @@ struct EndedSegment {
   int32_t partition = 0;
   std::string name;
   std::shared_ptr<const LiveSegment> segment;
-  RowId row_count = 0;  // Any further rows are past its end.
+  RowId row_count = 0;   // Any further rows are past its end.
+  EndedHistory history;  // Of an upsert or dedup table.
 };
 
 // Safe to call from any thread. Every replica submits each segment, and keeps it until it is

@@ -4,6 +4,7 @@
 #include "cluster/stream_identity.h"
 #include "common/log.h"
 #include "ingest/local_log.h"
+#include "server/key_folders.h"
 #include "server/sealer.h"
 #include "server/table_topic.h"
 
@@ -118,6 +119,8 @@ void TableStream::dismissConsumers(TableId table, const std::map<int32_t, Segmen
     consumer->stop();
     context_.sealer.forget(table, partition);
     served_.removeLive(partition, 0, UINT32_MAX);
+    served_.setVersions(partition, nullptr);
+    context_.keys.remove(table, partition);
     return true;
   });
 }
@@ -137,6 +140,7 @@ std::optional<ReplicaRecord> TableStream::replicaOf(const SegmentRecord& record)
 
 // Ended is not durable: a segment's rows and messages are kept until its file is loaded.
 Status TableStream::releaseSealedRanges(const TableState& table) {
+  for (const auto& consumer : consumers()) consumer->noteFiles();
   for (const auto& [partition, chain] : table.unsealedPartitions()) {
     const StreamRange& unsealed = *chain.front()->record.stream;
     StreamOffset needed_from = unsealed.start_offset;

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "cluster/computed_columns.h"
-#include "segment/segment_writer.h"
 #include "segment/table_spec.h"
 
 namespace gamay {
@@ -49,11 +48,11 @@ void OutputWriter::append(const BatchView& rows) {
   failIfError(memory_.resize(stage_.memoryBytes()));
 }
 
-SegmentFile OutputWriter::store(const std::string& name) {
+SegmentFile OutputWriter::store(const std::string& name, const SectionSource& sections) {
   SegmentFile file = attempt_.store(table_, [&](WritableFile& output) -> Result<SegmentInfo> {
     const std::unique_ptr<const Segment> rows = stage_.take();
     GAMAY_ASSIGN_OR_RETURN(WrittenSegment written,
-                           writeSegment(*rows, rows->rowCount(), spec_, name, output));
+                           writeSegment(*rows, rows->rowCount(), spec_, name, output, sections));
     return std::move(written.info);
   });
   row_count_ = 0;
@@ -62,7 +61,7 @@ SegmentFile OutputWriter::store(const std::string& name) {
 }
 
 SegmentFile rewriteKeeping(TaskAttempt& attempt, const TaskInput& input, const Segment& segment,
-                           std::span<const RowId> rows) {
+                           std::span<const RowId> rows, const SectionSource& sections) {
   const TableDefinition& table = *attempt.table().definition;
   RowReader reader(table.schema);
   OutputWriter writer(attempt, table);
@@ -70,7 +69,7 @@ SegmentFile rewriteKeeping(TaskAttempt& attempt, const TaskInput& input, const S
     writer.append(
         reader.read(segment, rows.subspan(first, std::min(kBatchRows, rows.size() - first))));
   }
-  SegmentFile file = writer.store(input.segment);
+  SegmentFile file = writer.store(input.segment, sections);
   file.marks = fileOf(attempt, input).marks;
   return file;
 }

@@ -7,6 +7,7 @@
 
 #include "common/batch.h"
 #include "segment/row_stage.h"
+#include "segment/segment_writer.h"
 #include "tasks/task_type.h"
 
 namespace gamay {
@@ -43,7 +44,7 @@ class OutputWriter {
 
   void append(const BatchView& rows);
   // Of the rows since the last call, which may be none.
-  SegmentFile store(const std::string& name);
+  SegmentFile store(const std::string& name, const SectionSource& sections = {});
 
  private:
   TaskAttempt& attempt_;
@@ -57,7 +58,7 @@ class OutputWriter {
 // Stores a new file for the input, with its name and marks but only these rows, which ascend.
 // `segment` is from withAllColumns().
 SegmentFile rewriteKeeping(TaskAttempt& attempt, const TaskInput& input, const Segment& segment,
-                           std::span<const RowId> rows);
+                           std::span<const RowId> rows, const SectionSource& sections = {});
 
 // What the input's record said of its file when the attempt began.
 const SegmentFile& fileOf(const TaskAttempt& attempt, const TaskInput& input);

@@ -10,6 +10,7 @@ const TaskType& purgeTask();
 const TaskType& realtimeToOfflineTask();
 const TaskType& refreshSegmentTask();
 const TaskType& segmentGenerationTask();
+const TaskType& upsertCompactionTask();
 
 TaskInput inputOf(const SegmentState& segment) {
   return {segment.record.name, segment.record.file.value().name};
@@ -19,6 +20,7 @@ std::span<const TaskType* const> taskTypes() {
   static const std::vector<const TaskType*> kTypes = {
       &mergeRollupTask(),       &purgeTask(), &realtimeToOfflineTask(), &refreshSegmentTask(),
       &segmentGenerationTask(),
+      &upsertCompactionTask(),
   };
   return kTypes;
 }

@@ -128,7 +128,7 @@ bool VersionMerger::needsBases() const {
 }
 
 const Batch& VersionMerger::merge(const BatchView& arrived, std::span<const MergeStep> steps,
-                              const StoredRows& stored) {
+                                  const StoredRows& stored) {
   bases_.clear();
   merged_.clear();
   overflow_count_ = 0;
