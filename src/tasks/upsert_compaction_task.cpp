@@ -19,7 +19,7 @@ struct Thresholds {
   int64_t count = 0;
 
   bool isOldEnough(const SegmentFile& file, WallTime now) const {
-    return buffer.count() == 0 || file.time_max_ms.value_or(INT64_MIN) <= millisOf(now - buffer);
+    return buffer.count() == 0 || file.time_max_ms <= (now - buffer).time_since_epoch().count();
   }
   bool areMetBy(const ObsoleteRows& obsolete, const SegmentFile& file) const {
     if (obsolete.is_removable) return true;

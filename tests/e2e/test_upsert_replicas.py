@@ -141,7 +141,8 @@ def apply(model, new):
 
 def test_a_plain_map_through_seals_compactions_restarts_and_a_rebalance(cluster, kafka):
     upsert = upserts.PARTIAL | {"deleteRecordColumn": "gone"}
-    topic = create(cluster, kafka, 2, partitions=2, segment_rows=20, upsertConfig=upsert)
+    members = {"upsertConfig": upsert, "task": upserts.compacting()}
+    topic = create(cluster, kafka, 2, partitions=2, segment_rows=20, **members)
     dice, model = random.Random(6), {}
 
     def assigned_server():
@@ -159,7 +160,11 @@ def test_a_plain_map_through_seals_compactions_restarts_and_a_rebalance(cluster,
         use_servers(cluster, cluster.servers[1:])
         rebalance(cluster)
 
-    steps = [lambda: seal(cluster, "t"), lambda: restart(False), lambda: restart(True)] * 2
+    def compact():
+        seal(cluster, "t")
+        assert upserts.compact(cluster, "t")
+
+    steps = [lambda: seal(cluster, "t"), lambda: restart(False), lambda: restart(True), compact] * 2
     steps += [move]
     dice.shuffle(steps)
     with polling(cluster, "SELECT COUNT(*), DISTINCTCOUNT(k) FROM t") as answers:

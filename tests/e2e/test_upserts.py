@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.e2e import upserts
-from tests.e2e.upserts import latest, polling, row, seal, segments, stored_count
+from tests.e2e.upserts import compact, compacting, latest, polling, row, seal, segments, stored_count
 from tests.harness.gamay import Gamay, json_lines
 from tests.harness.paths import SHARED
 from tests.harness.tables import local_stream
@@ -40,6 +40,55 @@ def test_ten_keys_updated_in_a_loop_always_count_ten(gamay):
     assert all(answer == [[10, 10]] for answer in answers)
     assert latest(gamay, "loop") == [[f"k{k}", 59] for k in range(10)]
     assert (stored_count(gamay, "loop"), len(segments(gamay, "loop")) >= 24) == (600, True)
+
+
+def test_a_tombstone_outlives_every_older_version(gamay):
+    upsert = {"deleteRecordColumn": "gone", "deletedKeysTTL": 10}
+    task = compacting(invalidRecordsThresholdPercent="50", invalidRecordsThresholdCount="1")
+    create(gamay, "tombstone", upsertConfig=upsert, task=task)
+    # The rows of b keep the first segment under the threshold.
+    gamay.append("tombstone", [row("a", 1), row("b", 1), row("b2", 1)])
+    seal(gamay, "tombstone")
+    gamay.append("tombstone", [row("a", 2, gone=True), row("c", 100)])
+    seal(gamay, "tombstone")
+    expected = [["b", 1], ["b2", 1], ["c", 100]]
+    with polling(gamay, "SELECT k, ts FROM tombstone ORDER BY k") as answers:
+        assert compact(gamay, "tombstone")
+    assert all(answer == expected for answer in answers)
+
+    upserts.restart_without_local_state(gamay)
+    assert latest(gamay, "tombstone") == expected
+    stored = gamay.rows("SET skipUpsert=true; SELECT k, ts FROM tombstone ORDER BY k")
+    assert stored == [["a", 1], *expected], "the tombstone has gone, and the old row has not"
+
+
+def test_compaction_drops_only_what_a_sealed_row_replaced(gamay):
+    config = create(gamay, "shrink", segment_rows=100, upsertConfig={}, task=compacting())
+    now = int(time.time() * 1000)
+    for round_number in range(5):
+        gamay.append("shrink", [row(f"k{k}", now + round_number, f"s{k % 7}") for k in range(80)])
+    seal(gamay, "shrink")
+    gamay.append("shrink", [row(f"k{k}", now + 5) for k in range(30)])
+    expected = [[80, 80, 4 * 50 + 5 * 30]]
+
+    gamay.controller.call("PUT", "/tables/shrink", config | {"task": compacting(bufferTimePeriod="1d")})
+    assert not compact(gamay, "shrink")
+    gamay.controller.call("PUT", "/tables/shrink", config)
+    # Those updates sealed the last rows, so these are the ones that are not.
+    seal(gamay, "shrink")
+    gamay.append("shrink", [row(f"k{k}", now + 5) for k in range(30)])
+    totals = f"SELECT COUNT(*), DISTINCTCOUNT(k), SUM(ts - {now}) FROM shrink"
+    with polling(gamay, totals) as answers:
+        while compact(gamay, "shrink"):
+            pass
+    assert all(answer == expected for answer in answers)
+    wait_for("the smaller files", lambda: stored_count(gamay, "shrink"), lambda n: n == 80 + 30)
+    listed = gamay.controller.call("GET", "/segments/shrink?excludeReplacedSegments=true")
+    assert len(listed[0]["REALTIME"]) == 3, "two with live rows, and the consuming one"
+
+    upserts.restart_without_local_state(gamay)
+    gamay.append("shrink", [row("k79", now), row("k78", now + 5)])
+    assert gamay.rows(totals) == [[80, 80, expected[0][2] + 1]]
 
 
 def test_no_shortcut_shows_a_row_that_was_replaced(gamay):

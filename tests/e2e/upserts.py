@@ -9,10 +9,12 @@ from threading import Event
 from tests.harness.gamay import Client
 from tests.harness.network import Endpoint
 from tests.harness.tables import realtime_config, time_field
+from tests.harness.tasks import schedule, wait_for_task
 from tests.harness.waiting import wait_for
 
 WAIT = "waitForStream=true;timeoutMs=100000"
 PARTIAL = {"mode": "PARTIAL", "partialUpsertStrategies": {"s": "OVERWRITE", "n": "INCREMENT"}}
+COMPACTION = "UpsertCompactionTask"
 
 
 def schema(table):
@@ -65,6 +67,18 @@ def seal(gamay, table):
         lambda: gamay.controller.call("GET", f"/tables/forceCommitStatus/{job}"),
         lambda status: status["numberOfSegmentsYetToBeCommitted"] == 0,
     )
+
+
+def compacting(**settings):
+    return {"taskTypeConfigsMap": {COMPACTION: {"bufferTimePeriod": "0d"} | settings}}
+
+
+def compact(gamay, table):
+    """Runs the task once. Returns whether it found anything to do."""
+    tasks = schedule(gamay, COMPACTION, f"{table}_REALTIME")
+    for task in tasks:
+        wait_for_task(gamay, task)
+    return bool(tasks)
 
 
 def remove_local_state(process):

@@ -124,6 +124,20 @@ TEST(UpsertTest, ASnapshotDoesNotChange) {
   EXPECT_EQ(replica.rowsOf(before), (Rows{R"(["a",2])", R"(["b",1])", R"(["c",2])"}));
 }
 
+TEST(UpsertTest, ADeletedRowStaysDeletedOnceItsTombstoneIsCompactedAway) {
+  TestPartition partition(
+      "k STRING, gone BOOLEAN, ts LONG",
+      R"("upsertConfig": {"deleteRecordColumn": "gone", "deletedKeysTTL": 10})");
+  TestReplica replica(partition);
+  replica.add({R"(["a",0,1])", R"(["b",0,1])"});
+  replica.seal();
+  replica.add({R"(["a",1,2])", R"(["c",0,100])"});
+  replica.seal();
+  EXPECT_EQ(partition.compact(1), 1U);
+  replica.loseDisk();
+  EXPECT_EQ(replica.rows(), (Rows{R"(["b",0,1])", R"(["c",0,100])"}));
+}
+
 TEST(UpsertTest, AReplicaWhoseRowsDifferAdoptsTheFileAndSealsNothingThatFollowed) {
   TestPartition partition("k STRING, ts LONG", kFull);
   TestReplica sealer(partition);
