@@ -112,10 +112,8 @@ class UpsertCompactionTask final : public TaskType {
     if (obsolete == found.end()) {
       fail(ErrorCode::kConflict, "segment {} was replaced or deleted", input.segment);
     }
-    const std::string summary =
-        fmt::format("dropped {} of {} rows", obsolete->count, record.file->row_count);
     if (obsolete->is_removable) {
-      return {.removed = {input.segment}, .summary = summary + ", and the segment"};
+      return {.removed = {input.segment}, .summary = "deleted it, as it is empty"};
     }
 
     const std::shared_ptr<const SealedSegment> stored = attempt.open(input);
@@ -126,7 +124,8 @@ class UpsertCompactionTask final : public TaskType {
                                       compaction.kept_rows, compaction.sections);
     // Retention goes by it, and an empty file has none.
     if (!file.time_max_ms) file.time_max_ms = record.file->time_max_ms;
-    return {.rewritten = {{input.segment, std::move(file)}}, .summary = summary};
+    return {.rewritten = {{input.segment, std::move(file)}},
+            .summary = fmt::format("dropped {} of {} rows", obsolete->count, stored->rowCount())};
   }
 };
 

@@ -57,7 +57,7 @@ std::vector<DroppableRows> findDroppableRows(std::span<const DurableFile> files,
     const auto count = static_cast<uint32_t>(droppable.cardinality());
     // The last has the partition's latest time, and a replica that lags may ask where it ended.
     const bool is_removable =
-        count == file.segment->rowCount() && &file != &files.back() && hidesNothing(file, segments);
+        file.segment->rowCount() == 0 && &file != &files.back() && hidesNothing(file, segments);
     found.push_back({count, encodeArrivals(std::move(droppable)), is_removable});
   }
   return found;

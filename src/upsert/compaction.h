@@ -21,7 +21,7 @@ struct DroppableRows {
 };
 
 // For each of `files`. A row may go once a durable one has superseded it, and a tombstone also once
-// its key is forgotten. A segment may go only after every row that it superseded.
+// its key is forgotten. An empty segment may go, but only after every row that it superseded.
 std::vector<DroppableRows> findDroppableRows(std::span<const DurableFile> files,
                                              const SegmentSpec& spec, const UpsertRules& rules);
 

@@ -216,6 +216,7 @@ def test_segments_go_oldest_first_and_none_comes_from_outside(gamay):
     assert run["segmentsDeleted"] == 1, "the third is old too, but hides a row of the second"
     assert latest(gamay, "limits") == [["b", now], ["c", long_ago + 1], ["d", now]]
     gamay.crash_and_restart()
+    send, call = gamay.controller.send, gamay.controller.call
     gamay.append("limits", [row("a", 1)])
     assert [k for [k] in latest(gamay, "limits", "k")] == ["a", "b", "c", "d"]
 
