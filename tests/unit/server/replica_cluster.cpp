@@ -280,7 +280,8 @@ struct ReplicaCluster::Parts {
   std::unique_ptr<QueryCoordinator> coordinator;
 };
 
-ReplicaCluster::ReplicaCluster(const std::vector<InstanceId>& replicas, int64_t segment_rows)
+ReplicaCluster::ReplicaCluster(const std::vector<InstanceId>& replicas, int64_t segment_rows,
+                               std::string_view table_keys)
     : parts_(std::make_unique<Parts>()) {
   setLogLevel(LogLevel::kError);
   Parts& parts = *parts_;
@@ -292,7 +293,7 @@ ReplicaCluster::ReplicaCluster(const std::vector<InstanceId>& replicas, int64_t 
   for (const InstanceId& id : replicas) start(id);
   parts.coordinator =
       std::make_unique<QueryCoordinator>(*parts.broker_member, parts.memory, parts.scheduler);
-  createTable(replicas, segment_rows);
+  createTable(replicas, segment_rows, table_keys);
 }
 
 ReplicaCluster::~ReplicaCluster() {
@@ -301,14 +302,17 @@ ReplicaCluster::~ReplicaCluster() {
   parts_->door.controller.replace(nullptr);
 }
 
-void ReplicaCluster::createTable(const std::vector<InstanceId>& replicas, int64_t segment_rows) {
-  const HttpResponse reply = send("POST", "/tableConfigs",
-                                  bundleOf(fmt::format(R"("realtime": {{
-    "tableName": "t", "tableType": "REALTIME", "tenants": {{}},
+void ReplicaCluster::createTable(const std::vector<InstanceId>& replicas, int64_t segment_rows,
+                                 std::string_view table_keys) {
+  const HttpResponse reply =
+      send("POST", "/tableConfigs",
+           bundleOf(fmt::format(R"("realtime": {{
+    "tableName": "t", "tableType": "REALTIME", "tenants": {{}}, {}
     "segmentsConfig": {{"timeColumnName": "ts", "replication": "{}"}},
     "tableIndexConfig": {{"streamConfigs": {{"streamType": "local",
       "realtime.segment.flush.threshold.segment.rows": "{}"}}}}}})",
-                                                       replicas.size(), segment_rows)));
+                                table_keys, replicas.size(), segment_rows),
+                    table_keys.empty() ? "" : R"("primaryKeyColumns": ["id"],)"));
   if (reply.status != 200) fail(ErrorCode::kInternal, "{}", reply.body);
   waitUntil("the partition", [&] { return !table().unsealed.empty(); });
   assign(replicas);

@@ -29,11 +29,14 @@ class ReplicaCluster {
   using Interceptor = std::function<Status(const InstanceId& caller, std::string_view method,
                                            const std::function<Status()>& deliver)>;
 
-  // Returns once each of `replicas` is consuming.
-  ReplicaCluster(const std::vector<InstanceId>& replicas, int64_t segment_rows);
+  // Returns once each of `replicas` is consuming. `table_keys` are further members of the table's
+  // config, each before a comma. With any, id is the primary key.
+  ReplicaCluster(const std::vector<InstanceId>& replicas, int64_t segment_rows,
+                 std::string_view table_keys = "");
   ~ReplicaCluster();
 
-  void createTable(const std::vector<InstanceId>& replicas, int64_t segment_rows);
+  void createTable(const std::vector<InstanceId>& replicas, int64_t segment_rows,
+                   std::string_view table_keys = "");
   // Gives the segments that are not durable these servers, as a rebalance would.
   void assign(const std::vector<InstanceId>& replicas);
   void append(const std::string& lines);

@@ -60,12 +60,12 @@ class RoutingOnlyBroker final : public BrokerService {
 
 }  // namespace
 
-std::string bundleOf(std::string_view half) {
-  return fmt::format(R"({{"tableName": "t", {}, "schema": {{"schemaName": "t",
+std::string bundleOf(std::string_view half, std::string_view schema_keys) {
+  return fmt::format(R"({{"tableName": "t", {}, "schema": {{"schemaName": "t", {}
     "dimensionFieldSpecs": [{{"name": "id", "dataType": "LONG"}}],
     "dateTimeFieldSpecs": [{{"name": "ts", "dataType": "LONG", "format": "1:MILLISECONDS:EPOCH",
                              "granularity": "1:MILLISECONDS"}}]}}}})",
-                     half);
+                     half, schema_keys);
 }
 
 Result<Totals> totalsOf(const QueryResult& result) {

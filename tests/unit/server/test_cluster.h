@@ -36,8 +36,8 @@ inline constexpr std::string_view kTotalsQuery =
     "SELECT COUNT(*), DISTINCTCOUNT(id), CAST(SUM(id) AS LONG) FROM t";
 Result<Totals> totalsOf(const QueryResult& result);
 
-// The body of POST /tableConfigs, with one half of `t`.
-std::string bundleOf(std::string_view half);
+// The body of POST /tableConfigs, with one half of `t`. Each of `schema_keys` ends in a comma.
+std::string bundleOf(std::string_view half, std::string_view schema_keys = "");
 // A JSON line for each id from `first` to `last`.
 std::string linesOf(int64_t first, int64_t last);
 // A sealed segment of `t` with those ids.
