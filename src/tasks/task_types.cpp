@@ -18,9 +18,9 @@ TaskInput inputOf(const SegmentState& segment) {
 
 std::span<const TaskType* const> taskTypes() {
   static const std::vector<const TaskType*> kTypes = {
-      &mergeRollupTask(),       &purgeTask(), &realtimeToOfflineTask(), &refreshSegmentTask(),
-      &segmentGenerationTask(),
-      &upsertCompactionTask(),
+      &mergeRollupTask(),       &purgeTask(),
+      &realtimeToOfflineTask(), &refreshSegmentTask(),
+      &segmentGenerationTask(), &upsertCompactionTask(),
   };
   return kTypes;
 }
