@@ -6,7 +6,16 @@ import time
 import pytest
 
 from tests.e2e import upserts
-from tests.e2e.upserts import compact, compacting, latest, polling, row, seal, segments, stored_count
+from tests.e2e.upserts import (
+    compact,
+    compacting,
+    latest,
+    polling,
+    row,
+    seal,
+    segments,
+    stored_count,
+)
 from tests.harness.gamay import Gamay, json_lines
 from tests.harness.paths import SHARED
 from tests.harness.tables import local_stream
@@ -71,7 +80,9 @@ def test_compaction_drops_only_what_a_sealed_row_replaced(gamay):
     gamay.append("shrink", [row(f"k{k}", now + 5) for k in range(30)])
     expected = [[80, 80, 4 * 50 + 5 * 30]]
 
-    gamay.controller.call("PUT", "/tables/shrink", config | {"task": compacting(bufferTimePeriod="1d")})
+    gamay.controller.call(
+        "PUT", "/tables/shrink", config | {"task": compacting(bufferTimePeriod="1d")}
+    )
     assert not compact(gamay, "shrink")
     gamay.controller.call("PUT", "/tables/shrink", config)
     # Those updates sealed the last rows, so these are the ones that are not.
@@ -124,7 +135,11 @@ def test_no_shortcut_shows_a_row_that_was_replaced(gamay):
         "invertedIndexColumns": ["s"],
         "rangeIndexColumns": ["n"],
     }
-    hnsw = {"vectorIndexType": "HNSW", "vectorDimension": "2", "vectorDistanceFunction": "EUCLIDEAN"}
+    hnsw = {
+        "vectorIndexType": "HNSW",
+        "vectorDimension": "2",
+        "vectorDistanceFunction": "EUCLIDEAN",
+    }
     config["fieldConfigList"] = [
         {"name": "s", "indexTypes": ["TEXT"]},
         {"name": "v", "indexTypes": ["VECTOR"], "properties": hnsw},
@@ -166,7 +181,9 @@ def test_a_new_column_and_a_pause_keep_the_keys(gamay):
     gamay.controller.call("POST", "/tables/growing/pauseConsumption")
     wait_for(
         "the pause",
-        lambda: not gamay.controller.call("GET", "/tables/growing/pauseStatus")["consumingSegments"],
+        lambda: (
+            not gamay.controller.call("GET", "/tables/growing/pauseStatus")["consumingSegments"]
+        ),
     )
     gamay.crash_and_restart()
     assert gamay.rows("SELECT n, added FROM growing") == [[2, "y"]]
