@@ -34,6 +34,9 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)  # PkgConfig::xxhas
 
 # Asio and Beast are header-only, and the compiler already searches the environment's headers.
 
+# Its package asks for libraries that only its own build needed.
+find_library(ORC_LIBRARY orc REQUIRED)
+
 find_program(THRIFT_COMPILER thrift REQUIRED)
 
 # ZooKeeper's C client is not in conda-forge. Some builds of it use OpenSSL and Cyrus SASL.

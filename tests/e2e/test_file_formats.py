@@ -81,11 +81,7 @@ def test_the_end_of_time_does_not_wrap_around(gamay, writer):
     create(gamay, table, {"until_ms": "LONG"})
     rows = pa.table({"until_ms": [datetime(9999, 12, 31, tzinfo=UTC)]})
     input_format, write, options = WRITERS[writer]
-    content = written(write, rows, **options)
-    if input_format == "orc":  # Arrow reads its timestamps only as nanoseconds.
-        assert "out of range" in gamay.send_file(table, content, "orc").json()["error"]
-        return
-    load(gamay, table, content, input_format, 1)
+    load(gamay, table, written(write, rows, **options), input_format, 1)
     assert gamay.rows(f"SELECT until_ms FROM {table}") == [[253402214400000]]
 
 

@@ -6,10 +6,9 @@
 #include <arrow/util/float16.h>
 #include <simdjson.h>
 
-#include <cmath>
+#include <algorithm>
 
 #include "common/value_text.h"
-#include "net/json_text.h"
 
 namespace gamay {
 namespace {
@@ -33,40 +32,7 @@ nanoseconds unitOf(const arrow::Array& times) {
   return nanoseconds(kNanos.at(static_cast<const TimeType&>(*times.type()).unit()));
 }
 
-// Takes the place of a ColumnWriter for a value inside another. See ingest/logical_text.h.
-struct JsonWriter {
-  std::string& out;
-
-  void addBoolean(bool value) const { out += value ? "true" : "false"; }
-  void addInteger(int64_t value) const { appendInteger(out, value); }
-  void addNumber(std::string_view digits) const { out += digits; }
-  void addDecimal(int64_t unscaled, uint8_t scale) const { appendDecimal(out, unscaled, scale); }
-  void addFloat(float value) const { addFinite(value); }
-  void addReal(double value) const { addFinite(value); }
-  void addUncheckedText(std::string_view text) const { appendJsonString(out, text); }
-  void addBytes(std::string_view bytes) const { addQuoted(appendHex, bytes); }
-  void addUuid(std::span<const char, kUuidBytes> bytes) const { addQuoted(appendUuid, bytes); }
-  void addDate(int64_t days) const { addQuoted(appendDate, days); }
-  void addInstant(int64_t count, nanoseconds unit) const {
-    addQuoted(appendIsoInstant, count, unit);
-  }
-  void addTimeOfDay(int64_t count, nanoseconds unit) const {
-    addQuoted(appendTimeOfDay, count, unit);
-  }
-
-  template <typename Real>
-  void addFinite(Real value) const {
-    out += std::isfinite(value) ? fmt::to_string(value) : "null";
-  }
-  template <typename Append, typename... Args>
-  void addQuoted(Append append, Args... args) const {
-    out += '"';
-    append(out, args...);
-    out += '"';
-  }
-};
-
-// A value, found through any dictionaries, unions and extension types.
+// A value, found through any dictionaries and extension types.
 struct Cell {
   const arrow::Array* array;
   int64_t at;
@@ -98,10 +64,6 @@ struct Cell {
       case ArrowType::DICTIONARY:
         at = as<arrow::DictionaryArray>(*array).GetValueIndex(at);
         array = as<arrow::DictionaryArray>(*array).dictionary().get();
-        return true;
-      case ArrowType::SPARSE_UNION:
-        array =
-            as<arrow::UnionArray>(*array).field(as<arrow::UnionArray>(*array).child_id(at)).get();
         return true;
       default:
         return false;
@@ -210,40 +172,31 @@ bool addScalar(const Cell& cell, Writer& writer) {
        column.field().name, escapeControls(type.ToString()));
 }
 
-void appendJson(std::string& out, const Cell& cell, const ColumnWriter& column) {
-  const auto start_item = [&out] {
-    if (out.back() != '[' && out.back() != '{') out += ',';
-  };
+void appendJson(JsonValueWriter& json, const Cell& cell, const ColumnWriter& column) {
   if (cell.isNull()) {
-    out += "null";
+    json.addNull();
   } else if (cell.id() == ArrowType::LIST) {
-    out += '[';
-    cell.forEachElement([&](const Cell& element) {
-      start_item();
-      appendJson(out, element, column);
-    });
-    out += ']';
+    json.open('[');
+    cell.forEachElement([&](const Cell& element) { appendJson(json, element, column); });
+    json.close(']');
   } else if (cell.id() == ArrowType::MAP) {
-    out += '{';
+    json.open('{');
     cell.forEachElement([&](const Cell& entry) {
       const auto& entries = as<arrow::StructArray>(*entry.array);
-      std::string key;
-      appendJson(key, Cell(*entries.field(0), entry.at), column);
-      start_item();
-      out.append(key.starts_with('"') ? key : jsonString(key)).append(1, ':');
-      appendJson(out, Cell(*entries.field(1), entry.at), column);
+      json.addKeyFrom([&](JsonValueWriter& key) {
+        appendJson(key, Cell(*entries.field(0), entry.at), column);
+      });
+      appendJson(json, Cell(*entries.field(1), entry.at), column);
     });
-    out += '}';
+    json.close('}');
   } else if (cell.id() == ArrowType::STRUCT) {
-    out += '{';
+    json.open('{');
     for (int i = 0; i < cell.array->num_fields(); ++i) {
-      start_item();
-      appendJsonString(out, cell.array->type()->field(i)->name());
-      out += ':';
-      appendJson(out, Cell(*as<arrow::StructArray>(*cell.array).field(i), cell.at), column);
+      json.addKey(cell.array->type()->field(i)->name());
+      appendJson(json, Cell(*as<arrow::StructArray>(*cell.array).field(i), cell.at), column);
     }
-    out += '}';
-  } else if (JsonWriter writer{out}; !addScalar(cell, writer)) {
+    json.close('}');
+  } else if (!addScalar(cell, json)) {
     refuseType(*cell.array->type(), column);
   }
 }
@@ -375,7 +328,7 @@ void ArrowColumn::addRow(int64_t row) {
     if (arrow::is_nested(value.id())) {
       json_.clear();
       appendJson(json_, value, column_);
-      column_.addNested(json_);
+      column_.addNested(json_.text());
     } else if (!addScalar(value, column_)) {
       refuseType(*value.array->type(), column_);
     }

@@ -3,9 +3,9 @@
 #include <arrow/type_fwd.h>
 
 #include <memory>
-#include <string>
 
 #include "ingest/column_writer.h"
+#include "ingest/files/json_value_writer.h"
 
 namespace gamay {
 
@@ -37,7 +37,7 @@ class ArrowColumn {
   Buffer<uint8_t> nulls_;
   Buffer<int64_t> integers_;
   Buffer<std::string_view> texts_;
-  std::string json_;
+  JsonValueWriter json_;
 };
 
 }  // namespace gamay

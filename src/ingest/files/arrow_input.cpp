@@ -32,6 +32,11 @@ void ArrowInput::failAsUnreadable(std::string_view cause) const {
   fail(ErrorCode::kInvalidArgument, "not a readable {} file: {}", format_, escapeControls(cause));
 }
 
+void ArrowInput::requireRowCount(uint64_t declared, uint64_t found) const {
+  if (found != declared)
+    failAsUnreadable(fmt::format("it declares {} rows, but holds {}", declared, found));
+}
+
 arrow::Result<int64_t> ArrowInput::bytesAvailable(int64_t position, int64_t count,
                                                   bool allow_short_read) const {
   const auto size = static_cast<int64_t>(file_.size());

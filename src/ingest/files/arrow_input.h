@@ -1,4 +1,4 @@
-// Lets Arrow read an InputFile.
+// Lets Parquet's and ORC's libraries read an InputFile, and turns their errors into ours.
 #pragma once
 
 #include <arrow/io/interfaces.h>
@@ -22,6 +22,8 @@ class ArrowInput final : public arrow::io::RandomAccessFile {
   // `format` names the file's kind in errors. `file` must outlive this.
   ArrowInput(const InputFile& file, std::string_view format) : file_(file), format_(format) {}
 
+  uint64_t size() const { return file_.size(); }
+
   // Until the next call, each of `ranges` is fetched whole when any of it is first read. This turns
   // Arrow's small reads into few requests.
   void expect(const std::vector<arrow::io::ReadRange>& ranges);
@@ -36,6 +38,7 @@ class ArrowInput final : public arrow::io::RandomAccessFile {
     require(result.status());
     return std::move(result).MoveValueUnsafe();
   }
+  void requireRowCount(uint64_t declared, uint64_t found) const;
   // Runs `work`, in which Parquet's and ORC's libraries may throw what they like.
   template <typename Work>
   auto guard(Work work) const {

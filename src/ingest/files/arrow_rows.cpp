@@ -4,11 +4,8 @@
 #include <arrow/extension_type.h>
 #include <arrow/record_batch.h>
 #include <arrow/type_traits.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-
-#include "common/value_text.h"
 
 namespace gamay {
 namespace {
@@ -22,12 +19,7 @@ Type typeToHold(const arrow::DataType& type) {
     if (extension.extension_name() == "arrow.json") return TypeId::kJson;
     return isUuid(type) ? TypeId::kString : typeToHold(*extension.storage_type());
   }
-  if (id == ArrowType::LIST) {
-    const Type element = typeToHold(*type.field(0)->type());
-    const bool is_nested =
-        element.is_array || element == TypeId::kJson || element == TypeId::kBigDecimal;
-    return is_nested ? TypeId::kJson : element.array();
-  }
+  if (id == ArrowType::LIST) return typeToHoldListOf(typeToHold(*type.field(0)->type()));
   if (arrow::is_nested(id)) return TypeId::kJson;
   if (arrow::is_decimal(id)) {
     const auto& decimal = static_cast<const arrow::DecimalType&>(type);
@@ -50,32 +42,19 @@ Type typeToHold(const arrow::DataType& type) {
 
 }  // namespace
 
-ArrowRows::ArrowRows(std::vector<std::string> names, const ArrowInput& input, RowWriter& rows,
+ArrowRows::ArrowRows(const WantedColumns& wanted, const ArrowInput& input, RowWriter& rows,
                      const FlushRows& flush)
-    : input_(input), rows_(rows), flush_(flush) {
-  const std::vector<std::optional<size_t>> positions = matchColumns(names, rows);
-  for (size_t position = 0; position < names.size(); ++position) {
-    if (std::ranges::count(positions, std::optional(position)) > 0) wanted_.push_back(position);
-  }
-  if (wanted_.empty()) {
-    failForLackOfColumns(
-        rows, fmt::format("it has {}", quoteForMessage(fmt::to_string(fmt::join(names, ", ")))));
-  }
+    : wanted_(wanted), input_(input), rows_(rows), flush_(flush) {
   for (ColumnWriter& column : rows.columns()) copiers_.emplace_back(column);
-  for (const std::optional<size_t> position : positions) {
-    array_of_column_.emplace_back();
-    if (position) array_of_column_.back() = std::ranges::find(wanted_, *position) - wanted_.begin();
-  }
 }
 
-void ArrowRows::add(arrow::RecordBatchReader& batches, const std::function<void()>& after_each) {
+void ArrowRows::add(arrow::RecordBatchReader& batches) {
   while (const auto batch = input_.require(input_.guard([&] { return batches.Next(); }))) {
-    if (batch->num_columns() != std::ssize(wanted_))
+    if (batch->num_columns() != std::ssize(wanted_.positions))
       input_.failAsUnreadable("it lacks a column that it declares");
     input_.require(batch->Validate());
     for (const std::shared_ptr<arrow::Array>& array : batch->columns()) requireSound(*array);
     addBatch(*batch);
-    if (after_each) after_each();
   }
 }
 
@@ -93,29 +72,20 @@ void ArrowRows::requireSound(const arrow::Array& array) const {
 
 void ArrowRows::addBatch(const arrow::RecordBatch& batch) {
   for (size_t i = 0; i < copiers_.size(); ++i) {
-    if (array_of_column_[i]) copiers_[i].start(batch.column(*array_of_column_[i]));
+    if (wanted_.index_of_column[i])
+      copiers_[i].start(batch.column(static_cast<int>(*wanted_.index_of_column[i])));
   }
   for (int64_t first = 0; first < batch.num_rows(); first += kBatchRows) {
     const int64_t count = std::min<int64_t>(kBatchRows, batch.num_rows() - first);
     const auto add = [&](size_t i, ColumnWriter& column) {
-      return array_of_column_[i] ? copiers_[i].add(first, count) : addNullRows(column, count);
+      return wanted_.index_of_column[i] ? copiers_[i].add(first, count)
+                                        : addNullRows(column, count);
     };
     addByColumn(rows_, add,
                 [&](size_t row) { return fmt::format("row {}", row_count_ + row + 1); });
     row_count_ += count;
     flush_();
   }
-}
-
-std::vector<bool> ArrowRows::finish(int64_t declared_rows) const {
-  if (row_count_ != declared_rows) {
-    input_.failAsUnreadable(
-        fmt::format("it declares {} rows, but holds {}", declared_rows, row_count_));
-  }
-  std::vector<bool> present;
-  present.reserve(array_of_column_.size());
-  for (const std::optional<int> array : array_of_column_) present.push_back(array.has_value());
-  return present;
 }
 
 std::vector<SurveyedColumn> surveyArrowSchema(const arrow::Schema& schema) {

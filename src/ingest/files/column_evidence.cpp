@@ -49,6 +49,11 @@ std::optional<std::string> epochFormatOf(const std::string& name, IntegerRange v
 
 }  // namespace
 
+bool hasOnlyMarksOfNumbers(std::string_view text) {
+  if (!absl::ConsumePrefix(&text, "-")) absl::ConsumePrefix(&text, "\u2212");
+  return text.find_first_not_of("0123456789.,\u00A0\u202F") == std::string_view::npos;
+}
+
 void ColumnEvidence::addDeclared(const SurveyedColumn& column) {
   has_nulls_ |= column.has_nulls;
   if (column.type.id == TypeId::kUnknown) return;
@@ -126,9 +131,7 @@ void ColumnEvidence::addCell(std::string_view text, Speller& speller) {
     addNull();
     return addKind(TypeId::kDouble);
   }
-  // Spaces, brackets and inner hyphens are as likely to be a telephone number's.
-  if (absl::StripPrefix(text, "-").find_first_not_of("0123456789.,") == std::string_view::npos ||
-      (is_doubted && parseDouble(text))) {
+  if (hasOnlyMarksOfNumbers(text) || (is_doubted && parseDouble(text))) {
     const Respelling number = speller.number(text);
     if (!number.problem.empty()) return addText(text, number.problem);
     if (addNumber(number.text)) return;

@@ -10,6 +10,10 @@
 
 namespace gamay {
 
+// Whether it has nothing but digits and the marks between them. Spaces, brackets and inner hyphens
+// are as likely to be a telephone number's.
+bool hasOnlyMarksOfNumbers(std::string_view text);
+
 class ColumnEvidence {
  public:
   void addNull() { has_nulls_ = true; }

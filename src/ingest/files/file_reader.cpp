@@ -4,6 +4,9 @@
 #include <absl/strings/match.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
+#include "common/value_text.h"
 #include "ingest/column_names.h"
 
 namespace gamay {
@@ -28,6 +31,12 @@ std::optional<size_t> findOnly(std::span<const std::string> names, std::string_v
 
 }  // namespace
 
+Type typeToHoldListOf(Type element) {
+  const bool is_nested =
+      element.is_array || element == TypeId::kJson || element == TypeId::kBigDecimal;
+  return is_nested ? TypeId::kJson : element.array();
+}
+
 std::string nameOfUnnamedColumn(size_t position) { return fmt::format("column_{}", position + 1); }
 
 std::vector<std::optional<size_t>> matchColumns(std::span<const std::string> names,
@@ -50,6 +59,27 @@ std::vector<std::optional<size_t>> matchColumns(std::span<const std::string> nam
     positions.push_back(position);
   }
   return positions;
+}
+
+WantedColumns::WantedColumns(std::span<const std::string> names, RowWriter& rows)
+    : index_of_column(matchColumns(names, rows)) {
+  for (size_t position = 0; position < names.size(); ++position) {
+    if (std::ranges::count(index_of_column, std::optional(position)) > 0)
+      positions.push_back(position);
+  }
+  if (positions.empty()) {
+    failForLackOfColumns(
+        rows, fmt::format("it has {}", quoteForMessage(fmt::to_string(fmt::join(names, ", ")))));
+  }
+  for (std::optional<size_t>& index : index_of_column) {
+    if (index) index = std::ranges::lower_bound(positions, *index) - positions.begin();
+  }
+}
+
+std::vector<bool> WantedColumns::present() const {
+  std::vector<bool> present(index_of_column.size());
+  for (size_t i = 0; i < present.size(); ++i) present[i] = index_of_column[i].has_value();
+  return present;
 }
 
 void addByColumn(RowWriter& rows, const std::function<void(size_t, ColumnWriter&)>& add,

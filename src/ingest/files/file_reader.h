@@ -32,6 +32,9 @@ std::vector<bool> readOrc(const InputFile& file, RowWriter& rows, const FlushRow
 std::vector<SurveyedColumn> surveyParquet(const InputFile& file);
 std::vector<SurveyedColumn> surveyOrc(const InputFile& file);
 
+// Multi-value if it can be, and else JSON.
+Type typeToHoldListOf(Type element);
+
 // The name of a file's column whose heading is blank.
 std::string nameOfUnnamedColumn(size_t position);
 
@@ -39,6 +42,16 @@ std::string nameOfUnnamedColumn(size_t position);
 // the one that is alike (ingest/column_names.h). Throws if there are several.
 std::vector<std::optional<size_t>> matchColumns(std::span<const std::string> names,
                                                 RowWriter& rows);
+
+// The columns to read from a file that stores each apart.
+struct WantedColumns {
+  std::vector<size_t> positions;                       // Among the file's, ascending.
+  std::vector<std::optional<size_t>> index_of_column;  // In `positions`, for each of the writer's.
+
+  // Throws if there are none.
+  WantedColumns(std::span<const std::string> names, RowWriter& rows);
+  std::vector<bool> present() const;
+};
 
 // Has `add` give each column, by its position, all of a batch's rows. Throws the fault that is in
 // the earliest row, after what `place_of` says of that row.

@@ -105,8 +105,7 @@ DecimalMark decimalMarkOf(const CsvRows& csv, const ReaderOptions& options) {
   std::vector<size_t> numbers;
   for (size_t i = 0; i < csv.header().names.size(); ++i) {
     const auto may_be_number = [](std::string_view cell) {
-      return cell.find_first_not_of("0123456789.,+-eE") == std::string_view::npos ||
-             isWordForNull(cell);
+      return hasOnlyMarksOfNumbers(cell) || parseDouble(cell) || isWordForNull(cell);
     };
     if (std::ranges::all_of(csv.column(i), may_be_number)) numbers.push_back(i);
   }

@@ -1,61 +1,150 @@
-#include <arrow/adapters/orc/adapter.h>
+// ORC's own library is used without Arrow's adapter, which ends the process on some damaged files
+// and cannot read a time after 2262.
+#include <orc/OrcFile.hh>
 
-#include "ingest/files/arrow_rows.h"
+#include <list>
+#include <ostream>
+
+#include "ingest/files/arrow_input.h"
+#include "ingest/files/file_reader.h"
+#include "ingest/files/orc_column.h"
 
 namespace gamay {
 namespace {
 
-// The adapter does not say where in a stripe each column lies, so the stripe is fetched in pieces,
-// as they are touched.
-constexpr int64_t kPieceBytes = int64_t{2} << 20;
+// Each column is several short streams, so a stripe is fetched in pieces, as they are touched.
+constexpr uint64_t kPieceBytes = uint64_t{2} << 20;
+constexpr uint64_t kAllocationBytesMax = uint64_t{1} << 30;
 
-class OrcFile {
+class Stream final : public orc::InputStream {
  public:
-  explicit OrcFile(const InputFile& file) : input_(std::make_shared<ArrowInput>(file, "ORC")) {
-    input_->guard([&] {
-      reader_ = input_->require(
-          arrow::adapters::orc::ORCFileReader::Open(input_, arrow::system_memory_pool()));
-      schema_ = input_->require(reader_->ReadSchema());
-    });
-  }
+  explicit Stream(ArrowInput& input) : input_(input) {}
 
-  const arrow::Schema& schema() const { return *schema_; }
-
-  std::vector<bool> read(RowWriter& writer, const FlushRows& flush) {
-    ArrowRows rows(schema_->field_names(), *input_, writer, flush);
-    std::vector<std::string> names;
-    for (const size_t position : rows.wanted()) {
-      names.push_back(schema_->field(static_cast<int>(position))->name());
-    }
-    const auto look_ahead = [&] { input_->guard([&] { expectStripeOf(rows.rowCount()); }); };
-    look_ahead();
-    const auto batches = input_->require(
-        input_->guard([&] { return reader_->GetRecordBatchReader(kBatchRows, names); }));
-    rows.add(*batches, look_ahead);
-    return rows.finish(reader_->NumberOfRows());
+  uint64_t getLength() const override { return input_.size(); }
+  uint64_t getNaturalReadSize() const override { return kPieceBytes / 2; }
+  const std::string& getName() const override { return name_; }
+  void read(void* target, uint64_t length, uint64_t offset) override {
+    input_.require(input_.ReadAt(static_cast<int64_t>(offset), static_cast<int64_t>(length),
+                                 /*allow_short_read=*/false, target));
   }
 
  private:
-  void expectStripeOf(int64_t row) {
-    for (; next_stripe_ < reader_->NumberOfStripes(); ++next_stripe_) {
-      const auto stripe = reader_->GetStripeInformation(next_stripe_);
-      if (stripe.first_row_id > row) return;
-      const int64_t file_bytes = *input_->GetSize();
-      if (stripe.offset < 0 || stripe.length < 0 || stripe.length > file_bytes - stripe.offset) {
-        input_->failAsUnreadable("a stripe lies past its end");
+  ArrowInput& input_;
+  std::string name_ = "the file";
+};
+
+// The library asks for whatever a damaged length says, and does not look at the result.
+class BoundedPool final : public orc::MemoryPool {
+ public:
+  char* malloc(uint64_t bytes) override {
+    if (bytes > kAllocationBytesMax) {
+      throw std::length_error(fmt::format("{} rows of one column would take more than {} GiB",
+                                          kBatchRows, kAllocationBytesMax >> 30));
+    }
+    return new char[bytes];
+  }
+  void free(char* memory) override { delete[] memory; }
+};
+
+class OrcFile {
+ public:
+  explicit OrcFile(const InputFile& file) : input_(file, "ORC") {
+    input_.guard([&] {
+      reader_ =
+          orc::createReader(std::make_unique<Stream>(input_),
+                            orc::ReaderOptions().setMemoryPool(pool_).setErrorStream(no_log_));
+    });
+    if (reader_->getType().getKind() != orc::STRUCT)
+      input_.failAsUnreadable("its rows have no columns");
+  }
+
+  std::vector<bool> read(RowWriter& rows, const FlushRows& flush) {
+    std::vector<std::string> names;
+    names.reserve(columnCount());
+    for (uint64_t i = 0; i < columnCount(); ++i)
+      names.push_back(reader_->getType().getFieldName(i));
+    const WantedColumns wanted(names, rows);
+    const auto batches = input_.guard([&] {
+      return reader_->createRowReader(orc::RowReaderOptions().include(
+          std::list<uint64_t>(wanted.positions.begin(), wanted.positions.end())));
+    });
+    const auto batch = input_.guard([&] { return batches->createRowBatch(kBatchRows); });
+    const orc::Type& type = batches->getSelectedType();
+
+    uint64_t rows_read = 0;
+    const auto read_batch = [&] {
+      expectStripeOf(rows_read);
+      return batches->next(*batch);
+    };
+    while (input_.guard(read_batch)) {
+      const size_t count = batch->numElements;
+      if (type.getSubtypeCount() != wanted.positions.size() || batch->hasNulls ||
+          !isSoundOrcBatch(type, *batch, count)) {
+        input_.failAsUnreadable(fmt::format("it is damaged after row {}", rows_read));
       }
-      std::vector<arrow::io::ReadRange> pieces;
-      for (int64_t at = 0; at < stripe.length; at += kPieceBytes) {
-        pieces.push_back({stripe.offset + at, std::min(kPieceBytes, stripe.length - at)});
-      }
-      input_->expect(pieces);
+      const auto add = [&](size_t i, ColumnWriter& column) {
+        const std::optional<size_t> field = wanted.index_of_column[i];
+        if (!field) return addNullRows(column, count);
+        addOrcColumn(*type.getSubtype(*field),
+                     *static_cast<orc::StructVectorBatch&>(*batch).fields[*field], count, column);
+      };
+      addByColumn(rows, add,
+                  [&](size_t row) { return fmt::format("row {}", rows_read + row + 1); });
+      rows_read += count;
+      flush();
+    }
+    input_.requireRowCount(reader_->getNumberOfRows(), rows_read);
+    return wanted.present();
+  }
+
+  std::vector<SurveyedColumn> survey() const {
+    std::vector<SurveyedColumn> columns;
+    columns.reserve(columnCount());
+    for (uint64_t i = 0; i < columnCount(); ++i) {
+      const orc::Type& type = *reader_->getType().getSubtype(i);
+      columns.push_back({.name = reader_->getType().getFieldName(i),
+                         .type = typeToHoldOrc(type),
+                         .has_nulls = mayHaveNulls(type)});
+    }
+    return columns;
+  }
+
+ private:
+  uint64_t columnCount() const { return reader_->getType().getSubtypeCount(); }
+
+  bool mayHaveNulls(const orc::Type& column) const {
+    try {
+      const auto statistics =
+          reader_->getColumnStatistics(static_cast<uint32_t>(column.getColumnId()));
+      return statistics->getNumberOfValues() != reader_->getNumberOfRows();
+    } catch (const std::exception&) {  // A file need not have statistics.
+      return true;
     }
   }
 
-  std::shared_ptr<ArrowInput> input_;
-  std::unique_ptr<arrow::adapters::orc::ORCFileReader> reader_;
-  std::shared_ptr<arrow::Schema> schema_;
-  int64_t next_stripe_ = 0;
+  void expectStripeOf(uint64_t row) {
+    while (next_stripe_ < reader_->getNumberOfStripes() && next_stripe_row_ <= row) {
+      const std::unique_ptr<orc::StripeInformation> stripe = reader_->getStripe(next_stripe_++);
+      next_stripe_row_ += stripe->getNumberOfRows();
+      const uint64_t start = stripe->getOffset();
+      const uint64_t length = stripe->getLength();
+      if (length > input_.size() || start > input_.size() - length)
+        input_.failAsUnreadable("a stripe lies past its end");
+      std::vector<arrow::io::ReadRange> pieces;
+      for (uint64_t at = 0; at < length; at += kPieceBytes) {
+        pieces.push_back({static_cast<int64_t>(start + at),
+                          static_cast<int64_t>(std::min(kPieceBytes, length - at))});
+      }
+      input_.expect(pieces);
+    }
+  }
+
+  ArrowInput input_;
+  BoundedPool pool_;
+  std::ostream no_log_{nullptr};
+  std::unique_ptr<orc::Reader> reader_;
+  uint64_t next_stripe_ = 0;
+  uint64_t next_stripe_row_ = 0;
 };
 
 }  // namespace
@@ -64,8 +153,6 @@ std::vector<bool> readOrc(const InputFile& file, RowWriter& rows, const FlushRow
   return OrcFile(file).read(rows, flush);
 }
 
-std::vector<SurveyedColumn> surveyOrc(const InputFile& file) {
-  return surveyArrowSchema(OrcFile(file).schema());
-}
+std::vector<SurveyedColumn> surveyOrc(const InputFile& file) { return OrcFile(file).survey(); }
 
 }  // namespace gamay

@@ -85,9 +85,10 @@ class ParquetFile {
   std::vector<bool> read(RowWriter& writer, const FlushRows& flush) {
     std::vector<std::string> names;
     for (const SchemaField& field : fields()) names.push_back(field.field->name());
-    ArrowRows rows(std::move(names), *input_, writer, flush);
+    const WantedColumns wanted(names, writer);
+    ArrowRows rows(wanted, *input_, writer, flush);
     std::vector<int> leaves;
-    for (const size_t position : rows.wanted()) collectLeaves(fields()[position], leaves);
+    for (const size_t position : wanted.positions) collectLeaves(fields()[position], leaves);
 
     for (int group = 0; group < metadata_->num_row_groups(); ++group) {
       std::unique_ptr<parquet::arrow::FileReader> reader;
@@ -99,7 +100,8 @@ class ParquetFile {
       });
       rows.add(*batches);
     }
-    return rows.finish(metadata_->num_rows());
+    input_->requireRowCount(metadata_->num_rows(), rows.rowCount());
+    return wanted.present();
   }
 
   std::vector<SurveyedColumn> survey() const {
@@ -141,7 +143,7 @@ class ParquetFile {
   GroupPlan planGroup(const parquet::RowGroupMetaData& group,
                       const std::vector<int>& leaves) const {
     GroupPlan plan;
-    const int64_t file_bytes = *input_->GetSize();
+    const auto file_bytes = static_cast<int64_t>(input_->size());
     int64_t stored_bytes = 0;
     double decoded_bytes = 1;
     for (const int leaf : leaves) {

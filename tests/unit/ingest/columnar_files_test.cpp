@@ -210,6 +210,7 @@ TEST(ColumnarFiles, EveryCodecIsRead) {
   std::vector<int> numbers(5000);
   std::iota(numbers.begin(), numbers.end(), 0);
   Rows expected;
+  expected.reserve(numbers.size());
   for (const int number : numbers) expected.push_back(fmt::to_string(number));
   const std::vector<FileColumn> columns = {{"c", arrow::int32(), fmt::format("{}", numbers)}};
   const TestTable table = TestTable::of({"c INT"});
@@ -248,16 +249,21 @@ TEST(Orc, ADamagedFileGivesRowsOrOneError) {
   const TestTable table =
       TestTable::of({"s STRING", "unit_price DOUBLE", "at LONG", "tags STRING[]", "m JSON"});
   const std::string file = orcOf(columnsOfManyTypes());
-  std::mt19937 random(4);
-  for (int round = 0; round < 500; ++round) {
+  for (size_t at = 0; at < file.size(); ++at) {
     std::string damaged = file;
-    damaged[random() % damaged.size()] ^= static_cast<char>(1 << (random() % 8));
+    damaged[at] ^= 0x40;
     const Rows rows = table.read(damaged, "orc");
-    ASSERT_EQ(rows.size(), !rows.empty() && rows[0].starts_with("error: ") ? 1 : 2)
-        << "round " << round;
-    ASSERT_THAT(table.read(file.substr(0, random() % file.size()), "orc"),
-                ElementsAre(StartsWith("error: ")));
+    ASSERT_EQ(rows.size(), !rows.empty() && rows[0].starts_with("error: ") ? 1 : 2) << at;
+    ASSERT_THAT(table.read(file.substr(0, at), "orc"), ElementsAre(StartsWith("error: "))) << at;
   }
+}
+
+TEST(Orc, AUnionGivesTheValueThatItHolds) {
+  const auto type =
+      arrow::sparse_union({arrow::field("n", arrow::int32()), arrow::field("s", arrow::utf8())});
+  EXPECT_THAT(TestTable::of({"c STRING"})
+                  .read(orcOf({{"c", type, R"([[0, 7], [1, "x"], [0, 8]])"}}), "orc"),
+              ElementsAre("7", "x", "8"));
 }
 
 TEST(ColumnarFiles, ASurveyGoesByTheSchema) {
@@ -272,7 +278,7 @@ TEST(ColumnarFiles, ASurveyGoesByTheSchema) {
     EXPECT_THAT(found,
                 ElementsAre("Unit_Price " + Type::decimal(2).name(), "skipped JSON", "at TIMESTAMP",
                             "on DATE", "tags STRING_ARRAY", "m JSON", "s STRING"));
-    EXPECT_EQ(survey.columns()[2].has_nulls, format == FileFormat::kOrc);
+    EXPECT_FALSE(survey.columns()[2].has_nulls);
     EXPECT_TRUE(survey.columns()[3].has_nulls);
   }
 }
