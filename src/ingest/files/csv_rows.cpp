@@ -65,6 +65,7 @@ bool CsvRows::next() {
                            std::string_view());
     }
   }
+  row_count_ += size_;
   return size_ > 0;
 }
 
@@ -184,6 +185,7 @@ void CsvRows::addRow(std::span<const CsvCell> cells) {
     return;
   }
   // Some writers end each line with a delimiter, or only the header.
+  const bool is_overlong = cells.size() > width_;
   while (cells.size() > width_ && is_empty(cells.back())) cells = cells.first(cells.size() - 1);
   if (cells.size() != width_ && (cells.size() + 1 != width_ || !header_.names.back().empty())) {
     fail(ErrorCode::kInvalidArgument,
@@ -197,6 +199,7 @@ void CsvRows::addRow(std::span<const CsvCell> cells) {
     const bool is_null = i >= cells.size() || is_blank(cells[i]);
     cell(i) = is_null ? std::string_view() : unescaped_.copy(cells[i].text);
   }
+  if (is_overlong && overlong_rows_++ == 0) first_overlong_line_ = tokenizer_.line();
   lines_[size_++] = tokenizer_.line();
 }
 
@@ -234,6 +237,12 @@ std::vector<std::string> CsvRows::notes() const {
     notes.push_back(
         fmt::format("rows of nothing but delimiters, skipped by the reader's ignoreEmptyLines: {}",
                     blank_rows_));
+  }
+  if (overlong_rows_ > 0 && overlong_rows_ < row_count_) {
+    notes.push_back(
+        fmt::format("rows that, unlike the others, have an extra empty cell, such as line {} "
+                    "(check for a delimiter that should be in quotes): {}",
+                    first_overlong_line_, overlong_rows_));
   }
   return notes;
 }

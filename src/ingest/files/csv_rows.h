@@ -75,7 +75,11 @@ class CsvRows {
   std::vector<std::string_view> cells_;
   std::vector<size_t> lines_;
   TextArena unescaped_;
+
+  uint64_t row_count_ = 0;
   uint64_t blank_rows_ = 0;
+  uint64_t overlong_rows_ = 0;  // With empty cells past the header's last.
+  size_t first_overlong_line_ = 0;
 };
 
 }  // namespace gamay

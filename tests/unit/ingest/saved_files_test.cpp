@@ -92,6 +92,7 @@ TEST_F(SavedFile, LoadsAndIsSurveyedAsTheCleanOneIs) {
           {{"1234.5", "\"1,234.50\""}, {"2024-01-02", "1/2/2024"}, {"2024-03-15", "3/15/2024"}}),
       cleanWith({{"2024-01-02", "02/01/2024"}, {"2024-03-15", "15/03/2024"}}),
       cleanWith({{"2024-01-02", "2 Jan 2024"}, {"2024-03-15", "\"Friday, March 15th, 2024\""}}),
+      cleanWith({{",", ";"}, {"1234.5", "1\u00A0234,5"}, {"-7.75", "\u22127,75"}}),
       cleanWith({{"2024-01-02", "2024/01/02"}, {"order_date", "order date "}}),
   };
   for (const std::string& variant : variants) {
@@ -153,6 +154,8 @@ TEST_F(SavedFile, WhatWasSkippedOrLooksAmissIsReported) {
   EXPECT_THAT(summary.warnings(),
               ElementsAre(HasSubstr("lacks: amount, order_date"), HasSubstr("header is on line 2"),
                           HasSubstr("line 4 starts with 'Total'")));
+  EXPECT_THAT(csv("id,amount,city\n1,2,Lyon\n2,12,5,\n"), testing::SizeIs(2));
+  EXPECT_THAT(summary.notes, ElementsAre(HasSubstr("extra empty cell, such as line 3")));
   EXPECT_EQ(csv("id\n" + std::string(kClean), {{"skipLines", "1"}}), expected);
   EXPECT_THAT(summary.warnings(), IsEmpty());
 }
