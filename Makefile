@@ -1,11 +1,14 @@
 # Each target first installs whatever it is missing; see docs/building.md.
 PRESET ?= release
+# These tests mostly wait, so there are more workers than a small machine has cores.
+WORKERS ?= 3
 BUILD := build/$(PRESET)
 ENV := scripts/env
 
 export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
 
-.PHONY: all configure run test chaos differential conformance docs lint bench bench-indexes bench-scale bench-upsert clean
+.PHONY: all configure run test chaos differential conformance docs lint clean
+.PHONY: bench bench-indexes bench-load bench-scale bench-upsert
 .NOTPARALLEL:
 
 all: configure
@@ -23,7 +26,7 @@ run: all
 test: configure
 	$(ENV) cmake --build --preset $(PRESET) --target all unit_tests
 	$(ENV) ctest --preset $(PRESET) --parallel
-	$(ENV) pytest $(ARGS)
+	$(ENV) pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 chaos: all
 	GAMAY_CHAOS_FAULTS=$(or $(FAULTS),200) GAMAY_CHAOS_SEED=$(or $(SEED),$$(date +%s)) \
@@ -47,6 +50,9 @@ bench: all
 
 bench-indexes: all
 	$(ENV) --file bench/environment.yml python -m bench.indexes $(ARGS)
+
+bench-load: all
+	$(ENV) --file bench/environment.yml python -m bench.load $(ARGS)
 
 bench-scale: configure
 	$(ENV) cmake --build --preset $(PRESET) --target gamay gamay_seed_segments

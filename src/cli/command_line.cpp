@@ -9,6 +9,7 @@
 #include "cli/add_schema_command.h"
 #include "cli/add_table_command.h"
 #include "cli/ingestion_job_command.h"
+#include "cli/load_command.h"
 #include "cli/node.h"
 #include "cli/quickstart.h"
 #include "cli/restore_command.h"
@@ -83,6 +84,29 @@ void addQuickstart(CLI::App& app) {
   command->add_option("--data-dir", options->data_dir, "By default, a temporary folder")
       ->type_name("DIR");
   addStandaloneFlags(*command, *options);
+}
+
+void addLoad(CLI::App& app) {
+  const auto [command, options] =
+      addCommand(app, "load", "Make a table from files, inferring its schema", runLoad);
+  command->add_option("files", options->files, "Files or folders, local or s3://")->required();
+  command->add_option("--table", options->table, "By default, after the first file");
+  command->add_option("--format", options->format, "By default, what each file's content shows");
+  command->add_option("--reader", options->reader_properties, "Such as delimiter=';'")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  command->add_option("--s3", options->s3_properties, "Such as region=eu-west-1")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  command->add_flag("--dry-run", options->only_shows, "Only show the schema and table config");
+  command->add_option("--query", options->query, "Run this SQL after the load, and exit");
+  CLI::Option* controller = command->add_option("--controller", options->controller_url,
+                                                "By default, this machine's, started if need be");
+  command->add_option("--broker", options->broker_url, "For --query")->needs(controller);
+  command->add_option("--data-dir", options->server.data_dir, "Start a server on this folder")
+      ->type_name("DIR")
+      ->excludes(controller);
+  addStandaloneFlags(*command, options->server);
 }
 
 // Fills the flags that the command line left out.
@@ -294,6 +318,7 @@ int runCommandLine(int argument_count, const char* const* arguments) {
   app.set_version_flag("--version", "gamay " GAMAY_VERSION);
   app.require_subcommand(1);
   addQuickstart(app);
+  addLoad(app);
   addStandalone(app);
   addNode(app, Role::kController, "controller", "StartController", 9000);
   addNode(app, Role::kBroker, "broker", "StartBroker", 8099);

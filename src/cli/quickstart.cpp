@@ -8,11 +8,11 @@
 
 #include "cli/demo_data.h"
 #include "cli/sql_command.h"
+#include "cli/trial_server.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "net/http_client.h"
 #include "net/multipart.h"
-#include "storage/temporary_directory.h"
 
 namespace gamay {
 namespace {
@@ -25,8 +25,6 @@ constexpr int64_t kSalesEndMs = 1'767'225'600'000;
 constexpr int64_t kRequestsPerSecond = 200;
 constexpr milliseconds kFirstRequestsSpan = std::chrono::seconds(10);
 constexpr milliseconds kFeedInterval(500);
-constexpr milliseconds kReadyTimeMax = std::chrono::minutes(5);
-constexpr milliseconds kReadyPollInterval(10);
 
 constexpr std::array kTourQueries = {
     "SELECT category, COUNT(*) AS sales, SUM(amount) AS revenue FROM sales "
@@ -107,34 +105,17 @@ class RequestFeed {
   std::jthread thread_;
 };
 
-Status waitUntilReady(const Standalone& standalone) {
-  const auto deadline = std::chrono::steady_clock::now() + kReadyTimeMax;
-  while (!standalone.isReady()) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      return {ErrorCode::kTimeout, "the data folder's tables did not load in time"};
-    }
-    std::this_thread::sleep_for(kReadyPollInterval);
-  }
-  return {};
-}
-
-void printTour(const HttpClient& controller, const HttpClient& broker, std::string_view data) {
-  const bool is_default_broker = broker.url() == HttpClient("127.0.0.1", 8099).url();
-  const std::string command =
-      is_default_broker ? "gamay sql" : fmt::format("gamay sql --broker {}", broker.url());
+void printTour(const TrialServer& server) {
+  const HttpClient broker = server.broker();
+  const std::string command = sqlCommandFor(broker.url());
   std::string tour;
   for (const std::string sql : kTourQueries) {
     const Result<std::string> answer = answerAsText({.sql = sql, .broker_url = broker.url()});
     tour += fmt::format("\n$ {} \"{}\"\n{}", command, sql,
                         answer.ok() ? *answer : answer.status().message() + '\n');
   }
-  tour += fmt::format(
-      "\nGamay is running. Ctrl-C stops it.\n"
-      "  Controller  {}\n"
-      "  Broker      {}\n"
-      "  Data        {}\n"
-      "  Tables      sales (batch), requests (live, {} events a second)\n",
-      controller.url(), broker.url(), data, kRequestsPerSecond);
+  tour += fmt::format("\n{}  Tables      sales (batch), requests (live, {} events a second)\n",
+                      server.description(), kRequestsPerSecond);
   std::fputs(tour.c_str(), stdout);
   std::fflush(stdout);
 }
@@ -143,27 +124,15 @@ void printTour(const HttpClient& controller, const HttpClient& broker, std::stri
 
 Status runQuickstart(const StandaloneOptions& options) {
   const StopSignal stop_signal;
-  setLogLevel(LogLevel::kWarning);
-  StandaloneOptions resolved = options;
-  std::optional<TemporaryDirectory> temporary;
-  if (options.data_dir.empty()) {
-    GAMAY_ASSIGN_OR_RETURN(temporary, TemporaryDirectory::create("gamay-quickstart"));
-    resolved.data_dir = temporary->path();
-  }
-  GAMAY_ASSIGN_OR_RETURN(const auto standalone, Standalone::start(resolved));
-  GAMAY_RETURN_IF_ERROR(waitUntilReady(*standalone));
-
-  const std::string host = options.host == "0.0.0.0" ? "127.0.0.1" : options.host;
-  const HttpClient controller(host, standalone->controllerPort());
-  const HttpClient broker(host, standalone->brokerPort());
+  GAMAY_ASSIGN_OR_RETURN(const TrialServer server, TrialServer::start(options));
+  const HttpClient controller = server.controller();
   GAMAY_RETURN_IF_ERROR(loadSales(controller).withContext("cannot load the table sales"));
   GAMAY_RETURN_IF_ERROR(createUnlessPresent(controller, kDemoRequests)
                             .withContext("cannot create the table requests"));
-  RequestFeed feed(broker);
+  RequestFeed feed(server.broker());
   GAMAY_RETURN_IF_ERROR(feed.start().withContext("cannot feed the table requests"));
 
-  printTour(controller, broker,
-            resolved.data_dir.string() + (temporary ? " (removed on exit; see --data-dir)" : ""));
+  printTour(server);
   stop_signal.wait();
   return {};
 }

@@ -128,6 +128,11 @@ Result<std::string> answerAsText(const SqlOptions& options) {
   }
 }
 
+std::string sqlCommandFor(std::string_view broker_url) {
+  const bool is_default = broker_url == HttpClient("127.0.0.1", 8099).url();
+  return is_default ? "gamay sql" : fmt::format("gamay sql --broker {}", broker_url);
+}
+
 Status runSql(const SqlOptions& options) {
   SqlOptions resolved = options;
   if (options.sql == "-") {

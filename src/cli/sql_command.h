@@ -22,4 +22,7 @@ Status runSql(const SqlOptions& options);
 // SQL.
 Result<std::string> answerAsText(const SqlOptions& options);
 
+// How a shell command that asks this broker begins.
+std::string sqlCommandFor(std::string_view broker_url);
+
 }  // namespace gamay

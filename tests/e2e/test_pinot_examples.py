@@ -1,42 +1,143 @@
-"""Pinot's CSV examples load from their unchanged files, with Pinot's commands."""
+"""Pinot's examples run from their unchanged files, with Pinot's commands.
+
+Their old rows outlast their retention here, since a new segment is kept for some hours.
+"""
 
 import csv
+import json
 import shutil
 from collections import Counter
+from datetime import datetime
 from decimal import Decimal
 
+import fastavro
+import pyarrow.parquet
 import pytest
 
 from tests.harness.gamay import run_command
+from tests.harness.kafka import Topic
 from tests.harness.paths import SHARED
 
-EXAMPLES = SHARED / "pinot-examples/batch"
+EXAMPLES = SHARED / "pinot-examples"
 
 pytestmark = pytest.mark.skipif(not EXAMPLES.is_dir(), reason=f"{EXAMPLES} is absent")
 
 
+def records_in(folder):
+    """The rows of an example's data, as other readers than Gamay's see them."""
+    records = []
+    for path in sorted(folder.glob("rawdata/**/*.*")):
+        if path.suffix == ".parquet":
+            records += pyarrow.parquet.ParquetFile(path).read().to_pylist()
+        elif path.suffix == ".avro":
+            with path.open("rb") as file:
+                records += fastavro.reader(file)
+        else:
+            with path.open(newline="") as file:
+                records += csv.DictReader(file) if path.suffix == ".csv" else map(json.loads, file)
+    return records
+
+
+def add_table(gamay, config_file, schema_file):
+    return run_command(
+        *("AddTable", "-schemaFile", schema_file, "-tableConfigFile", config_file),
+        *("-controllerHost", "127.0.0.1", "-controllerPort", gamay.controller.port, "-exec"),
+    )
+
+
 def load(gamay, scratch, example):
-    """Loads an example, and returns its rows as Python's own CSV reader sees them."""
-    folder = shutil.copytree(EXAMPLES / example, scratch / "examples/batch" / example)
+    """Loads a batch example, and returns its records."""
+    folder = shutil.copytree(EXAMPLES / "batch" / example, scratch / "examples/batch" / example)
     for path in [folder, *folder.rglob("*")]:
         path.chmod(0o755)  # The originals may be read-only, and the job writes beside them.
-    commands = [
+    [config], [schema] = folder.glob("*_table_config.json"), folder.glob("*_schema.json")
+    added = add_table(gamay, config, schema)
+    assert added.returncode == 0, added.stdout
+    job = run_command(
+        *("LaunchDataIngestionJob", "-jobSpecFile", folder / "ingestionJobSpec.yaml"),
+        *("-controllerURI", gamay.controller.url),
+        cwd=scratch,
+    )
+    assert job.returncode == 0, job.stdout
+    return records_in(folder)
+
+
+def add_stream_table(gamay, scratch, config_file, topic):
+    """Only the addresses of the config change."""
+    config = json.loads(config_file.read_text())
+    [stream] = config["ingestionConfig"]["streamIngestionConfig"]["streamConfigMaps"]
+    if stream["streamType"] == "kafka":
+        stream["stream.kafka.broker.list"] = topic.brokers
+        stream["stream.kafka.topic.name"] = topic.name
+    (scratch / "table.json").write_text(json.dumps(config))
+    [schema] = config_file.parent.glob("*_schema.json")
+    return add_table(gamay, scratch / "table.json", schema)
+
+
+def stream(gamay, scratch, kafka, example):
+    """Publishes a stream example's records as JSON, and returns them once they are read."""
+    folder = EXAMPLES / "stream" / example
+    topic = Topic(kafka.port, partitions=1)
+    records = records_in(folder)
+    topic.produce((0, json.dumps(record).encode()) for record in records)
+    [config] = folder.glob("*_table_config.json")
+    added = add_stream_table(gamay, scratch, config, topic)
+    assert added.returncode == 0, added.stdout
+    gamay.rows(f"SELECT COUNT(*) FROM {example}", "waitForStream=true;timeoutMs=60000")
+    return records
+
+
+def assert_flights(gamay, flights):
+    assert gamay.count("airlineStats") == len(flights) == 9746
+    rows = gamay.rows(
+        "SELECT Carrier, FlightNum, Origin, CAST(ts AS LONG), RandomAirports FROM airlineStats "
+        "LIMIT 10000"
+    )
+    assert sorted(rows) == sorted(
         [
-            *("AddTable", "-schemaFile", folder / f"{folder.name}_schema.json"),
-            *("-tableConfigFile", folder / f"{folder.name}_offline_table_config.json"),
-            *("-controllerHost", "127.0.0.1", "-controllerPort", gamay.controller.port, "-exec"),
-        ],
-        [
-            *("LaunchDataIngestionJob", "-jobSpecFile", folder / "ingestionJobSpec.yaml"),
-            *("-controllerURI", gamay.controller.url),
-        ],
-    ]
-    for command in commands:
-        result = run_command(*command, cwd=scratch)
-        assert result.returncode == 0, result.stdout
-    [data] = folder.glob("rawdata/*.csv")
-    with data.open(newline="") as file:
-        return list(csv.DictReader(file))
+            *(flight["Carrier"], flight["FlightNum"], flight["Origin"]),
+            *(flight["DaysSinceEpoch"] * 86_400_000, flight["RandomAirports"] or ["null"]),
+        ]
+        for flight in flights
+    )
+
+
+def test_airline_stats(gamay, tmp_path):
+    assert_flights(gamay, load(gamay, tmp_path, "airlineStats"))
+
+
+def test_starbucks_stores(gamay, tmp_path):
+    stores = load(gamay, tmp_path, "starbucksStores")
+    assert gamay.count("starbucksStores") == len(stores) == 6443
+    query = "SELECT COUNT(*) FROM starbucksStores WHERE ST_Y(location_st_point) > 45"
+    assert gamay.rows(query) == [[sum(float(store["lat"]) > 45 for store in stores)]]
+
+
+def test_clickstream_funnel(gamay, tmp_path):
+    clicks = load(gamay, tmp_path, "clickstreamFunnel")
+    assert gamay.count("clickstreamFunnel") == len(clicks) == 16
+
+
+def test_unnest(gamay, tmp_path):
+    load(gamay, tmp_path, "testUnnest")
+    assert gamay.count("testUnnest") == 3
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        "clientSalaryNulls",
+        *(f"ssb/{table}" for table in ("customer", "dates", "lineorder", "part", "supplier")),
+    ],
+)
+def test_avro_tables(gamay, tmp_path, example):
+    records = load(gamay, tmp_path, example)
+    table = example.split("/")[-1]
+    response = gamay.query(f"SELECT * FROM {table} LIMIT 1000000", "enableNullHandling=true")
+    names = response["resultTable"]["dataSchema"]["columnNames"]
+    assert Counter(map(tuple, response["resultTable"]["rows"])) == Counter(
+        tuple(record[name] for name in names) for record in records
+    )
 
 
 def test_billing(gamay, tmp_path):
@@ -66,3 +167,44 @@ def test_lookup_in_the_baseball_teams(gamay, tmp_path):
         "FROM dimBaseballTeams LIMIT 1000"
     )
     assert dict(rows) == {record["teamID"]: record["teamName"] for record in records}
+
+
+def test_streamed_airline_stats(gamay, tmp_path, kafka):
+    flights = stream(gamay, tmp_path, kafka, "airlineStats")
+    assert_flights(gamay, flights)
+
+
+def test_streamed_daily_sales_are_aggregated(gamay, tmp_path, kafka):
+    totals = {}
+    for sale in stream(gamay, tmp_path, kafka, "dailySales"):
+        key = sale["product_name"], sale["timestamp"] // 86_400_000
+        count, total = totals.get(key, (0, 0))
+        totals[key] = count + 1, total + sale["price"]
+    rows = gamay.rows(
+        "SELECT product_name, daysSinceEpoch, sales_count, total_sales FROM dailySales"
+    )
+    assert sorted(rows) == sorted([*key, *total] for key, total in totals.items())
+
+
+def test_streamed_github_events(gamay, tmp_path, kafka):
+    events = stream(gamay, tmp_path, kafka, "githubEvents")
+    rows = gamay.rows("SELECT id, CAST(created_at_timestamp AS LONG) FROM githubEvents LIMIT 1000")
+    assert sorted(rows) == sorted(
+        [event["id"], datetime.fromisoformat(event["created_at"]).timestamp() * 1000]
+        for event in events
+    )
+
+
+def test_stream_configs_without_data_are_accepted_or_refused_by_name(gamay, tmp_path, kafka):
+    topic = Topic(kafka.port, partitions=2)
+    configs = sorted(EXAMPLES.glob("stream/*/*_table_config.json"))
+    without_data = [config for config in configs if not (config.parent / "rawdata").exists()]
+    assert len(without_data) == 8
+    for config in without_data:
+        added = add_stream_table(gamay, tmp_path, config, topic)
+        if "kinesis" in config.name:
+            assert added.returncode == 1
+            assert "kinesis" in added.stdout.lower().replace(config.name.lower(), "")
+        else:
+            assert added.returncode == 0, added.stdout
+            assert gamay.count(config.parent.name) == 0
