@@ -12,6 +12,7 @@
 #include "cli/load_command.h"
 #include "cli/node.h"
 #include "cli/quickstart.h"
+#include "cli/rejected_command.h"
 #include "cli/restore_command.h"
 #include "cli/segment_commands.h"
 #include "cli/sql_command.h"
@@ -207,6 +208,17 @@ void addSql(CLI::App& app) {
       ->allow_extra_args(false);
 }
 
+void addRejected(CLI::App& app) {
+  const auto [command, options] =
+      addCommand(app, "rejected", "List the messages that a table has rejected", runRejected);
+  command->add_option("table", options->table, "A real-time table")->required();
+  command->add_option("--controller", options->controller_url, "The controller's URL")
+      ->capture_default_str();
+  command->add_option("--limit", options->limit, "How many, newest first")->capture_default_str();
+  command->add_option("--topic", options->topic, "Only those of this topic");
+  command->add_option("--partition", options->partition, "Only those of this partition");
+}
+
 void addCredentialFlags(CLI::App& command, Credentials& credentials) {
   command.add_option("-user", credentials.user, "For basic authentication");
   command.add_option("-password", credentials.password, "For basic authentication");
@@ -326,6 +338,7 @@ int runCommandLine(int argument_count, const char* const* arguments) {
   addNode(app, Role::kMinion, "minion", "StartMinion", 9514);
   addRestore(app);
   addSql(app);
+  addRejected(app);
   addAddTable(app);
   addAddSchema(app);
   addIngestionJob(app);

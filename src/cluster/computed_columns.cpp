@@ -31,7 +31,10 @@ const ScanNode* findScan(const PlanNode& node) {
 
 TransformPlan planOrNone(const TableDefinition& table) {
   Result<TransformPlan> plan = planTransforms(table.schema, table.config);
-  if (plan.ok()) return *std::move(plan);
+  if (plan.ok()) {
+    std::erase_if(plan->transforms, [](const Transform& each) { return !each.can_run_later; });
+    return {.transforms = std::move(plan->transforms)};
+  }
   logError("{} has no derived columns: {}", table.name, plan.status().message());
   return {};
 }
@@ -100,9 +103,8 @@ ComputedColumns::ComputedColumns(std::shared_ptr<const TableDefinition> table, c
     : table_(std::move(table)), plan_(planOrNone(*table_)) {
   for (const Field& field : table_->schema.fields) {
     const Transform* transform = plan_.findTransformOf(specs_.size());
-    derivers_.push_back(transform != nullptr && transform->can_run_later
-                            ? std::make_unique<DeriverPool>(*transform, field, clock)
-                            : nullptr);
+    derivers_.push_back(
+        transform != nullptr ? std::make_unique<DeriverPool>(*transform, field, clock) : nullptr);
     specs_.push_back({.id = columnIdFor(field.name),
                       .name = field.name,
                       .type = field.type,

@@ -1,5 +1,6 @@
 #include "cluster/derived_column.h"
 
+#include <map>
 #include <numeric>
 
 #include "common/bits.h"
@@ -15,24 +16,12 @@ class DerivedColumn final : public Column {
   Type type() const override { return derivers_.type(); }
 
   void read(std::span<const RowId> rows, bool with_nulls, Vector& out) const override {
-    std::vector<Vector> vectors;
-    vectors.reserve(inputs_.size());
-    BatchView batch;
-    for (const Column* input : inputs_)
-      batch.columns.push_back(&vectors.emplace_back(input->type()));
-
-    std::unique_ptr<ColumnDeriver> deriver = derivers_.take();
-    RowFaults none;
+    InputValues known;
     out.clear();
     for (size_t first = 0; first < rows.size(); first += kBatchRows) {
-      const auto some = rows.subspan(first, std::min(kBatchRows, rows.size() - first));
-      for (size_t i = 0; i < inputs_.size(); ++i) {
-        inputs_[i]->read(some, /*with_nulls=*/true, vectors[i]);
-      }
-      batch.rows = Selection::first(some.size());
-      out.append(deriver->derive(batch, /*given=*/nullptr, none), batch.rows);
+      known.clear();
+      derive(rows.subspan(first, std::min(kBatchRows, rows.size() - first)), known, out);
     }
-    derivers_.giveBack(std::move(deriver));
     if (!with_nulls) out.dropNulls();
   }
 
@@ -47,6 +36,27 @@ class DerivedColumn final : public Column {
   }
 
  private:
+  // Of one batch. Without them, a chain whose links share inputs would take exponential time.
+  using InputValues = std::map<const Column*, Vector>;
+
+  void derive(std::span<const RowId> rows, InputValues& known, Vector& out) const {
+    BatchView batch{.rows = Selection::first(rows.size())};
+    for (const Column* input : inputs_) {
+      const auto [entry, is_new] = known.try_emplace(input, input->type());
+      batch.columns.push_back(&entry->second);
+      if (!is_new) continue;
+      if (const auto* derived = dynamic_cast<const DerivedColumn*>(input)) {
+        derived->derive(rows, known, entry->second);
+      } else {
+        input->read(rows, /*with_nulls=*/true, entry->second);
+      }
+    }
+    std::unique_ptr<ColumnDeriver> deriver = derivers_.take();
+    RowFaults none;
+    out.append(deriver->derive(batch, /*given=*/nullptr, none), batch.rows);
+    derivers_.giveBack(std::move(deriver));
+  }
+
   DeriverPool& derivers_;
   const std::vector<const Column*> inputs_;
   const RowId row_count_;

@@ -238,6 +238,7 @@ void addStreamRoutes(Routes& routes) {
   routes.add("POST", "/tables/{table}/resumeConsumption", resumeConsumption);
   routes.add("GET", "/tables/{table}/pauseStatus", getPauseStatus);
   addStreamStatusRoutes(routes);
+  addRejectedRowRoutes(routes);
 }
 
 }  // namespace gamay

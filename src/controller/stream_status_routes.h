@@ -6,6 +6,7 @@
 namespace gamay {
 
 void addStreamStatusRoutes(Routes& routes);
+void addRejectedRowRoutes(Routes& routes);
 
 // By the path's {table}. kInvalidArgument if it has no real-time half.
 const TableState& selectRealtimeTable(const ClusterState& state, const HttpRequest& request);

@@ -1,7 +1,6 @@
 // Runs one transform on batches, and makes its results values of its column.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 
@@ -9,11 +8,9 @@
 #include "expr/evaluator.h"
 #include "ingest/column_writer.h"
 #include "ingest/transform_plan.h"
+#include "ingest/value_copier.h"
 
 namespace gamay {
-
-// Why rows of a batch cannot be stored, by their positions in it.
-using RowFaults = std::map<uint32_t, std::string>;
 
 // For one thread.
 class ColumnDeriver {
@@ -24,16 +21,16 @@ class ColumnDeriver {
 
   // `inputs` are the first rows of the transform's inputs. A row that has a value in `given`, if
   // there is that, keeps it. One that cannot be computed or does not fit is null and, unless the
-  // config has continueOnError, a fault. The result is valid until the next call.
-  const Vector& derive(const BatchView& inputs, const Vector* given, RowFaults& faults);
+  // config has continueOnError, a fault. Rows that are flagged in `dropped` are only made null. The
+  // result is valid until the next call.
+  const Vector& derive(const BatchView& inputs, const Vector* given, RowFaults& faults,
+                       const uint8_t* dropped = nullptr);
 
   ConversionCounts counts() const;
 
  private:
   void bind();
   void addRow(const Vector& values, Type type, size_t row);
-  void addValue(const Vector& values, Type type, size_t position);
-  void addReal(double value);
 
   const Transform transform_;
   const bool continue_on_error_;
@@ -41,7 +38,7 @@ class ColumnDeriver {
   std::unique_ptr<Evaluator> evaluator_;
   ColumnWriter writer_;
   Buffer<uint32_t> wanted_rows_;
-  std::string scratch_;
+  ValueCopier copier_;
   uint64_t failed_count_ = 0;
 };
 

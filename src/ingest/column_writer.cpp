@@ -302,20 +302,26 @@ void ColumnWriter::pushDefaultAsNull() {
 }
 
 void ColumnWriter::truncate(size_t rows) {
+  deferred_faults_.erase(deferred_faults_.lower_bound(static_cast<uint32_t>(rows)),
+                         deferred_faults_.end());
   column_.truncate(rows);
   row_count_ = rows;
 }
 
 void ColumnWriter::clear() {
+  deferred_faults_.clear();
   column_.clear();
   row_count_ = 0;
 }
 
 void ColumnWriter::reportUnfit(std::string_view problem_and_fix) {
-  if (!continue_on_error_) {
-    fail(ErrorCode::kInvalidArgument, "column {}: {}", field_.name, problem_and_fix);
+  if (continue_on_error_) {
+    ++counts_.unfit;
+    return;
   }
-  ++counts_.unfit;
+  std::string fault = fmt::format("column {}: {}", field_.name, problem_and_fix);
+  if (!defers_faults_) fail(ErrorCode::kInvalidArgument, "{}", fault);
+  deferred_faults_.emplace(static_cast<uint32_t>(row_count_), std::move(fault));
 }
 
 void ColumnWriter::reportWrongType(std::string_view text) {

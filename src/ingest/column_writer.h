@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,6 +23,9 @@ namespace gamay {
 
 // Pinot takes a time outside 1971..2071 for a mistake, such as seconds given as milliseconds.
 inline constexpr IntegerRange kPlausibleMillis{31'536'000'000, 3'187'296'000'000};
+
+// Why rows of a batch cannot be stored, by their positions in it.
+using RowFaults = std::map<uint32_t, std::string>;
 
 // A row is any number of add calls, then endRow(). With none, the row is null.
 //
@@ -110,6 +114,10 @@ class ColumnWriter {
   // The ids that are not null must lie within the dictionary.
   void fillWithIds(std::span<const int32_t> ids, const uint8_t* nulls);
 
+  // From now on, a value that does not fit is noted instead of thrown, and counts as not added.
+  void deferFaults() { defers_faults_ = true; }
+  const RowFaults& deferredFaults() const { return deferred_faults_; }
+
   // Ends a row that will be left out. Unlike endRow(), it cannot fail.
   void endFaultyRow();
 
@@ -153,6 +161,8 @@ class ColumnWriter {
   Field field_;
   const Clock* clock_;
   bool continue_on_error_;
+  bool defers_faults_ = false;
+  RowFaults deferred_faults_;
   bool null_is_now_ = false;
   bool checks_time_format_ = false;
   bool checks_time_range_ = false;

@@ -25,7 +25,8 @@ struct RejectedMessage {
 // Each message gives any number of rows, or else one rejection.
 struct DecodedMessages {
   size_t message_count = 0;  // The rest are still to be decoded.
-  // In the schema's column order, and fit for ConsumingSegment::append().
+  // In the schema's column order, and fit for ConsumingSegment::append() or, if the table
+  // aggregates, for a RowMerger.
   BatchView rows;
   std::vector<StreamOffset> offsets;  // Of each row's message, so they never descend.
   std::vector<RejectedMessage> rejected;

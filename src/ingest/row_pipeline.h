@@ -1,8 +1,9 @@
 // The way from a source's records to a table's rows, which streams and files share. A reader fills
-// source() with a batch, and run() takes that through the table's transforms, a column at a time.
+// source() with a batch, and run() takes that through the steps of ingest/pipeline_plan.h.
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "ingest/column_deriver.h"
@@ -24,24 +25,24 @@ class RowPipeline {
   // The two must have passed checkTable(). `clock` must outlive the pipeline.
   RowPipeline(const Schema& schema, const TableConfig& config, const Clock& clock,
               RowSource source = RowSource::kFile);
+  ~RowPipeline();
 
-  // Its columns are the schema's, and then the fields that only transforms read.
-  RowWriter& source() { return source_; }
-  // Whether a transform computes that column of source().
-  bool isDerived(size_t column) const { return plan_.findTransformOf(column) != nullptr; }
+  // Its columns are the fields to take from a record, by their top-level names.
+  RowWriter& source();
 
-  // Valid until source() is changed.
-  const PipelineRows& run();
+  // Takes the records from `first` on: 0, or else the last run's records_end. It stops early only
+  // if unnesting gives very many rows. The result is valid until the next call, or until source()
+  // is changed. Where a stream's rows are aggregated, they are fit only for a RowMerger.
+  const PipelineRows& run(size_t first = 0);
 
   ConversionCounts counts() const;
+  // The fields that neither the source nor a step has supplied, given which of source()'s columns
+  // the source has.
+  std::vector<std::string> missingFields(const std::vector<bool>& present) const;
 
  private:
-  const size_t column_count_;
-  const TransformPlan plan_;
-  RowWriter source_;
-  std::vector<std::unique_ptr<ColumnDeriver>> derivers_;  // For each of the plan's transforms.
-  Buffer<uint32_t> sound_rows_;
-  PipelineRows result_;
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace gamay

@@ -1,11 +1,14 @@
 #include "planner/row_expression.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 
 #include <algorithm>
 #include <array>
 
+#include "common/value_text.h"
 #include "expr/expr_columns.h"
+#include "expr/type_families.h"
 #include "planner/binder/expression_binder.h"
 #include "planner/binder/function_rules.h"
 #include "sql/expression_parser.h"
@@ -30,12 +33,21 @@ class OneTableCatalog final : public Catalog {
   const std::shared_ptr<CatalogTable> table_ = std::make_shared<CatalogTable>();
 };
 
+// There is no table to qualify a name by, so a dot is part of it, as in a flattened field's.
+void joinQualifiers(sql::Node& node) {
+  if (node.kind == sql::NodeKind::kName && !node.qualifier.empty()) {
+    node.text = std::exchange(node.qualifier, {}) + "." + node.text;
+  }
+  std::ranges::for_each(node.args, joinQualifiers);
+}
+
 sql::Node parseWhole(std::string_view text) {
   sql::TokenStream tokens(text);
   sql::Node node = sql::parseExpression(tokens);
   if (tokens.current().kind != sql::TokenKind::kEnd) {
     tokens.failExpecting("the end of the expression");
   }
+  joinQualifiers(node);
   return node;
 }
 
@@ -43,12 +55,39 @@ std::string functionOf(const sql::Node& node) {
   return node.kind == sql::NodeKind::kCall ? canonicalFunctionName(node.text) : "";
 }
 
+RowExpression bindNode(const sql::Node& node, std::span<const RowField> fields) {
+  const OneTableCatalog catalog(fields);
+  const TableScope scope(sql::TableName{.name = "row"}, /*subquery=*/nullptr, catalog);
+  ExprBuilder builder(Dialect::kSingleStage, /*null_handling=*/true);
+  RowExpression bound{
+      .expr = ExpressionBinder(builder, scope, {}).bindOverRows(node, "a row", Aliases::kNever)};
+  builder.finish(bound.expr, bound.parameters);
+  forEachColumn(bound.expr, [&](Expr& column) {
+    column.index = ColumnRead::fromIndex(column.index).column;
+    if (column.index >= fields.size()) {
+      builder.reject("a virtual column can be read only by a query");
+    }
+  });
+  return bound;
+}
+
+bool mentionsField(const sql::Node& node) {
+  return node.kind == sql::NodeKind::kName || std::ranges::any_of(node.args, mentionsField);
+}
+
+// Beside a text, the dialect would turn such a number into a text too.
+bool isConstantNumber(const sql::Node& node) {
+  if (node.kind == sql::NodeKind::kNumber) return true;
+  const bool is_computed = node.kind == sql::NodeKind::kCall || node.kind == sql::NodeKind::kCast;
+  return is_computed && !mentionsField(node) && isNumber(bindNode(node, {}).expr.type);
+}
+
 bool comparesWithNumber(const sql::Node& node) {
   static constexpr auto kComparisons =
       std::to_array<std::string_view>({"equals", "notequals", "lessthan", "lessthanorequal",
                                        "greaterthan", "greaterthanorequal", "between", "in"});
   return std::ranges::count(kComparisons, functionOf(node)) > 0 &&
-         std::ranges::count(node.args, sql::NodeKind::kNumber, &sql::Node::kind) > 0;
+         std::ranges::any_of(node.args, isConstantNumber);
 }
 
 // The field stays text for its other uses, which a DOUBLE would round.
@@ -59,8 +98,8 @@ void castComparedFields(sql::Node& node, std::span<const RowField> fields) {
       return field.is_untyped && field.type == TypeId::kString &&
              absl::EqualsIgnoreCase(field.name, argument.text);
     };
-    if (argument.kind != sql::NodeKind::kName || !comparesWithNumber(node) ||
-        std::ranges::none_of(fields, is_named_text)) {
+    if (argument.kind != sql::NodeKind::kName || std::ranges::none_of(fields, is_named_text) ||
+        !comparesWithNumber(node)) {
       continue;
     }
     sql::Node cast{.kind = sql::NodeKind::kCast, .position = argument.position, .text = "DOUBLE"};
@@ -72,6 +111,7 @@ void castComparedFields(sql::Node& node, std::span<const RowField> fields) {
 Type typeSuggestedBy(const sql::Node& parent, const sql::Node& name) {
   const std::string function = functionOf(parent);
   const bool is_first = &name == parent.args.data();
+  if (function == "not" || function == "and" || function == "or") return TypeId::kBoolean;
   if (is_first && function.starts_with("json")) return TypeId::kJson;
   if (is_first && !function.empty() && takesArray(function)) return Type(TypeId::kString).array();
   return TypeId::kString;
@@ -112,21 +152,36 @@ std::vector<RowField> fieldsMentionedIn(std::string_view sql) {
 
 RowExpression bindRowExpression(std::string_view sql, std::span<const RowField> fields) {
   sql::Node node = parseWhole(sql);
-  castComparedFields(node, fields);
   refuseWhatNeedsAQuery(node);
-  const OneTableCatalog catalog(fields);
-  const TableScope scope(sql::TableName{.name = "row"}, /*subquery=*/nullptr, catalog);
-  ExprBuilder builder(Dialect::kSingleStage, /*null_handling=*/true);
-  RowExpression bound{
-      .expr = ExpressionBinder(builder, scope, {}).bindOverRows(node, "a row", Aliases::kNever),
-      .reads_clock = readsClock(node)};
-  builder.finish(bound.expr, bound.parameters);
-  forEachColumn(bound.expr, [&](Expr& column) {
-    column.index = ColumnRead::fromIndex(column.index).column;
-    if (column.index >= fields.size())
-      builder.reject("a virtual column can be read only by a query");
-  });
+  castComparedFields(node, fields);
+  RowExpression bound = bindNode(node, fields);
+  bound.reads_clock = readsClock(node);
   return bound;
+}
+
+FieldCall parseFieldCall(std::string_view sql) {
+  const sql::Node node = parseWhole(sql);
+  const auto require = [](const sql::Node& at, bool holds, std::string_view wanted) {
+    if (!holds) sql::failAt(at.position, ErrorCode::kSqlValidation, "expected {}", wanted);
+  };
+  require(node,
+          node.kind == sql::NodeKind::kCall && !node.args.empty() && !node.distinct && !node.filter,
+          "a call such as SUM(price)");
+  FieldCall call{functionOf(node)};
+  const sql::Node& first = node.args.front();
+  require(first, first.kind == sql::NodeKind::kName || first.kind == sql::NodeKind::kStar,
+          "a field; compute an expression in a transform");
+  if (first.kind == sql::NodeKind::kName) call.field = first.text;
+  for (const sql::Node& argument : std::span(node.args).subspan(1)) {
+    const std::optional<int64_t> setting = parseInteger(argument.text);
+    require(argument, setting.has_value(), "a whole number");
+    call.settings.push_back(setting.value_or(0));
+  }
+  return call;
+}
+
+std::string quoteIdentifier(std::string_view name) {
+  return fmt::format("\"{}\"", absl::StrReplaceAll(name, {{"\"", "\"\""}}));
 }
 
 }  // namespace gamay

@@ -2,6 +2,7 @@
 // single-stage dialect, with null handling on. These throw a Failure that gives the position.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -28,5 +29,16 @@ struct RowExpression {
 std::vector<RowField> fieldsMentionedIn(std::string_view sql);
 
 RowExpression bindRowExpression(std::string_view sql, std::span<const RowField> fields);
+
+// "function(field, 1, 2)" or "function(*)".
+struct FieldCall {
+  std::string function;  // In lower case, without underscores.
+  std::optional<std::string> field;
+  std::vector<int64_t> settings;
+};
+FieldCall parseFieldCall(std::string_view sql);
+
+// The SQL that stands for the field of exactly that name.
+std::string quoteIdentifier(std::string_view name);
 
 }  // namespace gamay

@@ -119,7 +119,8 @@ SegmentInfo SegmentRewriter::write(WritableFile& file) const {
   for (const ColumnSpec& column : spec_.columns) writeColumn(column, writer);
   addStarTrees(rows_, stored_.rowCount(), spec_, writer);
   for (const auto& [kind, bytes] : contents_.sections) {
-    if (kind == SectionKind::kRowHistory || kind == SectionKind::kRowPlaces) {
+    if (kind == SectionKind::kRowHistory || kind == SectionKind::kRowPlaces ||
+        kind == SectionKind::kRejectedRows) {
       writer.addSection(kind, std::string(bytes));
     }
   }

@@ -9,6 +9,7 @@
 #include "server/key_folders.h"
 #include "server/replica_steps.h"
 #include "server/sealer.h"
+#include "table/ingestion_config.h"
 #include "table/upsert_config.h"
 #include "upsert/keyed_partition.h"
 
@@ -181,6 +182,11 @@ void PartitionConsumer::beginSegment(const SegmentRecord& record) {
                  resolveUpsert(*table().config.upsert, table().schema));
   }
   row_offsets_ = {};
+  merger_.reset();
+  if (aggregatesAtIngestion(table().config)) {
+    merger_ = std::make_unique<RowMerger>(table().schema, table().config);
+    segment_->standing.emplace();
+  }
   moveTo(range_.start_offset);
   rejections_ = range_.earlier_rejections;
   gaps_end_ = range_.start_offset;
@@ -256,6 +262,10 @@ Status PartitionConsumer::finishSegment(const SegmentState& segment) {
   const StreamOffset end = segment.record.stream->end_offset;
   const SegmentRecord& next =
       findInSequence(*state_, range_.partition, range_.sequence + 1)->record;
+  if (merger_ && row_offsets_.rowsBefore(end) < row_offsets_.rowsBefore(position_)) {
+    rebuildFrom(segment.record);  // Its surplus cannot be taken out of the sums.
+    return {};
+  }
   if (rejections_.lost_offset_count > next.stream->earlier_rejections.lost_offset_count) {
     // It may lack rows that the replica which ended it had. No file may lack them unreported.
     if (segment.record.file) return skipAhead();
@@ -366,7 +376,8 @@ void PartitionConsumer::forgetStream() {
 
 Status PartitionConsumer::reserveMemory() {
   const auto now = std::chrono::steady_clock::now();
-  const size_t bytes = segment_->rows.memoryBytes() + row_offsets_.memoryBytes();
+  const size_t bytes = segment_->rows.memoryBytes() + row_offsets_.memoryBytes() +
+                       (merger_ ? merger_->memoryBytes() : 0);
   if (segment_->memory.resize(bytes + kBatchHeadroomBytes).ok() &&
       (!keys_ || keys_->reserveMemory().ok())) {
     memory_expected_by_.reset();
@@ -386,9 +397,12 @@ uint64_t PartitionConsumer::rowsMax() const {
   return table().config.stream->flush.rowsPerSegment(orders_.partitions_on_server);
 }
 
+uint64_t PartitionConsumer::heldRowCount() const {
+  return merger_ ? merger_->rowCount() : segment_->rows.rowCount();
+}
+
 uint64_t PartitionConsumer::rowsLacking() const {
-  return agreed_end_ ? UINT64_MAX
-                     : rowsMax() - std::min<uint64_t>(rowsMax(), segment_->rows.rowCount());
+  return agreed_end_ ? UINT64_MAX : rowsMax() - std::min(rowsMax(), heldRowCount());
 }
 
 Status PartitionConsumer::consumeBatch(const SegmentState& segment) {
@@ -415,12 +429,12 @@ Status PartitionConsumer::consumeBatch(const SegmentState& segment) {
 
 Result<size_t> PartitionConsumer::append(std::span<const StreamMessage> messages) {
   const DecodedMessages& decoded = decoder_->decode(messages, rowsLacking());
-  const uint64_t held_before = segment_->rows.rowCount();
+  const uint64_t held_before = heldRowCount();
   if (const Status stored = keys_ ? appendByKey(decoded) : appendAll(decoded); !stored.ok()) {
     is_ending_ = stored.code() == ErrorCode::kUnsupported && !agreed_end_ && !isEmpty();
     return stored;
   }
-  if (is_replaying_ && !agreed_end_) replayed_row_count_ += segment_->rows.rowCount() - held_before;
+  if (is_replaying_ && !agreed_end_) replayed_row_count_ += heldRowCount() - held_before;
   segment_->last_append_ms = context_.clock.nowMillis();
 
   for (const RejectedMessage& bad : decoded.rejected) {
@@ -435,9 +449,16 @@ Status PartitionConsumer::appendAll(const DecodedMessages& decoded) {
   if (!segment_->rows.hasRoomFor(decoded.rows)) {
     return {ErrorCode::kUnsupported, "the segment has reached the largest size that it can have"};
   }
-  if (decoded.rows.rows.size > 0) segment_->rows.append(decoded.rows);
+  if (decoded.rows.rows.size > 0) store(decoded.rows);
   row_offsets_.add(decoded.offsets);
   return {};
+}
+
+void PartitionConsumer::store(const BatchView& rows) {
+  if (!merger_ || !segment_->standing) return segment_->rows.append(rows);
+  const MergedRows& merged = merger_->merge(rows);
+  segment_->rows.append(merged.rows);
+  segment_->standing->advance(segment_->rows.rowCount(), merged.retired);
 }
 
 Status PartitionConsumer::appendByKey(const DecodedMessages& decoded) {

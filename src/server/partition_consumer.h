@@ -12,6 +12,7 @@
 
 #include "cluster/cluster_state.h"
 #include "ingest/message_decoder.h"
+#include "ingest/row_merger.h"
 #include "ingest/stream.h"
 #include "server/consumer_progress.h"
 #include "server/partition_feed.h"
@@ -108,6 +109,7 @@ class PartitionConsumer {
   // Returns how many of the messages it took.
   Result<size_t> append(std::span<const StreamMessage> messages);
   Status appendAll(const DecodedMessages& decoded);
+  void store(const BatchView& rows);
   Status appendByKey(const DecodedMessages& decoded);
   Status giveUpOffsets(const SegmentState& segment, StreamOffset end);
   void moveTo(StreamOffset position);
@@ -125,6 +127,7 @@ class PartitionConsumer {
   bool hasCaughtUp() const { return backlog_end_ && position_ >= *backlog_end_; }
   bool isRecovering() const { return has_failed_ || (recovery_end_ && position_ < *recovery_end_); }
   uint64_t rowsMax() const;
+  uint64_t heldRowCount() const;
   uint64_t rowsLacking() const;
 
   ServerContext& context_;
@@ -144,7 +147,8 @@ class PartitionConsumer {
   StreamRange range_;  // As it was when the segment was begun.
   std::optional<StreamOffset> agreed_end_;
   std::shared_ptr<LiveSegment> segment_;
-  RowOffsets row_offsets_;
+  RowOffsets row_offsets_;             // Of the rows as they were before any merging.
+  std::unique_ptr<RowMerger> merger_;  // If the table aggregates.
   std::shared_ptr<const TableState> followed_state_;  // The last whose files `keys_` took.
   StreamOffset position_{};
   Rejections rejections_;

@@ -3,6 +3,7 @@
 #include "cluster/cluster_view.h"
 #include "cluster/segment_summary.h"
 #include "common/log.h"
+#include "segment/segment_file.h"
 #include "segment/segment_writer.h"
 #include "segment/table_spec.h"
 #include "server/backoff.h"
@@ -215,7 +216,19 @@ Status Sealer::seal(Job& job) {
 }
 
 Result<SegmentFile> Sealer::writeFile(const EndedSegment& ended) {
-  const ConsumingSegment& rows = ended.segment->rows;
+  PinnedSegment pinned = pinRows(ended.segment, ended.row_count);
+  if (pinned.live_rows) {
+    pinned = PinnedSegment::whole(copyLiveRows(pinned, ended.segment->rows.spec()));
+  }
+  const Segment& rows = *pinned.segment;
+  const SectionSource more_sections = [&](std::span<const RowId> new_row_of,
+                                          SegmentFileWriter& writer) {
+    if (ended.history.sections) ended.history.sections(new_row_of, writer);
+    if (const std::vector<RejectedRow> rejected = ended.segment->rejected.list();
+        !rejected.empty()) {
+      writer.addSection(SectionKind::kRejectedRows, encodeRejectedRows(rejected));
+    }
+  };
   const SegmentSpec spec = specToSeal(*ended.table, *member_.view().state());
   std::string file_name = newSegmentFileName(ended.name);
   SegmentInfo info;
@@ -223,12 +236,12 @@ Result<SegmentFile> Sealer::writeFile(const EndedSegment& ended) {
       cache_.writeAndUpload(ended.table->id, file_name, [&](WritableFile& file) -> Status {
         GAMAY_ASSIGN_OR_RETURN(
             WrittenSegment written,
-            writeSegment(rows, ended.row_count, spec, ended.name, file, ended.history.sections));
+            writeSegment(rows, pinned.row_count, spec, ended.name, file, more_sections));
         info = std::move(written.info);
         return {};
       }));
   SegmentFile file = describeSegmentFile(file_name, info, rows, *ended.table);
-  if (ended.row_count == rows.rowCount()) return file;
+  if (pinned.row_count == rows.rowCount()) return file;
   // The dictionaries in memory hold the values of the surplus too.
   GAMAY_ASSIGN_OR_RETURN(const auto sealed, cache_.open(ended.table->id, file));
   return describeSegmentFile(std::move(file_name), info, *sealed, *ended.table);

@@ -174,14 +174,13 @@ Result<PinnedRows> ServedTable::pin(const ScanRoute& route,
         return stillLoading(tail);
       }
       const LiveRange& live = found->second;
-      std::shared_ptr<const Segment> rows(live.segment, &live.segment->rows);
       consuming_names.emplace_back(live.segment->name);
       if (live.final_row_count) {
-        consuming.push_back({std::move(rows), *live.final_row_count});
+        consuming.push_back(pinRows(live.segment, live.final_row_count));
         continue;
       }
       GAMAY_RETURN_IF_ERROR(checkReaches(*live.segment, tail.partition, must_reach));
-      consuming.push_back(PinnedSegment::whole(std::move(rows)));
+      consuming.push_back(pinRows(live.segment));
       pinned.counters.noteFreshness(live.segment->last_append_ms);
       break;
     }
@@ -193,6 +192,18 @@ Result<PinnedRows> ServedTable::pin(const ScanRoute& route,
   pinned.counters.segments_queried = pinned.segments.size();
   pinned.counters.consuming_segments_queried = consuming.size();
   return pinned;
+}
+
+Result<std::vector<RejectedRow>> ServedTable::rejectedRowsOf(const std::string& segment) const {
+  const std::shared_lock lock(mutex_);
+  if (const auto sealed = sealed_.find(segment); sealed != sealed_.end()) {
+    const std::string_view section = sealed->second.segment->section(SectionKind::kRejectedRows);
+    return section.empty() ? std::vector<RejectedRow>() : decodeRejectedRows(section);
+  }
+  for (const auto& [key, live] : live_ranges_) {
+    if (live.segment->name == segment) return live.segment->rejected.list();
+  }
+  return makeError(ErrorCode::kNotFound, "segment {} is not loaded", segment);
 }
 
 std::vector<SegmentInfo> ServedTable::describeSealed() const {

@@ -64,6 +64,8 @@ class ServedTable {
                          bool with_every_version = false) const;
 
   std::vector<SegmentInfo> describeSealed() const;
+  // As ServerService::listRejectedRows().
+  Result<std::vector<RejectedRow>> rejectedRowsOf(const std::string& segment) const;
 
  private:
   using RangeKey = std::pair<int32_t, uint32_t>;  // The partition, and the sequence.

@@ -241,6 +241,11 @@ Result<std::vector<SegmentInfo>> Server::describeSegments(TableId table) {
   return host->served().describeSealed();
 }
 
+Result<std::vector<RejectedRow>> Server::listRejectedRows(const RejectedRowsRequest& request) {
+  GAMAY_ASSIGN_OR_RETURN(const auto host, findHost(request.table));
+  return host->served().rejectedRowsOf(request.segment);
+}
+
 Result<SegmentFile> Server::rebuildSegment(const RebuildRequest& request) {
   return rebuildServedSegment(context_, request);
 }

@@ -54,6 +54,7 @@ class Server final : public ServerService {
   Result<IngestReply> ingest(const IngestRequest& request) override;
   Result<StreamStatus> describeStream(TableId table) override;
   Result<std::vector<SegmentInfo>> describeSegments(TableId table) override;
+  Result<std::vector<RejectedRow>> listRejectedRows(const RejectedRowsRequest& request) override;
   Result<DiskSpace> describeDisk() override { return cache_.space(); }
   Result<std::string> readSegmentFile(const FileRangeRequest& request) override {
     return cache_.read(request);

@@ -5,13 +5,13 @@
 #include "common/value_text.h"
 #include "table/config_document.h"
 #include "table/index_syntax.h"
+#include "table/ingestion_config.h"
 #include "table/placement_config.h"
 #include "table/required_column.h"
 #include "table/star_tree_config.h"
 #include "table/stream_config_parser.h"
 #include "table/tier_overwrites.h"
 #include "table/timestamp_index.h"
-#include "table/transform_function.h"
 #include "table/upsert_config.h"
 
 namespace gamay {
@@ -27,16 +27,8 @@ struct KeyNote {
 
 // Ignoring one of these would change answers.
 constexpr auto kRefusedKeys = std::to_array<KeyNote>({
-    {"ingestionConfig", "filterConfig",
-     "ingestion filters are not supported; filter the source data"},
-    {"ingestionConfig", "enrichmentConfigs",
-     "enrichment is not supported; compute the columns in the source data"},
-    {"ingestionConfig", "aggregationConfigs",
-     "aggregating at ingestion is not supported; remove this key to keep every row"},
     {"ingestionConfig", "schemaConformingTransformerConfig",
      "the schema-conforming transformer is not supported; flatten the source data"},
-    {"tableIndexConfig", "aggregateMetrics",
-     "aggregating at ingestion is not supported; remove this key to keep every row"},
 });
 
 constexpr std::string_view kJvmTuning = "it tunes Pinot's JVM or its segment format";
@@ -62,21 +54,8 @@ ConfigNode nodeAt(const ConfigNode& root, const KeyNote& entry) {
 }
 
 void refuseUnbuiltFeatures(const ConfigNode& root) {
-  const ConfigNode ingestion = root["ingestionConfig"];
-  if (const ConfigNode complex = ingestion["complexTypeConfig"]) {
-    complex.refuse(
-        "flattening and unnesting are not supported; keep nested values in JSON columns");
-  }
   for (const KeyNote& entry : kRefusedKeys) {
     if (const ConfigNode node = nodeAt(root, entry); node.isSet()) node.refuse(entry.note);
-  }
-}
-
-void readTransforms(const ConfigNode& root, TableConfig& config) {
-  for (const ConfigNode& entry : root["ingestionConfig"]["transformConfigs"].items()) {
-    const ConfigNode function = entry["transformFunction"];
-    std::string sql = readTransformFunction(function);
-    config.transforms.push_back({entry["columnName"].text(), std::move(sql), function.key()});
   }
 }
 
@@ -189,7 +168,7 @@ TableConfig readTableConfig(ConfigDocument& document, IndexSyntaxes indexes,
   readSegmentsConfig(root, config);
   readLoadFrequency(root, config);
   readStream(root, config);
-  readTransforms(root, config);
+  readIngestionConfig(root, config);
   config.retention = readRetentionConfig(root, config, is_stored);
   config.indexes = readIndexConfig(root, indexes, is_stored);
   const Status routing = catchFailure([&] {

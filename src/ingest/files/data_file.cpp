@@ -44,7 +44,7 @@ uint64_t countEmptyRows(const BatchView& batch) {
   if (!std::ranges::all_of(batch.columns, has_nulls)) return 0;
   uint64_t count = 0;
   for (size_t row = 0; row < batch.rows.size; ++row) {
-    const auto is_null = [&](const Vector* column) { return column->isNull(row); };
+    const auto is_null = [&](const Vector* column) { return column->isNull(batch.rows[row]); };
     if (std::ranges::all_of(batch.columns, is_null)) ++count;
   }
   return count;
@@ -62,6 +62,7 @@ std::vector<std::string> DataFileSummary::warnings() const {
   const auto count = [&](uint64_t number, std::string_view what) {
     if (number > 0) sentences.push_back(fmt::format("{}: {}", what, number));
   };
+  count(counts.rows_filtered, "rows dropped by filterConfig");
   count(empty_rows, "rows in which every column is null");
   count(counts.times_supplied, "rows without a time, given the time of this load");
   count(counts.too_long, "values cut or replaced for being longer than maxLength");
@@ -90,25 +91,28 @@ Result<DataFileSummary> readDataFile(const InputFile& file, const ReaderOptions&
     TimeAudit audit(schema, config, clock);
     DataFileSummary summary;
     RowPipeline pipeline(schema, config, clock);
-    for (size_t i = 0; i < pipeline.source().columns().size(); ++i) {
-      if (pipeline.isDerived(i)) pipeline.source().columns()[i].markDerived();
-    }
-    uint64_t rows_taken = 0;
+    uint64_t records_taken = 0;
     Status fault;
     const FlushRows flush = [&] {
-      const PipelineRows& batch = pipeline.run();
-      if (!batch.faults.empty()) {
-        const auto& [row, cause] = *batch.faults.begin();
-        fault = makeError(ErrorCode::kInvalidArgument, "row {}: {}", rows_taken + row + 1, cause);
-        failIfError(fault);
+      const size_t record_count = pipeline.source().rowCount();
+      for (size_t first = 0; first < record_count;) {
+        const PipelineRows& batch = pipeline.run(first);
+        if (!batch.faults.empty()) {
+          const auto& [record, cause] = *batch.faults.begin();
+          fault = makeError(ErrorCode::kInvalidArgument, "row {}: {}", records_taken + record + 1,
+                            cause);
+          failIfError(fault);
+        }
+        summary.empty_rows += countEmptyRows(batch.rows);
+        summary.row_count += batch.rows.rows.size;
+        audit.add(batch.rows);
+        if (batch.rows.rows.size > 0) {
+          fault = catchFailure([&] { take(batch.rows, {opened.bytesRead(), pipeline.counts()}); });
+          failIfError(fault);
+        }
+        first = batch.records_end;
       }
-      summary.empty_rows += countEmptyRows(batch.rows);
-      audit.add(batch.rows);
-      if (batch.rows.rows.size > 0) {
-        fault = catchFailure([&] { take(batch.rows, {opened.bytesRead(), pipeline.counts()}); });
-        failIfError(fault);
-      }
-      rows_taken += batch.rows.rows.size;
+      records_taken += record_count;
       pipeline.source().clear();
     };
     const Result<std::vector<bool>> read = catchFailure(
@@ -116,11 +120,7 @@ Result<DataFileSummary> readDataFile(const InputFile& file, const ReaderOptions&
     failIfError(fault);  // The reader would name the line that ends the batch.
     const std::vector<bool> present = valueOrFail(read);
     flush();
-    for (size_t i = 0; i < present.size(); ++i) {
-      if (present[i] || pipeline.isDerived(i)) continue;
-      summary.missing_columns.push_back(pipeline.source().columns()[i].field().name);
-    }
-    summary.row_count = rows_taken;
+    summary.missing_columns = pipeline.missingFields(present);
     summary.counts = pipeline.counts();
     summary.doubtful_times = audit.findings();
     noteNullWords(pipeline.source(), summary.notes);

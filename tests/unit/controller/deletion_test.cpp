@@ -56,6 +56,23 @@ TEST_F(RetentionTest, SparesEachPartitionsLastDurableSegmentAndASwapsInputs) {
   EXPECT_EQ(recoverable(), Names{"0"});
 }
 
+TEST_F(RetentionTest, AStreamsSegmentWithNoRowsIsAsOldAsItsRecord) {
+  createTable(kTwoDays);
+  std::vector<SegmentRecord> segments;
+  for (uint32_t sequence = 0; sequence < 4; ++sequence) {
+    SegmentRecord& segment = segments.emplace_back(newSegment(fmt::to_string(sequence)));
+    segment.stream = StreamRange{.sequence = sequence};
+    segment.file->row_count = 0;
+    segment.file->time_max_ms.reset();
+  }
+  segments[0].created_ms -= std::chrono::milliseconds(days(3)).count();
+  segments[3].phase = SegmentPhase::kConsuming;
+  segments[3].file.reset();
+  add(segments);
+  EXPECT_EQ(applyRetention(editor_, id_, clock_.now(), Leniency::kStrict), 1);
+  EXPECT_EQ(recoverable(), Names{"0"});
+}
+
 TEST_F(RetentionTest, DeletesMoreThanOneCommitHolds) {
   createTable(kTwoDays);
   std::vector<SegmentRecord> segments;

@@ -203,6 +203,28 @@ TEST_F(Replicas, ABadMessageInTheSurplusIsCountedOnce) {
   }
 }
 
+TEST_F(Replicas, OnePastTheEndOfAnAggregatedSegmentReadsItAgain) {
+  const HttpResponse reply = cluster_.send("PUT", "/tables/t", R"({
+      "tableName": "t", "tableType": "REALTIME", "tenants": {},
+      "segmentsConfig": {"timeColumnName": "ts", "replication": "2"},
+      "tableIndexConfig": {"aggregateMetrics": true, "streamConfigs": {"streamType": "local"}}})");
+  ASSERT_EQ(reply.status, 200) << reply.body;
+  failCommitsOf("A");
+  cluster_.limit("A", 15);
+  cluster_.append(linesOf(1, 10));
+  cluster_.awaitOffset("B", 10);
+  cluster_.append(linesOf(1, 5) + linesOf(11, 20) + linesOf(11, 20));
+  cluster_.awaitOffset("A", 15);
+  cluster_.awaitOffset("B", 35);
+  EXPECT_EQ(valueOrFail(cluster_.totalsFrom("B")), Totals::upTo(20));
+  cluster_.endSegmentOn("A");
+  cluster_.awaitState("B", 1, kConsuming);
+  expectBothComeToHold(20);
+  cluster_.kill("A");
+  EXPECT_EQ(awaitFileOn("B").row_count, 10);
+  cluster_.awaitTotals("B", Totals::upTo(20));
+}
+
 TEST_F(Replicas, OffsetsThatOnlyOneHasMissedAreNoLoss) {
   readUnevenly(40);
   cluster_.changeLine("B", [](Line& line) { line = {.earliest = 90}; });

@@ -193,7 +193,8 @@ TEST(TableConfig, RefusesByNameWhatWouldChangeAnswers) {
   const std::vector<std::pair<Result<TableConfig>, std::string>> cases = {
       {offline(R"("upsertConfig": {})"), "upsertConfig"},
       {offline(R"("dedupConfig": {"hashFunction": "NONE"})"), "dedupConfig"},
-      {offline(R"("ingestionConfig": {"filterConfig": {"filterFunction": "a"}})"), "filterConfig"},
+      {offline(R"("ingestionConfig": {"schemaConformingTransformerConfig": {"a": 1}})"),
+       "schemaConforming"},
       {offline(R"json("ingestionConfig": {"transformConfigs": [
            {"transformFunction": "Groovy({a}, a)"}]})json"),
        "Groovy"},
