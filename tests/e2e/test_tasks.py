@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import threading
 import time
@@ -13,7 +14,7 @@ import pytest
 
 from tests.e2e import events
 from tests.harness.cluster import Cluster, frozen
-from tests.harness.gamay import Client, Gamay
+from tests.harness.gamay import Client, Gamay, run_command
 from tests.harness.kafka import Topic
 from tests.harness.network import Endpoint
 from tests.harness.paths import SHARED
@@ -49,7 +50,12 @@ def create_offline(gamay, table, **tasks):
 def create_hybrid(gamay, table, stream, move, **offline_tasks):
     create_offline(gamay, table, **offline_tasks)
     config = with_tasks(realtime_config(table, "ts", stream), **{MOVE: move})
+    config["segmentsConfig"]["replacedSegmentsRetentionPeriod"] = "0s"
     gamay.controller.call("POST", "/tables", config)
+
+
+def clear_replaced_segments(gamay):
+    gamay.controller.call("GET", "/periodictask/run?taskname=RetentionManager")
 
 
 def ids(gamay, table):
@@ -81,7 +87,15 @@ def test_a_late_event_stays_visible_and_moves_later(shared):
     assert ids(shared, "late") == [0, 1, 2, 3, 4]
     assert run_until_done(shared, MOVE, "late") == 0
 
-    shared.crash_and_restart()
+    # The stream goes on from its place, though the records before its last sealed one are gone.
+    clear_replaced_segments(shared)
+    assert len(shared.controller.call("GET", "/deleted/segments/late")["segments"]) == 1
+    shared.controller.call("POST", "/backups")
+    shared.kill()
+    shutil.rmtree(shared.data_dir / "metadata")
+    assert run_command("restore", "--data-dir", shared.data_dir).returncode == 0
+    shared.start()
+    assert shared.controller.call("GET", f"/tasks/{MOVE}/tasks") == []
     shared.append("late", [event(5, START + 2 * HOUR), event(6, FUTURE)])
     wait_for("the late event", lambda: run_until_done(shared, MOVE, "late"))
     wait_for("the move", lambda: ids(shared, "late_REALTIME") == [3, 6])
@@ -306,6 +320,7 @@ def test_counts_stay_exact_while_minions_die(tmp_path, zookeeper, kafka):
             minion.crash_and_restart()
             attempts = [each["attempts"] for each in wait_for_task(cluster, move)["subtaskInfos"]]
             assert max(attempts) > 1
+            clear_replaced_segments(cluster)
 
             # This time it wakes, after another has done its work under a new leader.
             [merging] = schedule(cluster, MERGE, "events")

@@ -375,5 +375,14 @@ TEST_F(TaskTypesTest, BadSettingsAreNamed) {
   EXPECT_THAT(errorOf(kMove, *offline_, "{}"), HasSubstr("REALTIME"));
 }
 
+TEST(TaskSettings, AStoredConfigOpensWhateverItsTasksHold) {
+  for (const std::string_view task : {"5", R"({"taskTypeConfigsMap": {"PurgeTask": [1]}})"}) {
+    const std::string json =
+        fmt::format(R"({{"tableName": "t", "tableType": "OFFLINE", "task": {}}})", task);
+    EXPECT_THAT(parseTableConfig(json).status().message(), HasSubstr("task"));
+    EXPECT_TRUE(valueOrFail(parseStoredTableConfig(json)).task_settings.empty());
+  }
+}
+
 }  // namespace
 }  // namespace gamay
