@@ -36,6 +36,7 @@ class CsvReader {
       flush();
     }
     notes = csv_.notes();
+    if (!point_note_.empty()) notes.push_back(point_note_);
     if (!totals_note_.empty()) notes.push_back(totals_note_);
     for (size_t i = 0; i < present.size(); ++i) present[i] = positions_[i].has_value();
     return present;
@@ -67,11 +68,30 @@ class CsvReader {
     }
     Spelling spelling = options_.spelling();
     spelling.decimal_mark = csv_.decimalMarkOf(numbers);
+    // A job that names its delimiter was written for Pinot, which knows only the point.
+    if (spelling.decimal_mark == DecimalMark::kUnknown && options_.csv.delimiter_is_given) {
+      spelling.decimal_mark = DecimalMark::kLikelyPoint;
+      noteAssumedPoint(numbers);
+    }
     for (size_t i = 0; i < positions_.size(); ++i) {
       ColumnWriter& column = rows_.columns()[i];
       if (!positions_[i]) continue;
       if (column.holdsTimes()) spelling.date_order = csv_.dateOrderOf(*positions_[i]);
       column.acceptSpelling(spelling);
+    }
+  }
+
+  void noteAssumedPoint(std::span<const size_t> positions) {
+    const auto has_point = [](std::string_view cell) { return absl::StrContains(cell, '.'); };
+    for (const size_t position : positions) {
+      const std::span<const std::string_view> cells = csv_.column(position);
+      const auto cell = std::ranges::find_if(cells, has_point);
+      if (cell == cells.end()) continue;
+      point_note_ = fmt::format(
+          "line {}: the point in {} was read as a decimal mark; if it groups thousands, set the "
+          "reader's decimalSeparator to ','",
+          csv_.lineOf(cell - cells.begin()), quoteForMessage(*cell));
+      return;
     }
   }
 
@@ -118,6 +138,7 @@ class CsvReader {
   CsvRows csv_;
   std::vector<std::optional<size_t>> positions_;  // For each column, among the file's.
   Buffer<uint8_t> nulls_;
+  std::string point_note_;
   std::string totals_note_;
 };
 

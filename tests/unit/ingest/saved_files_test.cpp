@@ -135,6 +135,9 @@ TEST_F(SavedFile, WhatIsAmbiguousNamesTheSettingThatResolvesIt) {
   EXPECT_THAT(csv(numbers), failsNaming("line 2: column id: '15.000'", "decimalSeparator"));
   EXPECT_THAT(csv(numbers, {{"decimalSeparator", "."}}), ElementsAre("15|NULL|1.234|NULL"));
   EXPECT_THAT(csv(numbers, {{"decimalSeparator", ","}}), ElementsAre("15000|NULL|1234.0|NULL"));
+  EXPECT_THAT(csv(numbers, {{"delimiter", ";"}}), ElementsAre("15|NULL|1.234|NULL"));
+  EXPECT_THAT(summary.warnings(),
+              testing::Contains(AllOf(HasSubstr("'15.000'"), HasSubstr("decimalSeparator"))));
   EXPECT_THAT(csv(numbers + "1;0,5"), ElementsAre("15000|NULL|1234.0|NULL", "1|NULL|0.5|NULL"));
   EXPECT_THAT(csv("id,amount\n1,1.234"), ElementsAre("1|NULL|1.234|NULL"));
   EXPECT_THAT(csv("amount\n\"1,234\""), failsNaming("line 2", "decimalSeparator"));
