@@ -153,6 +153,32 @@ def test_merged_files_are_not_loaded_again_by_a_job_or_the_task(gamay, tmp_path)
     assert_holds(gamay, table, range(6))
 
 
+def test_a_repeated_job_does_not_bring_purged_rows_back(gamay, tmp_path):
+    purge = {"task": {"taskTypeConfigsMap": {"PurgeTask": {"predicate": "id = 2"}}}}
+    table = create_table(gamay, **purge)
+    job = Job(gamay, table, tmp_path)
+    job.write("a.csv", [1, 2, 3])
+    job.run()
+    run_task(gamay, table, task_type="PurgeTask")
+    assert "purged" in job.run()
+    assert_holds(gamay, table, [1, 3])
+
+
+def test_a_consistent_refresh_table_holds_just_what_its_folder_does(gamay, tmp_path):
+    config = watching({"inputDirURI": str(tmp_path), "inputFormat": "csv"})
+    batch = config["ingestionConfig"]["batchIngestionConfig"]
+    batch |= {"segmentIngestionType": "REFRESH", "consistentDataPush": True}
+    table = create_table(gamay, **config)
+    for files in [{"a": [1], "b": [2], "c": [3]}, {"b": [2], "d": [4]}]:
+        for old in tmp_path.iterdir():
+            old.unlink()
+        for name, ids in files.items():
+            (tmp_path / name).write_bytes(csv_of(ids))
+        run_task(gamay, table)
+        assert_holds(gamay, table, [ids[0] for ids in files.values()])
+        assert schedule(gamay, TASK, table) == []
+
+
 def test_a_job_on_the_minions_is_all_or_nothing(gamay, bucket, tmp_path):
     table = create_table(gamay)
     job = Job(gamay, table, tmp_path)

@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, urlencode
 import pytest
 
 from tests.e2e.loading import Job, assert_holds, create_table, csv_of, s3_settings, segments_of
+from tests.e2e.upserts import polling
 from tests.harness.gamay import Gamay, run_command
 from tests.harness.network import HOST
 from tests.harness.s3 import ACCESS_KEY, KMS_KEY, SECRET_KEY
@@ -69,6 +70,16 @@ def test_a_changed_file_replaces_its_segments_however_many_it_had(gamay, table, 
         ("a.csv", "LOADED"),
         ("other.csv", "LOADED"),
     ]
+
+
+def test_queries_see_all_of_a_files_old_parts_or_all_of_its_new(gamay, table, job):
+    versions = [range(130_000), range(10, 150_000), range(20, 140_000)]
+    with polling(gamay, f"SELECT COUNT(*) FROM {table}") as answers:
+        for ids in versions:
+            job.write("a.csv", ids)
+            job.run(segmentPartMegabytes=1)
+    assert {count for [[count]] in answers} <= {0, *map(len, versions)}
+    assert_holds(gamay, table, versions[-1])
 
 
 def test_a_push_that_fails_halfway_leaves_the_table_as_it_was(gamay, table, job, tmp_path):

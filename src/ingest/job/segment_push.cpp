@@ -43,7 +43,11 @@ class Push {
     std::vector<std::string> receipts =
         uploadAll({{"load", fmt::format("{:08x}{:08x}", random(), random())}});
     std::erase(receipts, "");
-    if (receipts.empty()) return;  // An earlier version's controller has added each as it came.
+    if (receipts.empty()) {
+      return run_.warn(
+          "the controller is of an earlier version: it has added each segment as it came, and "
+          "replaced only those of the same names");
+    }
 
     run_.beginStage("Committing", 1);
     for (std::string& receipt : receipts) receipt = jsonString(receipt);
