@@ -29,6 +29,7 @@ class CsvMessageParser final : public MessageParser {
              options_.header ? "" : " under its header; set stream.kafka.decoder.prop.header");
       }
       do {
+        if (isBlank(tokenizer_.cells())) continue;
         addValues(tokenizer_.cells());
         records.endRecord();
       } while (tokenizer_.next());
@@ -41,6 +42,12 @@ class CsvMessageParser final : public MessageParser {
       takeHeader();
     }
     return tokenizer_.next();
+  }
+
+  // As in a file, delimiters alone are an empty line.
+  bool isBlank(std::span<const CsvCell> cells) const {
+    return options_.ignore_empty_lines && cells.size() > 1 &&
+           std::ranges::all_of(cells, [](const CsvCell& cell) { return cell.text.empty(); });
   }
 
   void takeHeader() {

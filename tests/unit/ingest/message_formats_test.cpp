@@ -58,10 +58,11 @@ Rows decode(std::string_view decoder_class, const Properties& properties,
 }
 
 TEST(MessageFormats, ACsvMessageGivesAllOfItsLinesOrNone) {
-  EXPECT_THAT(decode(kCsv, {{"header", "name,ID,unused,tags"}, {"nullStringValue", "-"}},
-                     {"\"a,b\",1,x,7;8", "c,2,,\r\n-,3,,\r\n", "d,4,,\ne,five,,", "f,6", ""}),
-              ElementsAre("1|a,b|[7,8]", "2|c|NULL", "3|NULL|NULL", HasSubstr("2: column id"),
-                          HasSubstr("3: line 1: expected 4 cells"), HasSubstr("4: the message")));
+  EXPECT_THAT(
+      decode(kCsv, {{"header", "name,ID,unused,tags"}, {"nullStringValue", "-"}},
+             {"\"a,b\",1,x,7;8", "c,2,,\r\n,,,\r\n-,3,,\r\n", "d,4,,\ne,five,,", "f,6", ""}),
+      ElementsAre("1|a,b|[7,8]", "2|c|NULL", "3|NULL|NULL", HasSubstr("2: column id"),
+                  HasSubstr("3: line 1: expected 4 cells"), HasSubstr("4: the message")));
   EXPECT_THAT(decode(kCsv, {{"header", "name;id"}}, {"a;1"}),
               ElementsAre(HasSubstr("names none of the table's columns")));
 }
