@@ -224,6 +224,17 @@ def test_settings_are_checked_with_the_table(shared):
     }
 
 
+@pytest.mark.parametrize("task_type", [MOVE, MERGE, "PurgeTask"])
+@pytest.mark.parametrize("keyed", [{"upsertConfig": {"mode": "FULL"}}, {"dedupConfig": {}}])
+def test_tasks_that_would_leave_keys_wrong_are_refused(shared, task_type, keyed):
+    schema = events.SCHEMA | {"schemaName": "keyed", "primaryKeyColumns": ["id"]}
+    shared.controller.call("POST", "/schemas", schema)
+    config = realtime_config("keyed", "ts", local_stream(segment_rows=2)) | keyed
+    shared.controller.call("POST", "/tables/validate", config)
+    refusal = shared.controller.send("POST", "/tables", with_tasks(config, **{task_type: {}}))
+    assert f"{task_type}: it cannot run on a table with upserts" in refusal.json()["error"]
+
+
 @pytest.mark.skipif(not EXAMPLES.is_dir(), reason=f"{EXAMPLES} is absent")
 def test_the_github_events_example(shared, kafka):
     def read(name):
