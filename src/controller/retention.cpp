@@ -53,11 +53,9 @@ std::vector<const SegmentState*> expiredSegments(const TableState& table, WallTi
   for (const auto& [name, segment] : table.segments) {
     const SegmentRecord& record = segment->record;
     if (!record.file) continue;
-    // One whose messages were all filtered or rejected has no time but its own. With upserts,
-    // an empty one may still hold the history of keys.
-    const bool is_old_and_empty = record.stream && !table.definition->config.upsert &&
-                                  record.file->row_count == 0 &&
-                                  record.created_ms < millisOf(now - *period);
+    // One whose messages were all filtered or rejected has no time but its own.
+    const bool is_old_and_empty =
+        record.stream && record.file->row_count == 0 && record.created_ms < millisOf(now - *period);
     if (!is_old_and_empty && !isPastRetention(*table.definition, *record.file, now)) continue;
     if (anchors.contain(record)) continue;
     if (record.created_ms <= created_max_ms && table.isVisible(record) &&

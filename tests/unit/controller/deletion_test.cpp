@@ -9,6 +9,7 @@
 #include "controller/retention.h"
 #include "controller/segment_admin.h"
 #include "controller/swap_admin.h"
+#include "table/upsert_config.h"
 #include "unit/controller/lifecycle_fixture.h"
 
 namespace gamay {
@@ -71,6 +72,32 @@ TEST_F(RetentionTest, AStreamsSegmentWithNoRowsIsAsOldAsItsRecord) {
   add(segments);
   EXPECT_EQ(applyRetention(editor_, id_, clock_.now(), Leniency::kStrict), 1);
   EXPECT_EQ(recoverable(), Names{"0"});
+}
+
+TEST_F(RetentionTest, AnUpsertSegmentWithNoRowsGoesInItsTurnAndHoldsBackNoOther) {
+  createTable(kTwoDays);
+  TableDefinition definition = *table().definition;
+  definition.config.upsert = std::make_shared<const UpsertConfig>();
+  std::vector<SegmentRecord> segments;
+  for (uint32_t sequence = 0; sequence < 7; ++sequence) {
+    SegmentRecord& segment =
+        segments.emplace_back(newSegment(fmt::to_string(sequence), days(sequence == 3 ? 1 : 9)));
+    segment.stream = StreamRange{.sequence = sequence};
+    segment.created_ms -= std::chrono::milliseconds(days(9)).count();
+    segment.file->row_count = sequence == 1 || sequence == 4 ? 0 : 1;
+    if (segment.file->row_count == 0) segment.file->time_max_ms.reset();
+  }
+  segments.back().phase = SegmentPhase::kConsuming;
+  segments.back().file.reset();
+  add(segments);
+
+  TableState upserts = table();
+  upserts.definition = std::make_shared<const TableDefinition>(definition);
+  Names expired;
+  for (const SegmentState* segment : expiredSegments(upserts, clock_.now(), Leniency::kStrict)) {
+    expired.insert(segment->record.name);
+  }
+  EXPECT_EQ(expired, (Names{"0", "1", "2"}));
 }
 
 TEST_F(RetentionTest, DeletesMoreThanOneCommitHolds) {
