@@ -13,10 +13,17 @@ constexpr size_t kDigestPieceBytes = size_t{64} << 10;
 }  // namespace
 
 void HistoryBuilder::follow(const KeyLog& log) {
-  if (log.end() < history_.arrival_count) *this = {};
+  if (log.end() < history_.arrival_count) {
+    history_ = {};
+    digested_ = {};
+  }
   for (RowId& arrival = history_.arrival_count; arrival < log.end(); ++arrival) {
     add({log.sequence(), arrival}, log.at(arrival));
   }
+}
+
+void HistoryBuilder::noteMerges(std::span<const uint32_t> checksums) {
+  merges_.insert(merges_.end(), checksums.begin(), checksums.end());
 }
 
 void HistoryBuilder::add(RowRef row, const std::optional<KeyLog::Entry>& entry) {
@@ -35,6 +42,7 @@ void HistoryBuilder::add(RowRef row, const std::optional<KeyLog::Entry>& entry) 
   digested_.put(entry->is_tombstone);
   digested_.put(replaced.sequence);
   digested_.put(replaced.arrival);
+  if (row.arrival < merges_.size()) digested_.put(merges_[row.arrival]);
   if (entry->replaced) history_.superseded[replaced.sequence].add(replaced.arrival);
   if (entry->is_tombstone) history_.tombstones.add(row.arrival);
   history_.latest_time = std::max(history_.latest_time, timeOf(entry->order));

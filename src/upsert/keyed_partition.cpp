@@ -54,6 +54,7 @@ class KeyedPartition::State {
     }
     rows->append(kept);
     publishFrom(first);
+    if (merger.needsBases()) history.noteMerges(merger.checksums());
     history.follow(log);
     return KeptRows{verdicts.positions, merger.overflowCount()};
   }
@@ -229,6 +230,7 @@ class KeyedPartition::State {
 
   size_t bytesWanted() const {
     size_t bytes = index_.memoryBytes() + kBatchHeadroomBytes;
+    if (growing_) bytes += growing_->history.memoryBytes();
     for (const auto& [sequence, segment] : segments_) bytes += segment.memoryBytes();
     return bytes;
   }

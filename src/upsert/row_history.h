@@ -27,7 +27,7 @@ std::string encodeArrivals(Arrivals arrivals);
 Arrivals decodeArrivals(std::string_view bytes, RowId arrival_count);
 
 struct RowHistory {
-  uint64_t digest = 0;  // Of each row's key and fate. Replicas with the same one read the same.
+  uint64_t digest = 0;  // Of each row's key, fate and merged values, for replicas to compare.
   RowId arrival_count = 0;
   double latest_time = kNoTime;  // Of the partition's rows, up to the segment's end.
   // By sequence, the rows that its own replaced, and those of its own that came out of order.

@@ -1,9 +1,11 @@
 #include "upsert/version_merger.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "common/big_decimal.h"
+#include "common/checksum.h"
 #include "upsert/stored_rows.h"
 
 namespace gamay {
@@ -44,6 +46,32 @@ bool pushSum(std::string_view before, std::string_view added, Vector& out) {
   return sum.ok();
 }
 
+// The value of a column's last row, or its elements.
+template <typename T>
+std::span<const T> lastValuesOf(const Vector& column) {
+  const size_t row = column.size() - 1;
+  if (!column.type().is_array) return {column.values<T>() + row, 1};
+  const T* elements = column.elements().values<T>();
+  return {elements + column.offsets()[row], elements + column.offsets()[row + 1]};
+}
+
+template <typename T>
+uint64_t checksumWith(uint64_t so_far, std::span<const T> values) {
+  const auto bytes_of = []<typename Number>(std::span<const Number> numbers) {
+    return std::string_view(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
+  };
+  const auto add = [&](std::string_view bytes) {
+    const std::array both = {so_far, checksumOf(bytes)};
+    so_far = checksumOf(bytes_of(std::span<const uint64_t>(both)));
+  };
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    std::ranges::for_each(values, add);
+  } else {
+    add(bytes_of(values));
+  }
+  return so_far;
+}
+
 // Appends to a column whose values, or elements, are of the form T.
 template <typename T>
 class ColumnMerger {
@@ -61,8 +89,12 @@ class ColumnMerger {
     if (cell.isNull()) out_.markLastNull();
   }
 
+  bool needs(Cell before, Cell arrived) const {
+    return !before.isNull() && (arrived.isNull() || strategy_ != MergeStrategy::kOverwrite);
+  }
+
+  // Only where it needs() both.
   void merge(Cell before, Cell arrived) {
-    if (before.isNull()) return copy(arrived);
     if (arrived.isNull()) return copy(before);
     switch (strategy_) {
       case MergeStrategy::kIgnore:
@@ -132,6 +164,7 @@ const Batch& VersionMerger::merge(const BatchView& arrived, std::span<const Merg
   bases_.clear();
   merged_.clear();
   overflow_count_ = 0;
+  checksums_.assign(steps.size(), 0);
   for (size_t position = 0; position < columns_.size(); ++position) {
     const MergedColumn& column = columns_[position];
     const Vector& values = *arrived.columns[position];
@@ -153,11 +186,18 @@ const Batch& VersionMerger::merge(const BatchView& arrived, std::span<const Merg
         const Cell cell{&values, arrived.rows[i]};
         if (step.base == MergeStep::Base::kNone || !(step.merges_values || column.is_comparison)) {
           merger.copy(cell);
-        } else if (step.base == MergeStep::Base::kMerged) {
-          merger.merge({&out, step.base_index}, cell);
-        } else {
-          merger.merge({&bases, stored.positions()[step.base_index]}, cell);
+          continue;
         }
+        const Cell before = step.base == MergeStep::Base::kMerged
+                                ? Cell{&out, step.base_index}
+                                : Cell{&bases, stored.positions()[step.base_index]};
+        if (!merger.needs(before, cell)) {
+          merger.copy(cell);
+          continue;
+        }
+        merger.merge(before, cell);
+        const std::span<const T> result = lastValuesOf<T>(out);
+        checksums_[i] = static_cast<uint32_t>(checksumWith(checksums_[i], result));
       }
       overflow_count_ += merger.overflowCount();
     });

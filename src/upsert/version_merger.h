@@ -41,6 +41,8 @@ class VersionMerger {
                      const StoredRows& stored);
   // The sums of the last call that their columns could not hold.
   uint64_t overflowCount() const { return overflow_count_; }
+  // For each row of the last call, of the values that it owes to its base.
+  std::span<const uint32_t> checksums() const { return checksums_; }
 
  private:
   struct MergedColumn {
@@ -54,6 +56,7 @@ class VersionMerger {
   Batch bases_;
   Batch merged_;
   uint64_t overflow_count_ = 0;
+  std::vector<uint32_t> checksums_;
 };
 
 }  // namespace gamay

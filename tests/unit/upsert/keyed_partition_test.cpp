@@ -158,6 +158,37 @@ TEST(UpsertTest, AReplicaWhoseRowsDifferAdoptsTheFileAndSealsNothingThatFollowed
   EXPECT_EQ(other.rows(), (Rows{R"(["a",2])", R"(["b",1])"}));
 }
 
+TEST(UpsertTest, AReplicaThatMergedOtherValuesDoesNotHandThemOn) {
+  TestPartition partition("k STRING, n INT, ts LONG", R"("upsertConfig": {"mode": "PARTIAL"})");
+  TestReplica other(partition);
+  partition.rules.strategies[1] = MergeStrategy::kIncrement;  // The other hears of it too late.
+  TestReplica sealer(partition);
+  sealer.add({R"(["a",1,1])", R"(["a",2,2])"});
+  other.read();
+  other.end();
+  other.add({R"(["a",10,3])"});
+
+  sealer.seal();
+  other.follow();
+  for (TestReplica* replica : {&sealer, &other}) {
+    replica->read();
+    EXPECT_EQ(replica->rows(), Rows{R"(["a",13,3])"});
+  }
+}
+
+TEST(UpsertTest, AValueThatNoMergeUsesMayDifferBetweenReplicas) {
+  TestPartition partition("k STRING, now LONG, ts LONG", R"("upsertConfig": {"mode": "PARTIAL"})");
+  TestReplica sealer(partition);
+  TestReplica other(partition);
+  sealer.add({R"(["a",100,1])", R"(["a",101,2])"});
+  partition.stream = {R"(["a",102,1])", R"(["a",103,2])"};
+  other.read();
+  sealer.seal();
+  other.end();
+  EXPECT_TRUE(other.follow());
+  EXPECT_EQ(other.rows(), sealer.rows());
+}
+
 Rows keysFrom(int first, int count, int ts) {
   Rows rows;
   for (int key = first; key < first + count; ++key) rows.push_back(fmt::format("[{},{}]", key, ts));
