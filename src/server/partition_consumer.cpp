@@ -22,6 +22,9 @@ constexpr std::chrono::seconds kRetryDelayMax(1);
 constexpr std::chrono::seconds kMemoryWaitMax(3);
 // Reserved beyond a segment's size before each batch. One that needs more is charged afterwards.
 constexpr size_t kBatchHeadroomBytes = size_t{256} << 10;
+// For one column of a batch. A single message cannot be split, and may take a part of the budget.
+constexpr size_t kMergedBytesMax = size_t{4} << 20;
+constexpr size_t kBudgetPerMergedMessage = 8;
 
 // Whether the partition has gone on to another topic since `range`.
 bool isOfFormerTopic(const TableState& table, const StreamRange& range) {
@@ -430,9 +433,20 @@ Status PartitionConsumer::consumeBatch(const SegmentState& segment) {
 Result<size_t> PartitionConsumer::append(std::span<const StreamMessage> messages) {
   const DecodedMessages& decoded = decoder_->decode(messages, rowsLacking());
   const uint64_t held_before = heldRowCount();
-  if (const Status stored = keys_ ? appendByKey(decoded) : appendAll(decoded); !stored.ok()) {
-    is_ending_ = stored.code() == ErrorCode::kUnsupported && !agreed_end_ && !isEmpty();
-    return stored;
+  const Result<size_t> fitting = keys_ ? appendByKey(decoded) : appendAll(decoded);
+  if (!fitting.ok()) {
+    is_ending_ = fitting.status().code() == ErrorCode::kUnsupported && !agreed_end_ && !isEmpty();
+    return fitting.status();
+  }
+  if (*fitting < decoded.offsets.size()) {
+    if (decoded.message_count == 1) {
+      return makeError(ErrorCode::kUnavailable,
+                       "the rows of offset {} are too large once merged; raise --memory",
+                       messages.front().offset);
+    }
+    const auto excess =
+        std::ranges::lower_bound(messages, decoded.offsets[*fitting], {}, &StreamMessage::offset);
+    return append({messages.begin(), std::max(excess, messages.begin() + 1)});
   }
   if (is_replaying_ && !agreed_end_) replayed_row_count_ += heldRowCount() - held_before;
   segment_->last_append_ms = context_.clock.nowMillis();
@@ -445,13 +459,14 @@ Result<size_t> PartitionConsumer::append(std::span<const StreamMessage> messages
   return decoded.message_count;
 }
 
-Status PartitionConsumer::appendAll(const DecodedMessages& decoded) {
+Result<size_t> PartitionConsumer::appendAll(const DecodedMessages& decoded) {
   if (!segment_->rows.hasRoomFor(decoded.rows)) {
-    return {ErrorCode::kUnsupported, "the segment has reached the largest size that it can have"};
+    return Status(ErrorCode::kUnsupported,
+                  "the segment has reached the largest size that it can have");
   }
   if (decoded.rows.rows.size > 0) store(decoded.rows);
   row_offsets_.add(decoded.offsets);
-  return {};
+  return decoded.offsets.size();
 }
 
 void PartitionConsumer::store(const BatchView& rows) {
@@ -461,16 +476,20 @@ void PartitionConsumer::store(const BatchView& rows) {
   segment_->standing->advance(segment_->rows.rowCount(), merged.retired);
 }
 
-Status PartitionConsumer::appendByKey(const DecodedMessages& decoded) {
-  if (decoded.offsets.empty()) return {};
-  GAMAY_ASSIGN_OR_RETURN(const KeptRows kept, keys_->append(decoded.rows));
+Result<size_t> PartitionConsumer::appendByKey(const DecodedMessages& decoded) {
+  if (decoded.offsets.empty()) return size_t{0};
+  const size_t bytes_max = decoded.message_count > 1
+                               ? kMergedBytesMax
+                               : context_.memory.limitBytes() / kBudgetPerMergedMessage;
+  GAMAY_ASSIGN_OR_RETURN(const KeptRows kept, keys_->append(decoded.rows, bytes_max));
+  if (kept.excess_position) return size_t{*kept.excess_position};
   std::vector<StreamOffset> offsets;
   offsets.reserve(kept.positions.size());
   for (const uint32_t position : kept.positions) offsets.push_back(decoded.offsets[position]);
   row_offsets_.add(offsets);
   rejections_.altered_values.rows_filtered += decoded.offsets.size() - offsets.size();
   rejections_.altered_values.unfit += kept.overflow_count;
-  return {};
+  return decoded.offsets.size();
 }
 
 // The stream no longer has them. If a peer may, the segment is ended after them, the peer seals it,

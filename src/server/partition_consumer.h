@@ -108,9 +108,10 @@ class PartitionConsumer {
   Status consumeBatch(const SegmentState& segment);
   // Returns how many of the messages it took.
   Result<size_t> append(std::span<const StreamMessage> messages);
-  Status appendAll(const DecodedMessages& decoded);
+  // These two return how many of the rows fit in one batch. Unless that is all, they take none.
+  Result<size_t> appendAll(const DecodedMessages& decoded);
+  Result<size_t> appendByKey(const DecodedMessages& decoded);
   void store(const BatchView& rows);
-  Status appendByKey(const DecodedMessages& decoded);
   Status giveUpOffsets(const SegmentState& segment, StreamOffset end);
   void moveTo(StreamOffset position);
 

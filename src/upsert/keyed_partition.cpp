@@ -35,7 +35,7 @@ class KeyedPartition::State {
     growing_.emplace(std::move(rows), rules, index_.beginLog(sequence));
   }
 
-  Result<KeptRows> append(const BatchView& arrived) {
+  Result<KeptRows> append(const BatchView& arrived, size_t merged_bytes_max) {
     auto& [rows, rules, log, judge, merger, history] = *growing_;
     const RowId first = log.end();
     GAMAY_ASSIGN_OR_RETURN(const auto found, index_.find(judge.keysOf(arrived)));
@@ -45,7 +45,13 @@ class KeyedPartition::State {
     if (merger.changesRows()) {
       const auto bases =
           merger.needsBases() ? std::span(verdicts.bases) : std::span<const RowRef>();
-      kept = merger.merge(kept, verdicts.steps, StoredRows(segments_, bases)).view();
+      const Batch& merged =
+          merger.merge(kept, verdicts.steps, StoredRows(segments_, bases), merged_bytes_max);
+      if (merged.row_count < verdicts.rows.size()) {
+        log.truncate(first);
+        return KeptRows{.excess_position = verdicts.positions[merged.row_count]};
+      }
+      kept = merged.view();
     }
     if (!rows->hasRoomFor(kept)) {
       log.truncate(first);
@@ -258,7 +264,9 @@ void KeyedPartition::begin(uint32_t sequence, std::shared_ptr<ConsumingSegment> 
   state_->begin(sequence, std::move(rows), name, rules);
 }
 
-Result<KeptRows> KeyedPartition::append(const BatchView& rows) { return state_->append(rows); }
+Result<KeptRows> KeyedPartition::append(const BatchView& rows, size_t merged_bytes_max) {
+  return state_->append(rows, merged_bytes_max);
+}
 
 EndedHistory KeyedPartition::end(RowId row_count) { return state_->end(row_count); }
 

@@ -56,6 +56,15 @@ std::span<const T> lastValuesOf(const Vector& column) {
 }
 
 template <typename T>
+size_t bytesOf(std::span<const T> values) {
+  size_t bytes = values.size_bytes();
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    for (const std::string_view text : values) bytes += text.size();
+  }
+  return bytes;
+}
+
+template <typename T>
 uint64_t checksumWith(uint64_t so_far, std::span<const T> values) {
   const auto bytes_of = []<typename Number>(std::span<const Number> numbers) {
     return std::string_view(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
@@ -160,7 +169,7 @@ bool VersionMerger::needsBases() const {
 }
 
 const Batch& VersionMerger::merge(const BatchView& arrived, std::span<const MergeStep> steps,
-                                  const StoredRows& stored) {
+                                  const StoredRows& stored, size_t bytes_max) {
   bases_.clear();
   merged_.clear();
   overflow_count_ = 0;
@@ -181,7 +190,7 @@ const Batch& VersionMerger::merge(const BatchView& arrived, std::span<const Merg
     stored.read(column.spec, bases);
     withPhysicalType(column.spec.type.physical(), [&]<typename T>() {
       ColumnMerger<T> merger(column.strategy, out);
-      for (size_t i = 0; i < steps.size(); ++i) {
+      for (size_t i = 0, bytes = 0; i < steps.size() && bytes <= bytes_max; ++i) {
         const MergeStep& step = steps[i];
         const Cell cell{&values, arrived.rows[i]};
         if (step.base == MergeStep::Base::kNone || !(step.merges_values || column.is_comparison)) {
@@ -198,9 +207,14 @@ const Batch& VersionMerger::merge(const BatchView& arrived, std::span<const Merg
         merger.merge(before, cell);
         const std::span<const T> result = lastValuesOf<T>(out);
         checksums_[i] = static_cast<uint32_t>(checksumWith(checksums_[i], result));
+        bytes += bytesOf(result);
       }
       overflow_count_ += merger.overflowCount();
     });
+    if (out.size() < steps.size()) {
+      merged_.row_count = out.size();
+      return merged_;
+    }
   }
   merged_.row_count = steps.size();
   return merged_;

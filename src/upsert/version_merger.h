@@ -36,9 +36,11 @@ class VersionMerger {
   // and whether that depends on the versions before them.
   bool needsBases() const;
 
-  // One row for each of `arrived`, by its step. Valid until the next call.
+  // One row for each of `arrived`, by its step. Valid until the next call. It gives up once a
+  // column has more than `bytes_max` of merged values: the result then has only a row count, of
+  // those that fitted.
   const Batch& merge(const BatchView& arrived, std::span<const MergeStep> steps,
-                     const StoredRows& stored);
+                     const StoredRows& stored, size_t bytes_max);
   // The sums of the last call that their columns could not hold.
   uint64_t overflowCount() const { return overflow_count_; }
   // For each row of the last call, of the values that it owes to its base.

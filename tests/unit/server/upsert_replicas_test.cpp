@@ -84,5 +84,23 @@ TEST_F(UpsertReplicas, OneThatReadOtherRowsAdoptsTheFileAndNeverOffersWhatFollow
   }
 }
 
+TEST(UpsertConsumer, TakesEachMessageOnceWhereMergingSplitsItsBatch) {
+  ReplicaCluster cluster({"A"}, 100'000, R"("upsertConfig": {"mode": "PARTIAL"},)");
+  const HttpResponse reply = cluster.send("PUT", "/schemas/t", R"({"schemaName": "t",
+    "primaryKeyColumns": ["id"],
+    "dimensionFieldSpecs": [{"name": "id", "dataType": "LONG"},
+                            {"name": "text", "dataType": "STRING"}],
+    "dateTimeFieldSpecs": [{"name": "ts", "dataType": "LONG", "format": "1:MILLISECONDS:EPOCH",
+                            "granularity": "1:MILLISECONDS"}]})");
+  ASSERT_EQ(reply.status, 200) << reply.body;
+  std::string lines =
+      fmt::format(R"({{"id":1,"ts":1700000000000,"text":"{}"}})", std::string(100'000, 'x')) + "\n";
+  for (int i = 1; i < 200; ++i) lines += linesOf(1, 1);
+  cluster.append(lines);
+  cluster.awaitOffset("A", 200);
+  EXPECT_EQ(valueOrFail(cluster.totalsFrom("A", "skipUpsert=true")).count, 200);
+  EXPECT_EQ(valueOrFail(cluster.totalsFrom("A")), Totals::upTo(1));
+}
+
 }  // namespace
 }  // namespace gamay

@@ -63,6 +63,26 @@ TEST(UpsertTest, ASumStopsAtTheEndOfItsTypeAndIsCounted) {
   EXPECT_EQ(replica.overflowCount(), 1U);
 }
 
+TEST(UpsertTest, ABatchThatMergingWouldInflateIsTakenInParts) {
+  TestPartition partition("k STRING, l INT[], ts LONG", R"("upsertConfig": {"mode": "PARTIAL",
+      "defaultPartialUpsertStrategy": "APPEND", "dropOutOfOrderRecord": true})");
+  TestReplica whole(partition);
+  TestReplica in_parts(partition);
+  in_parts.limitMergedBytes(10 * sizeof(int64_t));
+  for (int i = 1; i <= 6; ++i) {
+    partition.stream.push_back(fmt::format(R"(["a",[{0}],{0}])", i));
+    partition.stream.emplace_back(R"(["a",[0],0])");
+  }
+  whole.read();
+  in_parts.read();
+  EXPECT_EQ(in_parts.declinedCount(), 1U);
+  EXPECT_EQ(in_parts.rows(), Rows{R"(["a",[1,2,3,4,5,6],6])"});
+  EXPECT_EQ(in_parts.rows(true), whole.rows(true));
+  whole.seal();
+  in_parts.end();
+  EXPECT_TRUE(in_parts.follow());
+}
+
 TEST(UpsertTest, EachComparisonColumnOrdersTheRowsThatSetIt) {
   TestPartition partition("k STRING, v STRING, other STRING, ts LONG",
                           R"("upsertConfig": {"comparisonColumns": ["ts", "other"]})");

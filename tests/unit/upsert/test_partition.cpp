@@ -155,7 +155,12 @@ void TestReplica::read(std::optional<size_t> position) {
   while (!valueOrFail(keys_->prepare())) {
   }
   failIfError(keys_->reserveMemory());
-  const KeptRows kept = valueOrFail(keys_->append(batch.view()));
+  const KeptRows kept = valueOrFail(keys_->append(batch.view(), merged_bytes_max_));
+  if (kept.excess_position) {
+    ++declined_count_;
+    read(position_ + *kept.excess_position);
+    return read(end);
+  }
   for (const uint32_t row : kept.positions) offsets_.push_back(position_ + row);
   overflow_count_ += kept.overflow_count;
   position_ = end;

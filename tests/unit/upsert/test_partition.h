@@ -37,7 +37,7 @@ class TestReplica {
  public:
   explicit TestReplica(TestPartition& partition, size_t memory_bytes = size_t{64} << 20);
 
-  // Reads on to `position`, by default the stream's end, in one batch.
+  // Reads on to `position`, by default the stream's end, in one batch unless that is declined.
   void read(std::optional<size_t> position = std::nullopt);
   void add(const std::vector<TestRow>& rows);
   // Ends its segment where the partition says or else where it is, and begins the next.
@@ -54,6 +54,9 @@ class TestReplica {
   // Those that count, sorted.
   std::vector<TestRow> rows(bool with_every_version = false) const;
   std::vector<TestRow> rowsOf(const PartitionSnapshot& snapshot) const;
+
+  void limitMergedBytes(size_t bytes) { merged_bytes_max_ = bytes; }
+  size_t declinedCount() const { return declined_count_; }
 
   size_t position() const { return position_; }
   KeyedPartition& keys() { return *keys_; }
@@ -75,6 +78,8 @@ class TestReplica {
   std::shared_ptr<ConsumingSegment> rows_;
   std::vector<size_t> offsets_;  // Of those rows.
   uint64_t overflow_count_ = 0;
+  size_t merged_bytes_max_ = SIZE_MAX;
+  size_t declined_count_ = 0;
 };
 
 }  // namespace gamay
