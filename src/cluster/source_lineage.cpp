@@ -62,7 +62,7 @@ SourceKey sourceKeyOf(const SegmentSource& source) {
 
 std::optional<SourceKey> sourceKeyOf(const SegmentRecord& segment) {
   if (segment.source) return sourceKeyOf(*segment.source);
-  if (segment.stream || !segment.added_by.empty()) return std::nullopt;
+  if (segment.stream) return std::nullopt;
   return keyEnding(segment.name, '_');
 }
 

@@ -10,6 +10,11 @@ namespace {
 // Left on a segment by a purge that removed some of its rows.
 constexpr const char* kPurgeMark = "PurgeTask";
 constexpr const char* kMergedFate = "merged into other segments";
+constexpr const char* kPurgedFate = "purged in part";
+
+bool isPurged(const SegmentRecord& segment) {
+  return segment.file && segment.file->marks.contains(kPurgeMark);
+}
 
 struct TimeSpan {
   std::optional<int64_t> min_ms;
@@ -113,6 +118,8 @@ class Planner {
         times.supersedes({record->time_min_ms, record->time_max_ms})) {
       return skip(segment.name, kMergedFate);
     }
+    const SegmentState* namesake = key ? table_.findSegment(segment.name) : nullptr;
+    if (namesake != nullptr && isPurged(namesake->record)) return skip(segment.name, kPurgedFate);
     takeNameOver(segment.name, segment);
     take(std::move(segment));
   }
@@ -138,7 +145,7 @@ class Planner {
     for (const SegmentRecord* segment : lineage_.segmentsOf(key)) {
       const bool is_same = segment->source ? segment->source->fingerprint == source.fingerprint
                                            : segment->name == source.whole_name;
-      if (is_same && segment->file->marks.contains(kPurgeMark)) return "purged in part";
+      if (is_same && isPurged(*segment)) return kPurgedFate;
     }
     std::optional<SourceRecord> record = lineage_.recordOf(key);
     // Segments that named no source had no label in their keys.

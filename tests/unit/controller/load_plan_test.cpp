@@ -134,6 +134,19 @@ TEST_F(LoadPlanTest, ASegmentThatNamesNoSourceIsKnownByItsName) {
   EXPECT_EQ(plan({old}), kSkipped);
 }
 
+TEST_F(LoadPlanTest, AnArchiveThatNamesNoSourceUndoesNeitherAPurgeNorAMerge) {
+  const SegmentRecord archive = unrecorded();
+  SegmentRecord loaded = archive;
+  loaded.added_by = std::string(kLoadSwapPrefix) + "1";
+  loaded.file->marks["PurgeTask"] = "";
+  add({loaded});
+  EXPECT_EQ(plan({archive}), kSkipped);
+  swap("merge", {archive.name}, {"merged"});
+  sweepAfter(std::chrono::days(2));
+  ASSERT_EQ(recorded(), Names{"merged"});
+  EXPECT_EQ(plan({archive}), kSkipped);
+}
+
 TEST_F(LoadPlanTest, ALoadMustHaveEachPartOnce) {
   const Segments whole = parts({"a", "b"}, 1);
   EXPECT_THAT(plan({whole[1]}), HasSubstr("push them together"));
