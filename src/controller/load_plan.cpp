@@ -236,4 +236,17 @@ LoadPlan planLoad(const ClusterState& state, const TableState& table,
   return Planner(state, table).plan(std::move(staged));
 }
 
+void requireNoPurgeSince(const TableState& planned, const TableState& table, const LoadPlan& plan) {
+  const auto check = [&](const std::string& name) {
+    const SegmentState* segment = table.findSegment(name);
+    if (segment == nullptr || !isPurged(segment->record) ||
+        isPurged(planned.findSegment(name)->record)) {
+      return;
+    }
+    fail(ErrorCode::kUnavailable, "segment {} was purged during the load; run it again", name);
+  };
+  for (const std::string& name : plan.replaced) check(name);
+  for (const SegmentRecord& segment : plan.refreshed) check(segment.name);
+}
+
 }  // namespace gamay

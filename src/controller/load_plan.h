@@ -27,5 +27,7 @@ struct LoadPlan {
 // unless they can all be taken.
 LoadPlan planLoad(const ClusterState& state, const TableState& table,
                   std::vector<SegmentRecord> staged);
+// Throws kUnavailable if a segment that the plan replaces has been purged since it was made.
+void requireNoPurgeSince(const TableState& planned, const TableState& table, const LoadPlan& plan);
 
 }  // namespace gamay

@@ -46,8 +46,11 @@ void settleLoads(ControllerContext& context, TableId table) {
 // that completes the swap.
 class Load {
  public:
-  Load(ControllerContext& context, TableId table, LoadPlan plan)
-      : context_(context), table_(table), plan_(std::move(plan)) {}
+  Load(ControllerContext& context, const TableState& planned, LoadPlan plan)
+      : context_(context),
+        planned_(planned),
+        table_(planned.definition->id),
+        plan_(std::move(plan)) {}
 
   void apply(const ClusterEditor::Decide& guard) {
     orderRefreshed();
@@ -61,6 +64,7 @@ class Load {
     context_.editor.edit([&](const ClusterState& state, Transaction& transaction) {
       const TableState& table = requireTable(state, table_);
       if (guard) guard(state, transaction);
+      requireNoPurgeSince(planned_, table, plan_);
       completeSwap(transaction, table, swap_id_, std::nullopt, context_.clock.now());
       refreshed_count = refreshAllThatFit(state, transaction, table);
     });
@@ -158,6 +162,7 @@ class Load {
   }
 
   ControllerContext& context_;
+  const TableState& planned_;
   const TableId table_;
   LoadPlan plan_;
   const std::string swap_id_ = fmt::format("{}{}", kLoadSwapPrefix, idText(randomId()));
@@ -197,8 +202,7 @@ LoadReport Loader::commit(TableId table_id, std::vector<SegmentRecord> staged,
   LoadReport report = reportOf(plan, *table.definition, context_.clock.now());
   if (report.added_count == 0) return report;
 
-  const Status applied =
-      catchFailure([&] { Load(context_, table_id, std::move(plan)).apply(guard); });
+  const Status applied = catchFailure([&] { Load(context_, table, std::move(plan)).apply(guard); });
   const Status settled = catchFailure([&] { settleLoads(context_, table_id); });
   if (!settled.ok()) logWarning("cannot clear up after a load yet: {}", settled.message());
   failIfError(applied);

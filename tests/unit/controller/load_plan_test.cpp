@@ -112,6 +112,22 @@ TEST_F(LoadPlanTest, APurgedOrExpiredFileComesBackOnlyIfItChanges) {
   EXPECT_EQ(plan(parts({"a"}, 2, std::chrono::days(110))), "+a");
 }
 
+TEST_F(LoadPlanTest, APurgeDuringALoadIsNotUndone) {
+  add(parts({"a"}, 1));
+  const TableState planned = table();
+  const LoadPlan load = planLoad(*editor_.read(), planned, parts({"a"}, 1));
+  const auto check = [&](const ClusterState&, Transaction&, const TableState& current) {
+    requireNoPurgeSince(planned, current, load);
+  };
+  EXPECT_EQ(edit(check), "");
+  edit([&](const ClusterState&, Transaction& transaction, const TableState& current) {
+    SegmentState purged = *current.findSegment("a");
+    purged.record.file->marks["PurgeTask"] = "";
+    transaction.putSegment(id_, purged.record, purged.version);
+  });
+  EXPECT_THAT(edit(check), HasSubstr("a was purged during the load"));
+}
+
 TEST_F(LoadPlanTest, WhatAUserDeletedOrALoadReplacedIsNotRemembered) {
   add(parts({"a", "b"}, 1));
   remove("a");
