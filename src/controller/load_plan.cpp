@@ -134,6 +134,10 @@ class Planner {
         return skip(file.source().uri, fate);
       }
       replaceEarlierVersions(key, file);
+    } else {
+      // Its number, and so its name, changes when a file before it goes.
+      for (const SegmentRecord* segment : lineage_.segmentsOf(key))
+        plan_.replaced.insert(segment->name);
     }
     takeNameOver(file.source().whole_name, file.parts.front());
     for (const SegmentRecord& part : file.parts) take(part);

@@ -77,6 +77,14 @@ TEST_F(LoadPlanTest, AFileReplacesWhatItGaveBefore) {
   EXPECT_EQ(plan(parts({"c"}, 2)), "+c-a-b");
 }
 
+TEST_F(LoadPlanTest, InARefreshTableAFileThatGetsAnotherNumberIsThereOnce) {
+  dropTable();
+  createTable(R"(, "segmentPushType": "REFRESH")");
+  add(parts({"t_1"}, 1));
+  EXPECT_EQ(plan(parts({"t_1"}, 1)), "=t_1");
+  EXPECT_EQ(plan(parts({"t_0"}, 1)), "+t_0-t_1");
+}
+
 TEST_F(LoadPlanTest, OtherTimesOrAnotherLabelAtOnePathAreOtherRows) {
   add(parts({"a"}, 1));
   EXPECT_EQ(plan(parts({"b"}, 2, std::chrono::days(5))), "+b");
