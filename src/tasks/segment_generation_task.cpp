@@ -65,9 +65,13 @@ enum class Standing : uint8_t {
   kDoubtful,  // It has changed since its rows were merged, so it may well be refused.
 };
 
+SourceKey keyOf(const ListedFile& file, const BuildSettings& source) {
+  return sourceKeyOf(SegmentSource{file.location, source.names.label()});
+}
+
 Standing standingOf(const ListedFile& file, const BuildSettings& source,
                     const SourceLineage& lineage, FileStore& store) {
-  const SourceKey key = sourceKeyOf(SegmentSource{file.location, source.names.label()});
+  const SourceKey key = keyOf(file, source);
   for (const SegmentRecord* segment : lineage.segmentsOf(key)) {
     if (segment->source && segment->source->stamp == file.stamp) return Standing::kLoaded;
   }
@@ -79,6 +83,14 @@ Standing standingOf(const ListedFile& file, const BuildSettings& source,
   const Result<uint64_t> fingerprint = opened.ok() ? (*opened)->fingerprint() : opened.status();
   if (fingerprint.ok() && *fingerprint == record->fingerprint) return Standing::kLoaded;
   return record->is_merged ? Standing::kDoubtful : Standing::kDue;
+}
+
+bool holdsOtherFiles(const TableState& table, const std::set<SourceKey>& listed) {
+  return std::ranges::any_of(table.segments, [&](const auto& segment) {
+    const SegmentRecord& record = segment.second->record;
+    return table.isVisible(record) &&
+           !(record.source && listed.contains(sourceKeyOf(*record.source)));
+  });
 }
 
 // Deals one source's files out to subtasks.
@@ -147,6 +159,19 @@ class FileLoad {
         shown < notes.size() ? fmt::format("; and {} more", notes.size() - shown) : "");
   }
 
+  // Files that are loaded already are passed over. Were two to share a name, each run would replace
+  // the rows of one by those of the other.
+  void requireNameIsFree(const NamedPart& part) {
+    const SegmentState* namesake = attempt_.table().findSegment(part.name);
+    if (table_.config.is_refresh || namesake == nullptr || !namesake->record.source) return;
+    const std::string& other = namesake->record.source->uri;
+    if (other == part.source.uri || !source_.input.takes(other) || !store_.open(other).ok()) return;
+    fail(ErrorCode::kInvalidArgument,
+         "it would become the segment {}, as {} has: remove one of them, or use the name generator "
+         "simple without exclude.sequence.id",
+         part.name, other);
+  }
+
   void load(const PlannedFile& planned) {
     constexpr uint64_t kExpansion = 4;  // A guess at a file's rows in memory, against its size.
     if (!isWithin(planned.file.location, source_.input.location)) {
@@ -159,6 +184,7 @@ class FileLoad {
     std::vector<SegmentRecord> parts;
     const auto store = [&](NamedPart part, const FileBuild::WriteSegment& write) {
       return catchFailure([&] {
+        requireNameIsFree(part);
         parts.push_back({.name = std::move(part.name),
                          .file = attempt_.store(table_, write),
                          .source = std::move(part.source)});
@@ -235,6 +261,7 @@ class SegmentGenerationTask final : public TaskType {
     TaskPlan plan{.is_atomic = is_job || config.is_refresh};
     size_t position = 0;
     size_t due_count = 0;
+    std::set<SourceKey> listed;
     for (size_t number = 0; number < sources.size(); ++number) {
       const BuildSettings& source = sources[number];
       FileStore store(source.s3, &planning.read_permissions);
@@ -245,10 +272,12 @@ class SegmentGenerationTask final : public TaskType {
         if (standing != Standing::kLoaded || config.is_refresh) {
           subtasks.add({file, position}, standing == Standing::kDoubtful);
         }
+        listed.insert(keyOf(file, source));
         ++position;
       }
     }
-    if (due_count > 0) return plan;
+    const bool replaces_all = config.retention.is_pushed_consistently && position > 0;
+    if (due_count > 0 || (replaces_all && holdsOtherFiles(planning.table, listed))) return plan;
     if (!is_job) return {};
     if (position == 0) failForNoFiles(sources.front().input);
     plan.subtasks = {{.details = {{kSkippedCount, fmt::to_string(position)}}}};

@@ -60,13 +60,19 @@ bool PathPattern::matches(std::string_view location) const {
   return RE2::FullMatch(location, *regex_);
 }
 
+bool InputFiles::takes(std::string_view file) const {
+  const bool is_reached =
+      recursive ? isWithin(file, location)
+                : file == location || file == childLocation(location, fileNameOf(file));
+  return is_reached && (!include || include->matches(file)) && !(exclude && exclude->matches(file));
+}
+
 Result<std::vector<ListedFile>> findFiles(FileStore& store, const InputFiles& input,
                                           const std::string& output) {
   const auto is_wanted = [&](std::string_view location) {
     const bool is_output = !output.empty() && location.ends_with(kArchiveSuffix) &&
                            location == childLocation(output, fileNameOf(location));
-    return !is_output && (!input.include || input.include->matches(location)) &&
-           !(input.exclude && input.exclude->matches(location));
+    return !is_output && input.takes(location);
   };
   return store.list({.location = input.location,
                      .is_recursive = input.recursive,

@@ -35,6 +35,9 @@ struct InputFiles {
   bool recursive = true;
   std::optional<PathPattern> include;
   std::optional<PathPattern> exclude;
+
+  // Whether a file there would be among them.
+  bool takes(std::string_view file) const;
 };
 
 // In order of their locations. Passes over what a job has put in its `output` folder, if any.

@@ -2,12 +2,14 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <fstream>
 #include <random>
 
 #include "cluster/segment_summary.h"
 #include "common/value_text.h"
 #include "expr/sketches/hyper_log_log.h"
 #include "storage/string_file.h"
+#include "storage/temporary_directory.h"
 #include "support/segments.h"
 #include "tasks/row_copy.h"
 #include "tasks/row_times.h"
@@ -48,13 +50,15 @@ class TaskTypesTest : public testing::Test, private TaskAttempt {
  protected:
   TaskTypesTest() { define(R"("nullHandlingEnabled": true)"); }
 
-  void define(std::string_view index_config, std::string_view schema = kSchema) {
+  void define(std::string_view index_config, std::string_view schema = kSchema,
+              std::string_view batch_config = "{}") {
     schema_ = valueOrFail(parseSchema(schema));
     for (const TableType type : {TableType::kOffline, TableType::kRealtime}) {
       const TableConfig config = valueOrFail(parseTableConfig(fmt::format(
           R"({{"tableName": "t", "tableType": "{}", "segmentsConfig": {{"timeColumnName": "ts"}},
+              "ingestionConfig": {{"batchIngestionConfig": {}}},
               "tableIndexConfig": {{"streamConfigs": {{"streamType": "local"}}, {}}}}})",
-          tableTypeName(type), index_config)));
+          tableTypeName(type), type == TableType::kOffline ? batch_config : "{}", index_config)));
       const auto table = std::make_shared<TableState>(std::make_shared<const TableDefinition>(
           static_cast<TableId>(type), config.nameWithType(), config, schema_));
       (type == TableType::kOffline ? offline_ : realtime_) = table.get();
@@ -93,6 +97,7 @@ class TaskTypesTest : public testing::Test, private TaskAttempt {
     settings_->check(table.definition->config, schema_);
     table_ = &table;
     TaskPlanning planning{state_, table, settings_->node(), clock_.now()};
+    planning.read_permissions = readPermissions();
     for (const auto& [name, segment] : table.segments)
       planning.free_segments.push_back(segment.get());
     const TaskPlan plan = type.plan(planning);
@@ -104,6 +109,10 @@ class TaskTypesTest : public testing::Test, private TaskAttempt {
         (added.table == offline_->definition->id ? offline_ : realtime_)
             ->put(std::make_shared<const SegmentState>(
                 SegmentRecord{.name = added.name, .file = added.file, .is_moved = added.is_moved}));
+      }
+      for (SegmentRecord loaded : outcome.loaded) {
+        loaded.phase = SegmentPhase::kDurable;
+        table.put(std::make_shared<const SegmentState>(std::move(loaded)));
       }
       for (const NewFile& rewritten : outcome.rewritten) {
         table.put(std::make_shared<const SegmentState>(
@@ -162,6 +171,7 @@ class TaskTypesTest : public testing::Test, private TaskAttempt {
   ClusterMember& member() const override { fail(ErrorCode::kInternal, "there is no cluster"); }
   const Clock& clock() const override { return clock_; }
   MemoryBudget& memory() const override { return *memory_; }
+  ReadPermissions readPermissions() const override { return {.allows_any_folder = true}; }
   void checkLease() const override {}
   std::shared_ptr<const SealedSegment> open(const TaskInput& input) override {
     return files_.at(input.file_name);
@@ -271,6 +281,49 @@ TEST_F(TaskTypesTest, MovedAndPushedRowsNeverShareASegment) {
   std::multiset<bool> kinds;
   for (const auto& [name, segment] : offline_->segments) kinds.insert(segment->record.is_moved);
   EXPECT_THAT(kinds, ElementsAre(false, true));
+}
+
+class WatchedFolderTest : public TaskTypesTest {
+ protected:
+  void write(const char* name, int id) {
+    std::ofstream(folder_.path() / name) << "id,ts\n" << id << "," << 99 * kDay << "\n";
+  }
+
+  // How many subtasks there were, or the error.
+  std::string watch(std::string_view keys = "") {
+    const std::string json = fmt::format(R"({{"inputDirURI": "{}", "inputFormat": "csv" {}}})",
+                                         folder_.path().string(), keys);
+    const Result<size_t> count =
+        catchFailure([&] { return run("SegmentGenerationAndPushTask", *offline_, json); });
+    return count.ok() ? fmt::to_string(*count) : count.status().message();
+  }
+
+  const TemporaryDirectory folder_ = valueOrFail(TemporaryDirectory::create());
+};
+
+TEST_F(WatchedFolderTest, AFileDoesNotTakeTheNameOfAnotherThatIsStillThere) {
+  const auto by_time = R"(, "segmentNameGenerator.configs.exclude.sequence.id": "true")";
+  write("a.csv", 1);
+  EXPECT_EQ(watch(by_time), "1");
+  write("b.csv", 2);
+  EXPECT_THAT(watch(by_time), testing::ContainsRegex("b.csv: .*would become .*a.csv"));
+  EXPECT_THAT(rowsOf(*offline_), ElementsAre(testing::Field(&Row::id, 1)));
+  std::filesystem::remove(folder_.path() / "a.csv");
+  EXPECT_EQ(watch(by_time), "1");
+  EXPECT_THAT(rowsOf(*offline_), ElementsAre(testing::Field(&Row::id, 2)));
+}
+
+TEST_F(WatchedFolderTest, AConsistentTableIsLoadedAgainWhenAFileGoes) {
+  define(R"("nullHandlingEnabled": true)", kSchema,
+         R"({"segmentIngestionType": "REFRESH", "consistentDataPush": true})");
+  write("a.csv", 1);
+  write("b.csv", 2);
+  EXPECT_EQ(watch(), "1");
+  EXPECT_EQ(watch(), "0");
+  std::filesystem::remove(folder_.path() / "b.csv");
+  EXPECT_EQ(watch(), "1");
+  std::filesystem::remove(folder_.path() / "a.csv");
+  EXPECT_EQ(watch(), "0");
 }
 
 constexpr std::string_view kRollup = R"({"mergeType": "rollup", "peak.aggregationType": "min"})";
