@@ -89,15 +89,37 @@ std::vector<SegmentList> groupPieces(const SegmentList& segments, const MergeSet
   return groups;
 }
 
+// Empty unless it is the offline half of a hybrid table. Its time boundary is no earlier, pinned or
+// not, and however often it is loaded.
+std::optional<int64_t> earliestBoundaryMs(const ClusterState& state, const TableState& table) {
+  const TableConfig& config = table.definition->config;
+  if (config.type != TableType::kOffline ||
+      state.findTable(nameWithType(config.name, TableType::kRealtime)) == nullptr) {
+    return std::nullopt;
+  }
+  constexpr int64_t kDayMs = std::chrono::milliseconds(std::chrono::days(1)).count();
+  int64_t latest_ms = INT64_MIN + kDayMs;
+  for (const auto& [name, segment] : table.segments) {
+    const SegmentRecord& record = segment->record;
+    if (!record.file || record.is_moved || !table.isVisible(record)) continue;
+    latest_ms = std::max(latest_ms, record.file->time_max_ms.value_or(INT64_MIN));
+  }
+  return std::min(latest_ms - kDayMs, table.definition->pinned_boundary_ms.value_or(INT64_MAX));
+}
+
 void planLevels(const TaskPlanning& planning, std::span<const Level> levels,
-                const SegmentList& segments, TaskPlan& plan) {
+                const SegmentList& segments, std::optional<int64_t> boundary_ms, TaskPlan& plan) {
   std::vector<SegmentList> by_rank(levels.size() + 1);
   for (const SegmentState* segment : segments) by_rank[rankOf(*segment, levels)].push_back(segment);
 
   std::set<const SegmentState*> taken;
   for (size_t i = 0; i < levels.size(); ++i) {
     const MergeSettings& settings = levels[i].settings;
-    const int64_t first_open = settings.firstOpenBucket(planning.now);
+    int64_t first_open = settings.firstOpenBucket(planning.now);
+    // The stream answers for the rows past the boundary. Rounded to before it, they would be
+    // doubled.
+    if (settings.rounding && boundary_ms)
+      first_open = std::min(first_open, settings.bucketOf(boundary_ms));
     std::erase_if(by_rank[i], [&](const SegmentState* segment) { return taken.contains(segment); });
     for (const auto& groups :
          {groupByBuckets(by_rank[i], settings, first_open),
@@ -139,8 +161,8 @@ class MergeRollupTask final : public TaskType {
       (segment->record.is_moved ? moved : pushed).push_back(segment);
     }
     TaskPlan plan;
-    planLevels(planning, levels, pushed, plan);
-    planLevels(planning, levels, moved, plan);
+    planLevels(planning, levels, pushed, earliestBoundaryMs(planning.state, planning.table), plan);
+    planLevels(planning, levels, moved, std::nullopt, plan);
     return plan;
   }
 

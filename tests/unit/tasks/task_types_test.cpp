@@ -66,12 +66,19 @@ class TaskTypesTest : public testing::Test, private TaskAttempt {
     }
   }
 
+  void dropRealtimeHalf() {
+    state_.tables.erase("t_REALTIME");
+    realtime_ = nullptr;
+  }
+
   void add(TableState& table, const Batch& batch, bool is_moved = false) {
     const std::string name = fmt::format("in{}", files_.size());
     OutputWriter writer(*this, *table.definition);
     writer.append(batch.view());
-    table.put(std::make_shared<const SegmentState>(
-        SegmentRecord{.name = name, .file = writer.store(name), .is_moved = is_moved}));
+    table.put(std::make_shared<const SegmentState>(SegmentRecord{.name = name,
+                                                                 .phase = SegmentPhase::kDurable,
+                                                                 .file = writer.store(name),
+                                                                 .is_moved = is_moved}));
   }
 
   void add(TableState& table, const std::vector<Row>& rows, bool is_moved = false) {
@@ -107,8 +114,11 @@ class TaskTypesTest : public testing::Test, private TaskAttempt {
       for (const std::string& name : outcome.removed) table.erase(name);
       for (const NewSegment& added : outcome.added) {
         (added.table == offline_->definition->id ? offline_ : realtime_)
-            ->put(std::make_shared<const SegmentState>(
-                SegmentRecord{.name = added.name, .file = added.file, .is_moved = added.is_moved}));
+            ->put(
+                std::make_shared<const SegmentState>(SegmentRecord{.name = added.name,
+                                                                   .phase = SegmentPhase::kDurable,
+                                                                   .file = added.file,
+                                                                   .is_moved = added.is_moved}));
       }
       for (SegmentRecord loaded : outcome.loaded) {
         loaded.phase = SegmentPhase::kDurable;
@@ -222,6 +232,7 @@ TEST_F(TaskTypesTest, MergesAgreeWithAPlainMap) {
     std::mt19937 random(seed);
     define(R"("nullHandlingEnabled": true, "segmentPartitionConfig": {"columnPartitionMap":
               {"id": {"functionName": "Modulo", "numPartitions": 2}}})");
+    dropRealtimeHalf();
     const std::string_view type = std::array{"concat", "rollup", "dedup"}[seed % 3];
     const std::string json = fmt::format(
         R"({{"a.bucketTimePeriod": "1d", "a.bufferTimePeriod": "1d", "a.mergeType": "{0}",
@@ -254,6 +265,7 @@ TEST_F(TaskTypesTest, ABucketLargerThanMemoryIsRolledUpInShares) {
   std::mt19937 random(1);
   const std::vector<Row> rows = randomRows(random, 150'000, 20'000, 1);
   add(*offline_, rows);
+  dropRealtimeHalf();
   memory_ = std::make_unique<MemoryBudget>(size_t{6} << 20);
   run(kMerge, *offline_, R"({"a.bucketTimePeriod": "1d", "a.bufferTimePeriod": "1d",
       "a.mergeType": "rollup", "a.roundBucketTimePeriod": "1d", "a.peak.aggregationType": "MAX"})");
@@ -272,6 +284,20 @@ TEST_F(TaskTypesTest, AMoveTakesOnlyPastBucketsHoweverManyThereAre) {
   EXPECT_EQ(rowsOf(*realtime_), std::multiset(rows.begin(), rows.begin() + 3));
   EXPECT_EQ(rowsOf(*offline_), std::multiset(rows.begin() + 3, rows.end()));
   for (const auto& [name, segment] : offline_->segments) EXPECT_TRUE(segment->record.is_moved);
+}
+
+TEST_F(TaskTypesTest, NoPushedRowIsRoundedAcrossTheTimeBoundary) {
+  const auto at = [](int64_t day, int64_t hour) {
+    return Row{.ts = (day * kDay) + (hour * kHour)};
+  };
+  const auto json = R"({"a.bucketTimePeriod": "1d", "a.bufferTimePeriod": "1d",
+                        "a.roundBucketTimePeriod": "1d"})";
+  add(*offline_, {at(8, 18), at(9, 18), at(10, 12)});
+  runUntilDone(kMerge, *offline_, json);
+  EXPECT_THAT(rowsOf(*offline_), ElementsAre(at(8, 0), at(9, 18), at(10, 12)));
+  add(*offline_, {at(11, 12)});
+  runUntilDone(kMerge, *offline_, json);
+  EXPECT_THAT(rowsOf(*offline_), ElementsAre(at(8, 0), at(9, 0), at(10, 12), at(11, 12)));
 }
 
 TEST_F(TaskTypesTest, MovedAndPushedRowsNeverShareASegment) {
