@@ -113,17 +113,23 @@ HttpResponse executeTask(ControllerContext& context, const HttpRequest& request)
         .check(definition.config, definition.schema);
   }
   Json reply = Json::object();
+  std::vector<std::string> warnings;
   for (const TableState* table : tables) {
     const TableDefinition& definition = *table->definition;
+    const auto warn = [&](const std::string& warning) {
+      warnings.push_back(fmt::format("{}: {}", definition.name, warning));
+    };
     const bool is_second = table != tables.front() && !label.empty();
     const std::optional<std::string> task = context.task_scheduler->submit(
         {definition.id, &type, adHocSettings(definition.config, type, given),
-         is_second ? nameWithType(label, definition.config.type) : label});
+         is_second ? nameWithType(label, definition.config.type) : label, warn});
     if (task) reply[definition.name] = *task;
   }
   if (reply.empty()) {
-    fail(ErrorCode::kInvalidArgument, "{} has nothing to do for table {}", type.name(), table_name);
+    fail(ErrorCode::kInvalidArgument, "{} has nothing to do for table {}{}{}", type.name(),
+         table_name, warnings.empty() ? "" : "; ", absl::StrJoin(warnings, "; "));
   }
+  if (!warnings.empty()) reply["warnings"] = absl::StrJoin(warnings, "; ");
   return jsonReply(reply);
 }
 

@@ -102,6 +102,7 @@ std::optional<std::string> TaskScheduler::submit(const TaskRequest& request) {
     }
   }
   applyBounds(plan, queue.subtasks_max);
+  if (plan.subtasks.empty() && request.warn) std::ranges::for_each(plan.warnings, request.warn);
 
   const int64_t now_ms = context_.clock.nowMillis();
   const std::string label =

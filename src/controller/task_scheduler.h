@@ -4,6 +4,7 @@
 // leader skips is made up for by the next, and one that comes twice finds nothing to do.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -23,6 +24,8 @@ struct TaskRequest {
   // For an ad hoc task: all of its settings. It may run beside others of its type.
   std::optional<std::string> settings_json;
   std::string label;  // Ends the task's name. If empty, one is made up.
+  // Is given the warnings of a plan with nothing to do, since no task keeps those.
+  std::function<void(const std::string&)> warn;
 };
 
 // Safe to call from any thread.

@@ -158,7 +158,9 @@ def test_purge_and_refresh_keep_names_and_places_in_the_stream(shared):
     ]
     assert "1 segments are not sealed yet" in info["warnings"][0]
     assert ids(shared, "purged") == [4, 5, 6]
-    assert execute(shared, "PurgeTask", "purged", predicate="id < 4 OR id = 6").status == 400
+    again = execute(shared, "PurgeTask", "purged", predicate="id < 4 OR id = 6")
+    assert again.status == 400
+    assert "1 segments are not sealed yet" in again.json()["error"]
     assert shared.controller.call("GET", "/segments/purged") == names
 
     config["tableIndexConfig"]["invertedIndexColumns"] = ["codes"]
