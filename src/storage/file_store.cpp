@@ -129,8 +129,8 @@ class S3Source final : public SourceFile {
   mutable Status fetched_;
 };
 
-Status listLocal(const Path& path, const FileListing& listing, size_t depth,
-                 std::vector<ListedFile>& found) {
+Status listLocal(const Path& path, const FileListing& listing, const ReadPermissions* permissions,
+                 size_t depth, std::vector<ListedFile>& found) {
   const bool is_wanted = !listing.is_wanted || listing.is_wanted(path.native());
   const Result<FileInfo> info = localFileSystem().stat(path);
   // A broken link matters only if it was to be read.
@@ -140,6 +140,13 @@ Status listLocal(const Path& path, const FileListing& listing, size_t depth,
     return {};
   }
   if (depth > 0 && (!listing.is_recursive || path == listing.skipped_folder)) return {};
+  if (const Status allowed = permissions != nullptr ? permissions->check(path.native()) : Status();
+      !allowed.ok()) {
+    // The node's own folders hold none of the user's rows, but one that is linked in may.
+    std::error_code ignored;
+    return std::filesystem::is_symlink(path, ignored) ? allowed.withContext(path.string())
+                                                      : Status();
+  }
   if (depth > kDepthMax) {
     return makeError(ErrorCode::kInvalidArgument,
                      "{} is more than {} directories deep; look for a link that loops",
@@ -147,7 +154,7 @@ Status listLocal(const Path& path, const FileListing& listing, size_t depth,
   }
   GAMAY_ASSIGN_OR_RETURN(const std::vector<std::string> names, localFileSystem().list(path));
   for (const std::string& name : names) {
-    GAMAY_RETURN_IF_ERROR(listLocal(path / name, listing, depth + 1, found));
+    GAMAY_RETURN_IF_ERROR(listLocal(path / name, listing, permissions, depth + 1, found));
   }
   return {};
 }
@@ -255,7 +262,7 @@ Result<std::vector<ListedFile>> FileStore::list(const FileListing& listing) {
   }
   if (permissions_ != nullptr) GAMAY_RETURN_IF_ERROR(permissions_->check(listing.location));
   std::vector<ListedFile> found;
-  GAMAY_RETURN_IF_ERROR(listLocal(listing.location, listing, 0, found));
+  GAMAY_RETURN_IF_ERROR(listLocal(listing.location, listing, permissions_, 0, found));
   return found;
 }
 

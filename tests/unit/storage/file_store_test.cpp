@@ -63,6 +63,20 @@ TEST_F(FileStoreTest, ANodeReadsOnlyWhereItIsAllowedTo) {
   EXPECT_FALSE(local_node.check("http://127.0.0.1:1/files/a.csv").ok());
 }
 
+TEST_F(FileStoreTest, AListingEntersNoFolderThatTheNodeMayNotRead) {
+  const std::string inside = write("open/a", "");
+  write("open/data/a", "");
+  write("closed/a", "");
+  const ReadPermissions permissions{.allowed = {root / "open"}, .denied = {root / "open/data"}};
+  FileStore guarded({}, &permissions);
+  const FileListing listing{.location = root / "open", .is_recursive = true};
+  EXPECT_THAT(valueOrFail(guarded.list(listing)),
+              testing::ElementsAre(testing::Field(&ListedFile::location, inside)));
+  std::filesystem::create_directory_symlink(root / "closed", root / "open/link");
+  EXPECT_THAT(guarded.list(listing).status().message(),
+              testing::ContainsRegex("link: .*--allow-read"));
+}
+
 TEST(ScratchFile, GivesBackWhatFitsInMemoryAndWhatDoesNot) {
   for (const size_t piece_count : {0, 1, 9}) {
     ScratchFile file;
