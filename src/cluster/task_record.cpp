@@ -107,6 +107,7 @@ Status updateTasks(std::span<const std::string_view> parts, const std::optional<
   } else if (node) {
     GAMAY_ASSIGN_OR_RETURN(task.record, decodeRecord<TaskRecord>(node->value));
     task.version = node->version;
+    if (known == nullptr) task.size_bytes = node->value.size();  // It is never rewritten.
   } else {
     tasks.erase(name);
     return {};

@@ -335,6 +335,14 @@ TEST_F(TaskStepsTest, AnAtomicTaskLoadsAllOrNothing) {
   EXPECT_EQ(subtask(task, 1).phase, Phase::kCompleted);
 }
 
+TEST_F(TaskStepsTest, SettingsCountTowardsTheBoundsOfTheQueue) {
+  const TaskRecord task{.name = "large", .table = id_, .settings_json = std::string(100'000, ' ')};
+  editor_.edit([&](const ClusterState& state, Transaction& transaction) {
+    openTask(state, transaction, task);
+  });
+  EXPECT_GT(editor_.read()->tasks.find("large")->size_bytes, task.settings_json.size());
+}
+
 TEST_F(TaskStepsTest, HistoryIsBoundedAndGoesWithItsTable) {
   addRows(id_, "a");
   for (int i = 0; i < 205; ++i) {
