@@ -101,7 +101,8 @@ std::optional<int64_t> earliestBoundaryMs(const ClusterState& state, const Table
   int64_t latest_ms = INT64_MIN + kDayMs;
   for (const auto& [name, segment] : table.segments) {
     const SegmentRecord& record = segment->record;
-    if (!record.file || record.is_moved || !table.isVisible(record)) continue;
+    if (!record.file || record.file->row_count == 0 || record.is_moved || !table.isVisible(record))
+      continue;
     latest_ms = std::max(latest_ms, record.file->time_max_ms.value_or(INT64_MIN));
   }
   return std::min(latest_ms - kDayMs, table.definition->pinned_boundary_ms.value_or(INT64_MAX));

@@ -71,6 +71,8 @@ SegmentFile rewriteKeeping(TaskAttempt& attempt, const TaskInput& input, const S
   }
   SegmentFile file = writer.store(input.segment, sections);
   file.marks = fileOf(attempt, input).marks;
+  // Retention goes by it, and an empty file has none.
+  if (!file.time_max_ms) file.time_max_ms = fileOf(attempt, input).time_max_ms;
   return file;
 }
 

@@ -122,8 +122,6 @@ class UpsertCompactionTask final : public TaskType {
     const Compaction compaction = planCompaction(*stored, obsolete->arrivals);
     SegmentFile file = rewriteKeeping(attempt, input, *withAllColumns(attempt, stored),
                                       compaction.kept_rows, compaction.sections);
-    // Retention goes by it, and an empty file has none.
-    if (!file.time_max_ms) file.time_max_ms = record.file->time_max_ms;
     return {.rewritten = {{input.segment, std::move(file)}},
             .summary = fmt::format("dropped {} of {} rows", obsolete->count, stored->rowCount())};
   }

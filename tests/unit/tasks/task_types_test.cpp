@@ -433,6 +433,14 @@ TEST_F(TaskTypesTest, APurgeKeepsRowsForWhichItsPredicateIsNullAndIsNotRepeated)
   EXPECT_EQ(run("PurgeTask", *offline_, by_age), 3);
 }
 
+TEST_F(TaskTypesTest, ASegmentThatAPurgeEmptiesCanStillExpire) {
+  add(*offline_, std::vector<Row>{{.id = 1, .ts = 50 * kDay}});
+  run("PurgeTask", *offline_, R"({"predicate": "id = 1"})");
+  const SegmentFile& file = *offline_->findSegment("in0")->record.file;
+  EXPECT_EQ(file.row_count, 0);
+  EXPECT_EQ(file.time_max_ms, 50 * kDay);
+}
+
 TEST_F(TaskTypesTest, BadSettingsAreNamed) {
   const std::tuple<const char*, std::string_view, std::string_view> kCases[] = {
       {kMove, R"({"bucketTimePeriod": "1 day"})", "bucketTimePeriod: '1 day' is not a period"},
