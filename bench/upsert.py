@@ -109,7 +109,8 @@ def main() -> int:
     for name, flags, is_upsert in [
         ("Without upsert", (), False),
         ("Upsert", (), True),
-        (f"Upsert, with `{' '.join(small_budget)}`", small_budget, True),
+        (f"Without upsert, `{' '.join(small_budget)}`", small_budget, False),
+        (f"Upsert, `{' '.join(small_budget)}`", small_budget, True),
     ]:
         with tempfile.TemporaryDirectory(prefix="gamay-upsert-") as folder:
             run = runs[name] = measure(Path(folder), key_count, *flags, is_upsert=is_upsert)

@@ -3,18 +3,9 @@
 #include <set>
 
 #include "common/log.h"
-#include "upsert/key_store.h"
 #include "upsert/keyed_partition.h"
 
 namespace gamay {
-
-KeyFolders::KeyFolders(FileSystem& files, Path root, MemoryBudget& memory)
-    : files_(files),
-      root_(std::move(root)),
-      memory_(memory),
-      cache_(std::make_unique<KeyCache>(memory)) {}
-
-KeyFolders::~KeyFolders() = default;
 
 Path KeyFolders::folderOf(TableId table, std::optional<int32_t> partition) const {
   const Path folder = root_ / idText(table);
@@ -22,7 +13,7 @@ Path KeyFolders::folderOf(TableId table, std::optional<int32_t> partition) const
 }
 
 std::shared_ptr<KeyedPartition> KeyFolders::open(TableId table, int32_t partition) {
-  return std::make_shared<KeyedPartition>(files_, folderOf(table, partition), *cache_, memory_);
+  return std::make_shared<KeyedPartition>(files_, folderOf(table, partition), memory_);
 }
 
 void KeyFolders::remove(TableId table, std::optional<int32_t> partition) {

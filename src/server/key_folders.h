@@ -11,14 +11,13 @@
 
 namespace gamay {
 
-class KeyCache;
 class KeyedPartition;
 
 // Safe to call from any thread, for different partitions. It must outlive what it opens.
 class KeyFolders {
  public:
-  KeyFolders(FileSystem& files, Path root, MemoryBudget& memory);
-  ~KeyFolders();
+  KeyFolders(FileSystem& files, Path root, MemoryBudget& memory)
+      : files_(files), root_(std::move(root)), memory_(memory) {}
 
   std::shared_ptr<KeyedPartition> open(TableId table, int32_t partition);
 
@@ -33,7 +32,6 @@ class KeyFolders {
   FileSystem& files_;
   const Path root_;
   MemoryBudget& memory_;
-  const std::unique_ptr<KeyCache> cache_;
 };
 
 }  // namespace gamay

@@ -28,15 +28,19 @@ IOStatus toRocksDb(const Status& status) {
 
 // Wraps what `opened` holds in an Adapter.
 template <typename Adapter, typename Opened, typename Base>
-IOStatus adapt(Result<Opened> opened, std::unique_ptr<Base>* result) {
+IOStatus adapt(Result<Opened> opened, std::unique_ptr<Base>* result, auto... settings) {
   if (!opened.ok()) return toRocksDb(opened.status());
-  *result = std::make_unique<Adapter>(*std::move(opened));
+  *result = std::make_unique<Adapter>(*std::move(opened), settings...);
   return IOStatus::OK();
 }
 
-Slice copyRange(const MappedFile& file, uint64_t offset, size_t bytes, char* scratch) {
+std::string_view rangeOf(const MappedFile& file, uint64_t offset, size_t bytes) {
   const std::string_view all = file.bytes();
-  return {scratch, all.copy(scratch, bytes, std::min<uint64_t>(offset, all.size()))};
+  return all.substr(std::min<uint64_t>(offset, all.size()), bytes);
+}
+
+Slice copyRange(const MappedFile& file, uint64_t offset, size_t bytes, char* scratch) {
+  return {scratch, rangeOf(file, offset, bytes).copy(scratch, bytes)};
 }
 
 class SequentialFileAdapter final : public rocksdb::FSSequentialFile {
@@ -60,12 +64,13 @@ class SequentialFileAdapter final : public rocksdb::FSSequentialFile {
 
 class RandomAccessFileAdapter final : public rocksdb::FSRandomAccessFile {
  public:
-  explicit RandomAccessFileAdapter(std::shared_ptr<const MappedFile> file)
-      : file_(std::move(file)) {}
+  RandomAccessFileAdapter(std::shared_ptr<const MappedFile> file, bool reads_in_place)
+      : file_(std::move(file)), reads_in_place_(reads_in_place) {}
 
   IOStatus Read(uint64_t offset, size_t bytes, const IOOptions&, Slice* result, char* scratch,
                 IODebugContext*) const override {
-    *result = copyRange(*file_, offset, bytes, scratch);
+    *result = reads_in_place_ ? Slice(rangeOf(*file_, offset, bytes))
+                              : copyRange(*file_, offset, bytes, scratch);
     return IOStatus::OK();
   }
   IOStatus GetFileSize(uint64_t* size) override {
@@ -75,6 +80,7 @@ class RandomAccessFileAdapter final : public rocksdb::FSRandomAccessFile {
 
  private:
   std::shared_ptr<const MappedFile> file_;
+  const bool reads_in_place_;
 };
 
 class WritableFileAdapter final : public rocksdb::FSWritableFile {
@@ -125,10 +131,10 @@ class FileSystemAdapter final : public rocksdb::FileSystem {
                              IODebugContext*) override {
     return adapt<SequentialFileAdapter>(files_.mapFile(path), result);
   }
-  IOStatus NewRandomAccessFile(const std::string& path, const FileOptions&,
+  IOStatus NewRandomAccessFile(const std::string& path, const FileOptions& options,
                                std::unique_ptr<rocksdb::FSRandomAccessFile>* result,
                                IODebugContext*) override {
-    return adapt<RandomAccessFileAdapter>(files_.mapFile(path), result);
+    return adapt<RandomAccessFileAdapter>(files_.mapFile(path), result, options.use_mmap_reads);
   }
   IOStatus NewWritableFile(const std::string& path, const FileOptions&,
                            std::unique_ptr<rocksdb::FSWritableFile>* result,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "segment/segment_file.h"
 #include "upsert/stored_rows.h"
 
 namespace gamay {
@@ -77,11 +78,15 @@ Compaction planCompaction(const SealedSegment& file, std::string_view arrivals) 
   for (RowId& row : by_arrival) {
     row = static_cast<RowId>(std::ranges::lower_bound(kept_rows, row) - kept_rows.begin());
   }
-  auto sections = [history, by_arrival = std::move(by_arrival)](std::span<const RowId> new_row_of,
-                                                                SegmentFileWriter& writer) {
+  auto sections = [&file, history, by_arrival = std::move(by_arrival)](
+                      std::span<const RowId> new_row_of, SegmentFileWriter& writer) {
     std::vector<RowId> rows = by_arrival;
     for (RowId& row : rows) row = new_row_of[row];
     history->addTo(writer, rows);
+    if (const std::string_view rejected = file.section(SectionKind::kRejectedRows);
+        !rejected.empty()) {
+      writer.addSection(SectionKind::kRejectedRows, std::string(rejected));
+    }
   };
   return {std::move(kept_rows), std::move(sections)};
 }

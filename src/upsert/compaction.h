@@ -30,7 +30,7 @@ struct Compaction {
   SectionSource sections;        // For writing a segment of those rows.
 };
 
-// `arrivals` may have been found in any file of the same segment.
+// `file` must outlive the result. `arrivals` may have been found in any file of the same segment.
 Compaction planCompaction(const SealedSegment& file, std::string_view arrivals);
 
 }  // namespace gamay

@@ -12,6 +12,7 @@ namespace {
 // A rebuild saves the keys that it has read once they take this much.
 constexpr size_t kBudgetPerRebuild = 32;
 constexpr size_t kRebuildBytesMax = size_t{32} << 20;
+constexpr size_t kPrefetchDistance = 8;
 
 // Whether the keys are those of these very segments. After a restore, they may be of others.
 bool isOf(const Checkpoint& checkpoint, const VersionedSegments& segments) {
@@ -94,12 +95,11 @@ void KeyIndex::check(const Status& outcome) {
 }
 
 void KeyIndex::openStore(const VersionedSegments& segments) {
-  const std::shared_ptr<rocksdb::Cache> cache = valueOrFail(cache_.share());
   next_sequence_ = 0;
   next_arrival_ = 0;
   if (!is_damaged_ && files_.exists(folder_)) {
     const Status reused = catchFailure([&] {
-      std::unique_ptr<KeyStore> store = valueOrFail(KeyStore::open(files_, folder_, cache));
+      std::unique_ptr<KeyStore> store = valueOrFail(KeyStore::open(files_, folder_));
       const Checkpoint checkpoint = valueOrFail(store->readCheckpoint());
       if (!isOf(checkpoint, segments)) fail(ErrorCode::kNotFound, "it is of other segments");
       store_ = std::move(store);
@@ -111,7 +111,7 @@ void KeyIndex::openStore(const VersionedSegments& segments) {
                reused.code() == ErrorCode::kCorrupt ? "it is damaged" : reused.message());
   }
   failIfError(files_.remove(folder_));
-  store_ = valueOrFail(KeyStore::open(files_, folder_, cache));
+  store_ = valueOrFail(KeyStore::open(files_, folder_));
   is_damaged_ = false;
 }
 
@@ -172,6 +172,7 @@ Result<std::span<const std::optional<KeyVersion>>> KeyIndex::find(const EncodedR
   found_orders_.clear();
   for (const std::unique_ptr<KeyLog>& log : std::views::reverse(logs_)) {
     for (size_t row = 0; row < keys.size(); ++row) {
+      if (row + kPrefetchDistance < keys.size()) log->prefetch(keys[row + kPrefetchDistance]);
       if (!found_[row]) found_[row] = log->find(keys[row]);
     }
   }

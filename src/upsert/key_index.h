@@ -8,6 +8,7 @@
 #include <future>
 #include <memory>
 
+#include "common/memory_budget.h"
 #include "segment/segment_spec.h"
 #include "upsert/key_log.h"
 #include "upsert/key_store.h"
@@ -19,8 +20,8 @@ namespace gamay {
 // when next called opens the store again or, if it is damaged, builds it anew.
 class KeyIndex {
  public:
-  KeyIndex(FileSystem& files, Path folder, KeyCache& cache, MemoryBudget& memory)
-      : files_(files), folder_(std::move(folder)), cache_(cache), memory_(memory) {}
+  KeyIndex(FileSystem& files, Path folder, MemoryBudget& memory)
+      : files_(files), folder_(std::move(folder)), memory_(memory) {}
 
   // Each log is for the segment after that of the one before.
   KeyLog& beginLog(uint32_t sequence);
@@ -49,7 +50,6 @@ class KeyIndex {
 
   FileSystem& files_;
   const Path folder_;
-  KeyCache& cache_;
   MemoryBudget& memory_;
 
   std::deque<std::unique_ptr<KeyLog>> logs_;  // Oldest first.

@@ -43,6 +43,18 @@ std::string_view takeText(const char*& in) {
   return {in - size, size};
 }
 
+std::string_view keyOf(const char* record) { return takeText(record); }
+
+KeyLog::Entry entryOf(const char* record) {
+  KeyLog::Entry entry;
+  entry.key = takeText(record);
+  entry.order = takeText(record);
+  const auto flags = take<uint8_t>(record);
+  entry.is_tombstone = (flags & kIsTombstone) != 0;
+  if ((flags & kHasReplaced) != 0) entry.replaced = take<RowRef>(record);
+  return entry;
+}
+
 }  // namespace
 
 size_t KeyLog::memoryBytes() const {
@@ -76,21 +88,15 @@ void KeyLog::truncate(RowId arrival) {
 }
 
 std::string_view KeyLog::keyAt(RowId arrival) const {
-  const char* in = records_[arrival - first_arrival_];
-  return takeText(in);
+  return keyOf(records_[arrival - first_arrival_]);
 }
 
 std::optional<KeyLog::Entry> KeyLog::at(RowId arrival) const {
-  const char* in = records_[arrival - first_arrival_];
-  if (in == nullptr) return std::nullopt;
-  Entry entry;
-  entry.key = takeText(in);
-  entry.order = takeText(in);
-  const auto flags = take<uint8_t>(in);
-  entry.is_tombstone = (flags & kIsTombstone) != 0;
-  if ((flags & kHasReplaced) != 0) entry.replaced = take<RowRef>(in);
-  return entry;
+  const char* record = records_[arrival - first_arrival_];
+  return record == nullptr ? std::nullopt : std::optional(entryOf(record));
 }
+
+KeyLog::Entry KeyLog::SortedKey::entry() const { return entryOf(record); }
 
 std::optional<KeyVersion> KeyLog::find(std::string_view key) const {
   const auto found = latest_.find(key);
@@ -100,15 +106,26 @@ std::optional<KeyVersion> KeyLog::find(std::string_view key) const {
 }
 
 std::vector<KeyLog::SortedKey> KeyLog::sortedLatest() const {
+  // In order of arrival, which is that of the records in memory.
+  std::vector<bool> is_latest(records_.size());
+  for (const RowId arrival : latest_) is_latest[arrival - first_arrival_] = true;
   std::vector<SortedKey> keys;
   keys.reserve(latest_.size());
-  for (const RowId arrival : latest_) {
-    uint64_t prefix = 0;
-    keyAt(arrival).copy(reinterpret_cast<char*>(&prefix), sizeof(prefix));
-    keys.push_back({__builtin_bswap64(prefix), arrival});
+  std::string_view shared;
+  for (size_t i = 0; i < records_.size(); ++i) {
+    if (!is_latest[i]) continue;
+    const std::string_view key = keyOf(records_[i]);
+    shared =
+        keys.empty() ? key : std::string_view(key.begin(), std::ranges::mismatch(key, shared).in1);
+    keys.push_back({0, first_arrival_ + static_cast<RowId>(i), records_[i]});
   }
-  std::ranges::sort(keys, [&](const SortedKey& a, const SortedKey& b) {
-    return a.prefix != b.prefix ? a.prefix < b.prefix : keyAt(a.arrival) < keyAt(b.arrival);
+
+  for (SortedKey& key : keys) {
+    keyOf(key.record).copy(reinterpret_cast<char*>(&key.prefix), sizeof(key.prefix), shared.size());
+    key.prefix = __builtin_bswap32(key.prefix);
+  }
+  std::ranges::sort(keys, [](const SortedKey& a, const SortedKey& b) {
+    return a.prefix != b.prefix ? a.prefix < b.prefix : keyOf(a.record) < keyOf(b.record);
   });
   return keys;
 }

@@ -44,10 +44,15 @@ class KeyLog {
   // Nothing for a row that was skipped.
   std::optional<Entry> at(RowId arrival) const;
   std::optional<KeyVersion> find(std::string_view key) const;
+  // Has the memory that find() will look at first fetched meanwhile.
+  void prefetch(std::string_view key) const { latest_.prefetch(key); }
 
   struct SortedKey {
-    uint64_t prefix = 0;
+    uint32_t prefix = 0;  // Of what follows the bytes that all keys start with.
     RowId arrival = 0;
+    const char* record = nullptr;
+
+    Entry entry() const;
   };
   // Each key's latest row, by key.
   std::vector<SortedKey> sortedLatest() const;

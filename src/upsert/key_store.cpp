@@ -1,6 +1,5 @@
 #include "upsert/key_store.h"
 
-#include <rocksdb/cache.h>
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
@@ -9,6 +8,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 #include "common/bytes.h"
 #include "storage/rocks_db.h"
@@ -23,8 +23,10 @@ constexpr char kKeyPrefix = 'k';
 // A version is its row, then whether it is a tombstone, then its order.
 constexpr size_t kOrderOffset = sizeof(RowRef) + 1;
 
-constexpr size_t kBudgetPerCache = 16;
-constexpr size_t kCacheBytesMax = size_t{128} << 20;
+// Writing a file takes memory for its filter and index, about a quarter of its size.
+constexpr uint64_t kFileBytesMax = uint64_t{16} << 20;
+// Each holds one sorted run. Only beyond them would each of a run's files count as one.
+constexpr int kLevelCount = 24;
 constexpr double kFilterBitsPerKey = 10;
 
 void encodeVersion(RowRef row, const KeyLog::Entry& entry, std::string& bytes) {
@@ -63,21 +65,19 @@ Checkpoint decodeCheckpoint(std::string_view bytes) {
   return checkpoint;
 }
 
-rocksdb::Options storeOptions(std::shared_ptr<rocksdb::Cache> cache) {
-  // Filters and indexes are cut into blocks and cached as data is, so the cache bounds them too.
+rocksdb::Options storeOptions() {
   rocksdb::BlockBasedTableOptions table;
-  table.block_cache = std::move(cache);
+  table.no_block_cache = true;
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(kFilterBitsPerKey));
-  table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
-  table.partition_filters = true;
-  table.cache_index_and_filter_blocks = true;
 
   rocksdb::Options options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.allow_mmap_reads = true;
   options.compression = rocksdb::kNoCompression;
-  // Each segment adds one sorted run that spans all keys, which levels would rewrite each time.
+  // Each segment adds one sorted run that spans all keys, which leveling would rewrite each time.
   options.compaction_style = rocksdb::kCompactionStyleUniversal;
-  options.num_levels = 1;
+  options.num_levels = kLevelCount;
+  options.target_file_size_base = kFileBytesMax;
   options.max_file_opening_threads = 1;
   // Each of these would take a thread, or a block of memory, for nothing.
   options.stats_dump_period_sec = 0;
@@ -88,24 +88,6 @@ rocksdb::Options storeOptions(std::shared_ptr<rocksdb::Cache> cache) {
 }
 
 }  // namespace
-
-Result<std::shared_ptr<rocksdb::Cache>> KeyCache::share() {
-  struct Reserved {
-    explicit Reserved(MemoryBudget& budget) : memory(budget, MemoryUse::kIngestion) {}
-
-    MemoryReservation memory;
-    std::shared_ptr<rocksdb::Cache> cache;
-  };
-  const std::scoped_lock lock(mutex_);
-  if (std::shared_ptr<rocksdb::Cache> cache = cache_.lock()) return cache;
-  const size_t bytes = std::min(memory_.limitBytes() / kBudgetPerCache, kCacheBytesMax);
-  auto reserved = std::make_shared<Reserved>(memory_);
-  GAMAY_RETURN_IF_ERROR(reserved->memory.resize(bytes));
-  reserved->cache = rocksdb::NewLRUCache(bytes);
-  std::shared_ptr<rocksdb::Cache> cache(reserved, reserved->cache.get());
-  cache_ = cache;
-  return cache;
-}
 
 // Drops the keys behind the horizon, as RocksDB merges its files.
 class KeyStore::Sweeper final : public rocksdb::CompactionFilter {
@@ -145,10 +127,9 @@ KeyStore::KeyStore(FileSystem& files, Path folder)
 
 KeyStore::~KeyStore() = default;
 
-Result<std::unique_ptr<KeyStore>> KeyStore::open(FileSystem& files, const Path& folder,
-                                                 std::shared_ptr<rocksdb::Cache> cache) {
+Result<std::unique_ptr<KeyStore>> KeyStore::open(FileSystem& files, const Path& folder) {
   std::unique_ptr<KeyStore> store(new KeyStore(files, folder));
-  rocksdb::Options options = storeOptions(std::move(cache));
+  rocksdb::Options options = storeOptions();
   options.compaction_filter = store->sweeper_.get();
   GAMAY_ASSIGN_OR_RETURN(store->database_, RocksDb::open(files, folder, options));
   return store;
@@ -164,7 +145,6 @@ Result<Checkpoint> KeyStore::readCheckpoint() const {
 
 Status KeyStore::find(const EncodedRows& keys, std::span<std::optional<KeyVersion>> versions,
                       TextArena& arena) {
-  // Each value that is found holds its block in memory until it is reset.
   constexpr size_t kKeysAtOnce = 128;
   auto& [rows, prefixed, values, statuses] = *lookup_;
   rows.clear();
@@ -197,25 +177,38 @@ Status KeyStore::find(const EncodedRows& keys, std::span<std::optional<KeyVersio
   return {};
 }
 
-// Through a sorted file, which RocksDB takes whole or not at all, and with no copy in memory.
+// Through sorted files, which RocksDB takes all or none of, and with no copy in memory.
 Status KeyStore::save(const KeyLog& log, const Checkpoint& checkpoint, const Horizon& horizon) {
+  constexpr size_t kPrefetchDistance = 16;
   rocksdb::DB& db = database_->db();
-  const Path path = folder_ / "incoming";
+  const Path incoming = folder_ / "incoming";
+  GAMAY_RETURN_IF_ERROR(files_.createDirectories(incoming));
   rocksdb::SstFileWriter writer({}, db.GetOptions());
-  GAMAY_RETURN_IF_ERROR(fromRocksDb(writer.Open(path)));
+  std::vector<std::string> paths;
+  const auto begin_file = [&] {
+    return fromRocksDb(writer.Open(paths.emplace_back(incoming / std::to_string(paths.size()))));
+  };
+  GAMAY_RETURN_IF_ERROR(begin_file());
   GAMAY_RETURN_IF_ERROR(fromRocksDb(writer.Put(kCheckpointKey, encodeCheckpoint(checkpoint))));
+
+  const std::vector<KeyLog::SortedKey> sorted = log.sortedLatest();
   std::string key;
   std::string value;
-  for (const KeyLog::SortedKey& latest : log.sortedLatest()) {
-    const KeyLog::Entry entry = *log.at(latest.arrival);
+  for (size_t i = 0; i < sorted.size(); ++i) {
+    if (writer.FileSize() >= kFileBytesMax) {
+      GAMAY_RETURN_IF_ERROR(fromRocksDb(writer.Finish()));
+      GAMAY_RETURN_IF_ERROR(begin_file());
+    }
+    __builtin_prefetch(sorted[std::min(i + kPrefetchDistance, sorted.size() - 1)].record);
+    const KeyLog::Entry entry = sorted[i].entry();
     key.assign(1, kKeyPrefix).append(entry.key);
-    encodeVersion({log.sequence(), latest.arrival}, entry, value);
+    encodeVersion({log.sequence(), sorted[i].arrival}, entry, value);
     GAMAY_RETURN_IF_ERROR(fromRocksDb(writer.Put(key, value)));
   }
   GAMAY_RETURN_IF_ERROR(fromRocksDb(writer.Finish()));
-  GAMAY_RETURN_IF_ERROR(fromRocksDb(db.IngestExternalFile({path}, {})));
+  GAMAY_RETURN_IF_ERROR(fromRocksDb(db.IngestExternalFile(paths, {})));
   sweeper_->moveTo(horizon);
-  return files_.remove(path);
+  return files_.remove(incoming);
 }
 
 }  // namespace gamay

@@ -3,17 +3,11 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 
-#include "common/memory_budget.h"
 #include "storage/file_system.h"
 #include "upsert/key_version.h"
-
-namespace rocksdb {
-class Cache;
-}
 
 namespace gamay {
 
@@ -26,21 +20,8 @@ struct Checkpoint {
   std::map<uint32_t, uint64_t> digests;  // which had these RowHistory::digests.
 };
 
-// What the stores of one server share: a cache of their blocks, which is all the memory that they
-// need. It takes its part of the budget only while some store is open. For any thread.
-class KeyCache {
- public:
-  explicit KeyCache(MemoryBudget& memory) : memory_(memory) {}
-
-  // kResourceLimit if the budget has no room for it.
-  Result<std::shared_ptr<rocksdb::Cache>> share();
-
- private:
-  MemoryBudget& memory_;
-  std::mutex mutex_;
-  std::weak_ptr<rocksdb::Cache> cache_;
-};
-
+// Its files are read in place, filters and indexes too, so its keys take no anonymous memory.
+//
 // One thread may find keys while another saves. After an error, open it again.
 class KeyStore {
  public:
@@ -51,8 +32,7 @@ class KeyStore {
   };
 
   // Makes an empty one if there is none. kConflict if it is open already.
-  static Result<std::unique_ptr<KeyStore>> open(FileSystem& files, const Path& folder,
-                                                std::shared_ptr<rocksdb::Cache> cache);
+  static Result<std::unique_ptr<KeyStore>> open(FileSystem& files, const Path& folder);
   ~KeyStore();
 
   Result<Checkpoint> readCheckpoint() const;

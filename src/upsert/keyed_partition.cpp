@@ -18,8 +18,8 @@ constexpr size_t kBatchHeadroomBytes = size_t{128} << 10;
 
 class KeyedPartition::State {
  public:
-  State(FileSystem& files, Path folder, KeyCache& cache, MemoryBudget& memory)
-      : index_(files, std::move(folder), cache, memory), memory_(memory, MemoryUse::kIngestion) {}
+  State(FileSystem& files, Path folder, MemoryBudget& memory)
+      : index_(files, std::move(folder), memory), memory_(memory, MemoryUse::kIngestion) {}
 
   void begin(uint32_t sequence, std::shared_ptr<ConsumingSegment> rows, std::string_view name,
              const UpsertRules& rules) {
@@ -253,9 +253,8 @@ class KeyedPartition::State {
   std::optional<Growing> growing_;
 };
 
-KeyedPartition::KeyedPartition(FileSystem& files, Path folder, KeyCache& cache,
-                               MemoryBudget& memory)
-    : state_(std::make_unique<State>(files, std::move(folder), cache, memory)) {}
+KeyedPartition::KeyedPartition(FileSystem& files, Path folder, MemoryBudget& memory)
+    : state_(std::make_unique<State>(files, std::move(folder), memory)) {}
 
 KeyedPartition::~KeyedPartition() { abandon(); }
 

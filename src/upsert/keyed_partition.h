@@ -25,7 +25,6 @@
 
 namespace gamay {
 
-class KeyCache;
 struct UpsertRules;
 
 // Whether the rows that a segment's history names are those of the files before it.
@@ -59,7 +58,7 @@ struct PartitionSnapshot {
 class KeyedPartition {
  public:
   // `folder` is its own, for the key index. The other arguments must outlive it.
-  KeyedPartition(FileSystem& files, Path folder, KeyCache& cache, MemoryBudget& memory);
+  KeyedPartition(FileSystem& files, Path folder, MemoryBudget& memory);
   ~KeyedPartition();
 
   // Begins a segment, in place of any that has not ended. `rows` keeps `name` alive. Unless that

@@ -177,6 +177,32 @@ TEST(Rebalance, MovesAPartitionWholeAndItsUnsealedSegmentsAsOne) {
   }
 }
 
+TEST(Rebalance, LeavesEachConsumerOfAnUpsertPartitionAllItsSegments) {
+  PaperCluster cluster(kRealtime, "A", 1, R"("upsertConfig": {})");
+  cluster.openPartitions(2);
+  const std::string first = cluster.endSegment(0);
+  cluster.commit(first);
+  const std::string second = cluster.endSegment(0);
+  cluster.commit(second);
+  cluster.converge();
+  cluster.addServer("B");
+
+  cluster.startRebalance({.loading_per_server_max = 1});
+  while (cluster.step()) {
+  }
+  for (const std::string& name : {first, second}) {
+    ASSERT_THAT(cluster.serversOf(name), ElementsAre("B", "A")) << "B waits for both";
+    setReplica(
+        cluster, name, "B",
+        {ReplicaState::kOnline, cluster.table().findSegment(name)->record.file.value().name});
+  }
+  while (cluster.step()) {
+  }
+  EXPECT_EQ(cluster.loads(), "A4 B3") << "A answers until B has caught up";
+  cluster.settle();
+  EXPECT_EQ(cluster.loads(), "A1 B3");
+}
+
 TEST(Upkeep, MovesSealedSegmentsToTheCompletedServers) {
   PaperCluster cluster(kRealtime, "A", 1,
                        R"("tenants": {"tagOverrideConfig": {"realtimeCompleted": "old_OFFLINE"}})");

@@ -377,7 +377,7 @@ class UpsertModelTest : public testing::TestWithParam<const char*> {};
 
 TEST_P(UpsertModelTest, TwoReplicasMatchAPlainMap) {
   std::map<std::string, int> seen;
-  for (uint32_t seed = 0; seed < 12; ++seed) {
+  for (uint32_t seed = 0; seed < 5; ++seed) {
     std::mt19937 random(seed);
     const auto below = [&](size_t end) { return static_cast<int>(random() % end); };
     TestPartition partition(

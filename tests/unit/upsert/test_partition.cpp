@@ -126,7 +126,7 @@ TestReplica::TestReplica(TestPartition& partition, size_t memory_bytes)
 }
 
 void TestReplica::start() {
-  keys_ = std::make_unique<KeyedPartition>(files_, kFolder, cache_, memory_);
+  keys_ = std::make_unique<KeyedPartition>(files_, kFolder, memory_);
   begin(partition_.durable.next_sequence);
   follow();
 }

@@ -8,7 +8,6 @@
 
 #include "support/fake_file_system.h"
 #include "table/upsert_config.h"
-#include "upsert/key_store.h"
 #include "upsert/keyed_partition.h"
 
 namespace gamay {
@@ -71,7 +70,6 @@ class TestReplica {
   TestPartition& partition_;
   FakeFileSystem files_;
   MemoryBudget memory_;
-  KeyCache cache_{memory_};
   std::unique_ptr<KeyedPartition> keys_;
   uint32_t sequence_ = 0;
   size_t position_ = 0;
