@@ -4,6 +4,7 @@ Their old rows outlast their retention here, since a new segment is kept for som
 """
 
 import csv
+import io
 import json
 import shutil
 from collections import Counter
@@ -21,6 +22,17 @@ from tests.harness.paths import SHARED
 EXAMPLES = SHARED / "pinot-examples"
 
 pytestmark = pytest.mark.skipif(not EXAMPLES.is_dir(), reason=f"{EXAMPLES} is absent")
+
+
+def read_snappy_block(file):
+    """fastavro's own reader of these needs one more package."""
+    block = file.read(fastavro.schemaless_reader(file, "long"))[:-4]  # Less its checksum.
+    size_bytes = next(i for i, byte in enumerate(block) if byte < 128) + 1
+    size = sum((byte & 127) << 7 * i for i, byte in enumerate(block[:size_bytes]))
+    return io.BytesIO(pyarrow.decompress(block, size, "snappy", asbytes=True))
+
+
+fastavro.read.BLOCK_READERS["snappy"] = read_snappy_block
 
 
 def records_in(folder):
@@ -109,8 +121,11 @@ def test_airline_stats(gamay, tmp_path):
 def test_starbucks_stores(gamay, tmp_path):
     stores = load(gamay, tmp_path, "starbucksStores")
     assert gamay.count("starbucksStores") == len(stores) == 6443
-    query = "SELECT COUNT(*) FROM starbucksStores WHERE ST_Y(location_st_point) > 45"
-    assert gamay.rows(query) == [[sum(float(store["lat"]) > 45 for store in stores)]]
+    rows = gamay.rows(
+        "SELECT name, lat, ST_AsText(location_st_point) FROM starbucksStores LIMIT 9999"
+    )
+    assert sorted(row[0] for row in rows) == sorted(store["name"].strip() for store in stores)
+    assert all(float(point.split()[-1][:-1]) == pytest.approx(lat) for _, lat, point in rows)
 
 
 def test_clickstream_funnel(gamay, tmp_path):
