@@ -1,5 +1,7 @@
 #include "cli/roles.h"
 
+#include <malloc.h>
+
 #include <thread>
 
 #include "broker/broker.h"
@@ -12,6 +14,14 @@
 
 namespace gamay {
 namespace {
+
+// glibc keeps some hundred megabytes of large freed blocks for reuse. That is quicker, but it
+// would dwarf a small budget.
+void fitAllocatorTo(size_t budget_bytes) {
+  constexpr size_t kSmallBudgetBytes = size_t{1} << 30;
+  constexpr int kReturnedBlockBytesMin = 1 << 20;
+  if (budget_bytes < kSmallBudgetBytes) ::mallopt(M_MMAP_THRESHOLD, kReturnedBlockBytesMin);
+}
 
 std::unique_ptr<FileLock> lockDataFolder(FileSystem& files, const Path& folder) {
   failIfError(files.createDirectories(folder).withContext("cannot make the data folder"));
@@ -141,7 +151,9 @@ ProcessResources::ProcessResources(Path folder, std::optional<size_t> memory_byt
       files(localFileSystem()),
       lock(lockDataFolder(files, data_dir)),
       memory(memory_bytes.value_or(MemoryBudget::defaultLimitBytes())),
-      read_permissions(std::move(permissions)) {}
+      read_permissions(std::move(permissions)) {
+  fitAllocatorTo(memory.limitBytes());
+}
 
 RunningRole::RunningRole(Role role, const RoleEnvironment& environment) {
   switch (role) {
