@@ -33,4 +33,4 @@ set(CMAKE_CXX_COMPILER_LAUNCHER
     hash_dir=false
     depend_mode=true
     pch_external_checksum=true
-    sloppiness=pch_defines,time_macros,include_file_mtime,include_file_ctime)
+    sloppiness=pch_defines,time_macros)
