@@ -24,6 +24,8 @@ find_package(yaml-cpp CONFIG REQUIRED)       # yaml-cpp::yaml-cpp
 find_package(ZLIB REQUIRED)                  # ZLIB::ZLIB
 find_package(zstd CONFIG REQUIRED)           # zstd::libzstd
 
+# libcurl, libiconv, ORC and the AWS SDK are not named in environment.yml. They come with Arrow.
+
 # The package names a libm that exists only where it was built.
 set_target_properties(h3::h3 PROPERTIES INTERFACE_LINK_LIBRARIES m)
 
