@@ -177,6 +177,7 @@ Json configOf(const TaskState& task, const SubtaskRecord& subtask) {
       parseJson(ConfigDocument(task.record.settings_json).textWithoutSecrets(), "the settings");
   configs["tableName"] = task.record.table_name;
   std::vector<std::string_view> inputs;
+  inputs.reserve(subtask.plan.inputs.size());
   for (const TaskInput& input : subtask.plan.inputs) inputs.push_back(input.segment);
   if (!inputs.empty()) configs["segmentName"] = absl::StrJoin(inputs, ",");
   for (const auto& [key, value] : subtask.plan.details) configs[key] = value;

@@ -109,9 +109,10 @@ Result<PinnedRows> ServedTable::pinSnapshots(std::span<const PartitionTail> tail
   std::vector<PartitionSnapshot::Part> parts;
   for (const PartitionTail& tail : tails) {
     const auto versions = versions_.find(tail.partition);
-    auto last = live_ranges_.upper_bound({tail.partition, UINT32_MAX});
-    if (versions == versions_.end() || last == live_ranges_.begin() ||
-        (--last)->first.first != tail.partition || last->second.final_row_count ||
+    const auto after = live_ranges_.upper_bound({tail.partition, UINT32_MAX});
+    if (versions == versions_.end() || after == live_ranges_.begin()) return stillLoading(tail);
+    const auto last = std::prev(after);
+    if (last->first.first != tail.partition || last->second.final_row_count ||
         last->first.second < tail.through_sequence) {
       return stillLoading(tail);
     }

@@ -71,6 +71,7 @@ class AvroInput {
   const AvroType& readBranch(const AvroType& type) {
     return type.kind == AvroKind::kUnion ? *type.children[readIndex(type.children.size())] : type;
   }
+  const AvroType& readBranch(const AvroType&& type) = delete;
 
   // Calls `read_item` for each item of an array or a map.
   template <typename ReadItem>

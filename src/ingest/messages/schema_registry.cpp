@@ -154,8 +154,9 @@ Result<std::map<int32_t, RegisteredSchema>> SchemaRegistry::fetch(const std::set
     std::map<int32_t, RegisteredSchema> schemas;
     const auto is_found = [&](int32_t id) {
       std::optional<RegisteredSchema> schema = client_->find(id);
-      if (schema) schemas.emplace(id, *std::move(schema));
-      return schema.has_value();
+      if (!schema) return false;
+      schemas.emplace(id, *std::move(schema));
+      return true;
     };
     std::vector<int32_t> doubtful;
     for (const int32_t id : ids) {

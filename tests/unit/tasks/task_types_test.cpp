@@ -275,6 +275,7 @@ TEST_F(TaskTypesTest, ABucketLargerThanMemoryIsRolledUpInShares) {
 
 TEST_F(TaskTypesTest, AMoveTakesOnlyPastBucketsHoweverManyThereAre) {
   std::vector<Row> rows;
+  rows.reserve(600);
   for (int64_t hour = 0; hour < 600; ++hour) rows.push_back({.ts = (100 * kDay) - (hour * kHour)});
   add(*realtime_, rows);
   const auto json = R"({"bucketTimePeriod": "1h", "bufferTimePeriod": "90m"})";
