@@ -38,6 +38,8 @@ def load_into_gamay(table: Table, file: Path, known: Definition | None) -> tuple
         if known:
             gamay.create_table(*known)
         command = [str(BINARY), "load", str(file), "--controller", gamay.controller.url]
+        if file.suffix == ".csv":  # As DuckDB reads it. Some addresses begin or end with a space.
+            command += ["--reader", "ignoreSurroundingSpaces=false"]
         children_before, peak_mib, start = children_cpu_seconds(), 0.0, time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             while process.poll() is None:
