@@ -19,10 +19,13 @@
 #include "common/value.h"
 #include "exec/exchange.h"
 #include "exec/profile.h"
-#include "planner/plan.h"
 #include "segment/segment_info.h"
 
 namespace gamay {
+
+struct Plan;
+class StatisticsService;
+class WorkerService;
 
 // Server.
 
@@ -72,6 +75,8 @@ struct FragmentRequest {
   Profiling profiling = Profiling::kOff;
   bool skips_star_trees = false;
   bool skips_upsert = false;  // Reads every stored version of a row.
+  std::optional<uint64_t> operator_bytes_max;
+  bool is_large = false;  // By its estimated cost.
 };
 
 // The work that scans did, as Pinot's response counts it.
@@ -90,6 +95,8 @@ struct ScanCounters {
   uint64_t consuming_segments_matched = 0;
   // When the stalest consuming segment last took a message, in epoch milliseconds. 0 if none has.
   int64_t min_consuming_freshness_ms = 0;
+  uint64_t operator_peak_bytes = 0;  // The most on any one node.
+  uint64_t spilled_bytes = 0;
   FragmentProfile profile;  // Empty unless the request asked for it.
 
   void add(const ScanCounters& other);
@@ -226,6 +233,11 @@ class ServerService {
       const ObsoleteRowsRequest& /*request*/) {
     return Status(ErrorCode::kUnsupported, "this server has no upsert tables");
   }
+
+  // Its part in plans that have workers (cluster/worker_service.h), and what it knows of its
+  // tables' values (cluster/statistics_service.h). nullptr if it has none.
+  virtual WorkerService* worker() { return nullptr; }
+  virtual StatisticsService* statistics() { return nullptr; }
 
   // Returns once the server has acted on all metadata written before the call, or kTimeout.
   virtual Status catchUp(std::chrono::milliseconds timeout) = 0;

@@ -29,7 +29,23 @@ size_t MemoryBudget::defaultLimitBytes() {
   return bytes / 4 * 3;
 }
 
+size_t MemoryBudget::processQueryLimitBytes() const {
+  return whole_ != nullptr ? whole_->processQueryLimitBytes() : limit_bytes_ / 4 * 3;
+}
+
+size_t MemoryBudget::bytesLeftForQueries() const {
+  const size_t left = limit_bytes_ - usedBytes();
+  if (whole_ != nullptr) return std::min(left, whole_->bytesLeftForQueries());
+  return std::min(left, processQueryLimitBytes() - query_bytes_.load(std::memory_order_relaxed));
+}
+
 bool MemoryBudget::tryTake(MemoryUse use, size_t bytes) {
+  if (whole_ != nullptr) {
+    if (!tryAdd(total_bytes_, bytes, limit_bytes_)) return false;
+    if (whole_->tryTake(use, bytes)) return true;
+    total_bytes_.fetch_sub(bytes, std::memory_order_relaxed);
+    return false;
+  }
   if (!tryAdd(bytesOf(use), bytes, limit_bytes_ / 4 * 3)) return false;
   if (tryAdd(total_bytes_, bytes, limit_bytes_)) return true;
   bytesOf(use).fetch_sub(bytes, std::memory_order_relaxed);
@@ -39,19 +55,33 @@ bool MemoryBudget::tryTake(MemoryUse use, size_t bytes) {
 void MemoryBudget::giveBack(MemoryUse use, size_t bytes) {
   if (bytes == 0) return;
   total_bytes_.fetch_sub(bytes, std::memory_order_relaxed);
-  bytesOf(use).fetch_sub(bytes, std::memory_order_relaxed);
+  if (whole_ != nullptr) {
+    whole_->giveBack(use, bytes);
+  } else {
+    bytesOf(use).fetch_sub(bytes, std::memory_order_relaxed);
+  }
+}
+
+Status MemoryBudget::refusal(MemoryUse use, size_t bytes) const {
+  if (whole_ != nullptr && bytes <= limit_bytes_ - usedBytes()) return whole_->refusal(use, bytes);
+  if (whole_ != nullptr) {
+    return makeError(ErrorCode::kResourceLimit,
+                     "the query needs {} more bytes, but holds {} of the {} that the memory budget "
+                     "allows one query; raise --memory",
+                     bytes, usedBytes(), limit_bytes_);
+  }
+  return makeError(ErrorCode::kResourceLimit,
+                   "{} needs {} more bytes, but {} of the memory budget's {} are in use and a "
+                   "quarter is kept for {}; raise --memory",
+                   use == MemoryUse::kQuery ? "the query" : "ingestion", bytes, usedBytes(),
+                   limit_bytes_, use == MemoryUse::kQuery ? "ingestion" : "queries");
 }
 
 Status MemoryReservation::resize(size_t bytes) {
   if (bytes <= bytes_) {
     budget_.giveBack(use_, bytes_ - bytes);
   } else if (!budget_.tryTake(use_, bytes - bytes_)) {
-    return makeError(ErrorCode::kResourceLimit,
-                     "{} needs {} more bytes, but {} of the memory budget's {} are in use and a "
-                     "quarter is kept for {}; raise --memory",
-                     use_ == MemoryUse::kQuery ? "the query" : "ingestion", bytes - bytes_,
-                     budget_.usedBytes(), budget_.limitBytes(),
-                     use_ == MemoryUse::kQuery ? "ingestion" : "queries");
+    return budget_.refusal(use_, bytes - bytes_);
   }
   bytes_ = bytes;
   return {};

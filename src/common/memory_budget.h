@@ -16,12 +16,19 @@ enum class MemoryUse : uint8_t { kQuery, kIngestion };
 class MemoryBudget {
  public:
   explicit MemoryBudget(size_t limit_bytes) : limit_bytes_(limit_bytes) {}
+  // One query's part of `whole`, which must outlive it. What it takes counts in both.
+  MemoryBudget(MemoryBudget& whole, size_t limit_bytes)
+      : whole_(&whole), limit_bytes_(limit_bytes) {}
 
   // Most of what the cgroup allows or, outside one, of what the machine has.
   static size_t defaultLimitBytes();
 
   size_t limitBytes() const { return limit_bytes_; }
   size_t usedBytes() const { return total_bytes_.load(std::memory_order_relaxed); }
+  // What queries could still take, here and in the whole.
+  size_t bytesLeftForQueries() const;
+  // The most that all of a process's queries may hold together.
+  size_t processQueryLimitBytes() const;
 
  private:
   friend class MemoryReservation;
@@ -32,6 +39,9 @@ class MemoryBudget {
     return use == MemoryUse::kQuery ? query_bytes_ : ingestion_bytes_;
   }
 
+  Status refusal(MemoryUse use, size_t bytes) const;
+
+  MemoryBudget* const whole_ = nullptr;
   const size_t limit_bytes_;
   std::atomic<size_t> total_bytes_ = 0;
   std::atomic<size_t> query_bytes_ = 0;

@@ -28,6 +28,7 @@ struct FilterProfile {
   std::vector<FilterStep> steps;  // Each before its terms, and those in the order that they run.
   uint64_t segment_count = 0;
   uint64_t row_count = 0;
+  uint32_t scan = 0;  // ScanNode::id
 };
 
 struct OperatorProfile {
@@ -38,7 +39,7 @@ struct OperatorProfile {
 // Sums over threads and servers.
 struct FragmentProfile {
   std::vector<FilterProfile> filters;      // Pruned segments have none.
-  std::vector<OperatorProfile> operators;  // From the fragment's root down. Only with kRun.
+  std::vector<OperatorProfile> operators;  // Each node before its inputs. Only with kRun.
 
   void add(const FilterProfile& filter);
   void add(const FragmentProfile& other);

@@ -10,21 +10,31 @@
 #include "common/memory_budget.h"
 #include "common/value.h"
 #include "exec/profile.h"
+#include "exec/spill/operator_memory.h"
 
 namespace gamay {
 
+class KeyFilterBoard;
 class LookupSource;
+class SpillFile;
 
 struct QueryContext {
   std::vector<Value> parameters;
   std::shared_ptr<const LookupSource> lookups;  // May be null if no fragment here has a LOOKUP.
   MemoryBudget* memory = nullptr;
+  std::unique_ptr<MemoryBudget> own_memory;  // The query's part of the budget, if `memory` is that.
+  mutable OperatorBudget operator_memory;
+  std::shared_ptr<SpillFile> spill_file;        // If null, nothing spills.
+  std::shared_ptr<KeyFilterBoard> key_filters;  // If null, none are made or awaited.
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
   // If false, no index, statistic or packed-code shortcut is used. Answers are the same.
   bool accelerate = true;
   bool skips_star_trees = false;
   uint32_t threads_max = UINT32_MAX;  // For each fragment.
+  uint32_t thread_count = 1;          // How many of those the node has.
   Profiling profiling = Profiling::kOff;
+  bool is_large = false;                              // By its estimated cost.
+  mutable std::atomic<int64_t> work_nanoseconds = 0;  // Its observed cost: all its slices here.
   // Set from any thread. Running fragments end with kCancelled by their next batch.
   std::atomic<bool> cancelled = false;
 

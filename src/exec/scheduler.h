@@ -10,6 +10,8 @@
 
 namespace gamay {
 
+struct QueryContext;
+
 // Safe to call from any thread. Destruction runs the tasks that remain.
 class Scheduler {
  public:
@@ -24,6 +26,8 @@ class Scheduler {
 
   // Tasks start in the order given. A running fragment queues at most one for each thread.
   void post(std::function<void()> task);
+  // A slice of a query's work.
+  void post(const QueryContext& /*query*/, std::function<void()> task) { post(std::move(task)); }
 
  private:
   void work();

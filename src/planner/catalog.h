@@ -2,12 +2,15 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "common/column_id.h"
 #include "common/value.h"
+#include "planner/query_options.h"
 
 namespace gamay {
 
@@ -34,6 +37,30 @@ struct CatalogTable {
   int64_t lookup_version = 0;
 };
 
+struct CatalogView {
+  std::string name;
+  std::string sql;                        // A query.
+  Dialect dialect = Dialect::kStandard;   // The one that it was written in.
+  std::vector<std::string> column_names;  // If empty, the query's own.
+};
+
+// Where the tables of one query lie.
+struct TableLayout {
+  struct Table {
+    bool is_on_every_worker = false;  // Whole, so a scan of it may be Spread::kWhole.
+    // If not empty, a scan may be Spread::kByPartition: equal values of this column then meet on
+    // one worker, across all the tables that give the same `partitioning`.
+    std::string partition_column;
+    std::string partitioning;
+  };
+
+  // 1 if some server can read all of every table.
+  uint32_t worker_count = 1;
+  std::vector<Table> tables;  // In the order asked for. Those past its end have the defaults.
+};
+
+struct TableStatistics;
+
 // Safe to call from any thread.
 class Catalog {
  public:
@@ -44,6 +71,14 @@ class Catalog {
 
   // Without suffixes. Only asked for to suggest a name.
   virtual std::vector<std::string> tableNames() const = 0;
+
+  virtual std::optional<CatalogView> findView(std::string_view /*name*/) const { return {}; }
+
+  // These take CatalogTable::name. A plain query of one table asks for neither.
+  virtual std::shared_ptr<const TableStatistics> statisticsOf(std::string_view /*table*/) const {
+    return nullptr;
+  }
+  virtual TableLayout layoutOf(std::span<const std::string> /*tables*/) const { return {}; }
 };
 
 }  // namespace gamay

@@ -56,7 +56,7 @@ void aggregatePartially(PlanNode& top, Grouping grouping) {
     if (!key.type.is_array) continue;
     std::vector<Type> types = top.output_types;
     types.push_back(key.type.element());
-    stack(top, UnnestNode{std::move(key)}, std::move(types));
+    stack(top, UnnestNode{{std::move(key)}, {.keeps_null = true}}, std::move(types));
     key = columnOf(top, top.output_types.size() - 1);
   }
   std::vector<Type> types = typesOf(grouping.keys);

@@ -12,6 +12,7 @@
 #include "common/value.h"
 #include "expr/aggregate_call.h"
 #include "expr/expr.h"
+#include "planner/operations.h"
 
 namespace gamay {
 
@@ -29,16 +30,46 @@ struct ScanColumn {
   std::optional<Expr> sole_use;
 };
 
+// Which of a table's rows each run of a fragment reads.
+enum class Spread : uint8_t {
+  kAny,          // Each row is read by one run.
+  kByPartition,  // And one run reads partition p of all the plan's tables that are spread so.
+  kWhole,        // Each run reads every row.
+};
+
+// Lets a scan drop rows whose `column` is not among the keys of a join's build side. The join would
+// drop them anyway, so a scan may keep any of them.
+struct KeyFilterUse {
+  uint32_t filter = 0;
+  uint32_t column = 0;  // In ScanNode::columns, and of the key's type.
+};
+
 // The rows of the segments given to the fragment for which `filter` is true.
 struct ScanNode {
   std::string table;
   std::vector<ScanColumn> columns;
   std::optional<Expr> filter;     // Over `columns`.
   std::vector<uint32_t> outputs;  // Positions in `columns`.
+  uint32_t id = 0;                // Unique in the plan.
+  Spread spread = Spread::kAny;
+  std::vector<KeyFilterUse> key_filters;
 };
 
-// What the fragment at this position in the plan yields, wherever it runs, in no order.
+struct SortKey {
+  uint32_t column = 0;  // No array.
+  bool descending = false;
+  bool nulls_first = false;
+};
+
+// What the fragment at this position in the plan sends here.
 struct ReceiveNode {
+  uint32_t fragment = 0;
+  // If given, each sender's rows come in this order, and are merged. Otherwise they have none.
+  std::vector<SortKey> order;
+};
+
+// What a fragment with Delivery::kKeep has yielded on this node. Any number of these may read it.
+struct KeptRowsNode {
   uint32_t fragment = 0;
 };
 
@@ -53,10 +84,19 @@ struct ProjectNode {
   std::vector<Expr> columns;
 };
 
-// Repeats each row for every element of `array`, and adds the element as a last column. A null
-// array gives one row with a null; an empty one gives none.
+// The rows of all its inputs, in no order.
+struct UnionNode {};
+
+// Gives each row once for each list, as that list's columns. Over a SingleRowNode, this is VALUES.
+struct ExpandNode {
+  std::vector<std::vector<Expr>> lists;
+};
+
+// Repeats each row for every place in the longest of `arrays`. Adds a column for each: its element
+// there, or null.
 struct UnnestNode {
-  Expr array;
+  std::vector<Expr> arrays;
+  UnnestRules rules;
 };
 
 enum class AggregateStep : uint8_t {
@@ -71,12 +111,6 @@ struct AggregateNode {
   std::vector<AggregateCall> calls;
 };
 
-struct SortKey {
-  uint32_t column = 0;  // No array.
-  bool descending = false;
-  bool nulls_first = false;
-};
-
 // The order lasts through the filters, projections and limits above it in the same fragment.
 struct SortNode {
   std::vector<SortKey> keys;
@@ -88,40 +122,92 @@ struct LimitNode {
   std::optional<uint64_t> count;
 };
 
-// Gives every series a row in every bucket of time in [start, end), in the order of time. Adds a
-// last column like the time's: the start of the span of `span_ms` that the row falls in.
-struct GapfillNode {
-  uint32_t time_column = 0;
-  std::string time_format;  // As DateTimeFormat reads it.
-  int64_t start_ms = 0;
-  int64_t end_ms = 0;
-  int64_t bucket_ms = 1;
-  int64_t span_ms = 1;
-  std::vector<uint32_t> series_columns;  // No arrays.
-  // An added row takes these from its series' row before, and has zero or nothing in the rest.
-  std::vector<uint32_t> carried_columns;
+enum class KeyNulls : uint8_t {
+  kMatchNothing,  // As with =.
+  kMatchNulls,    // As with IS NOT DISTINCT FROM.
+  // As with IN: where a null leaves the answer open, the mark is null. Only for a mark join that
+  // has one key and neither a condition nor a test.
+  kAreUnknown,
+};
+
+// Both columns have one type, and are no arrays.
+struct JoinKey {
+  uint32_t left = 0;
+  uint32_t right = 0;
+  KeyNulls nulls = KeyNulls::kMatchNothing;
+};
+
+// Of the right rows that match a left one, only the nearest for which `left comparison right` holds
+// is taken. Both columns have one type.
+struct AsofKey {
+  uint32_t left = 0;
+  uint32_t right = 0;
+  AsofComparison comparison = AsofComparison::kAtLeast;
+};
+
+// A join publishes the right side's values of a key, before it reads a left row.
+struct KeyFilterSource {
+  uint32_t filter = 0;  // Unique in the plan.
+  uint32_t key = 0;     // One with kMatchNothing.
+  // Whether each worker has only a part of the keys that the scans need, so all must be merged.
+  bool is_partial = false;
+};
+
+// Holds its right input, the second, and streams the left one past it. A pair of rows has the left
+// columns, then the right ones, then any mark. Without keys, every pair is tried.
+struct JoinNode {
+  JoinKind kind = JoinKind::kInner;
+  std::vector<JoinKey> keys;
+  std::optional<Expr> condition;  // Over a pair. It matches if its keys do and this is true.
+  std::optional<Expr> test;       // Over a pair, for kMark alone.
+  std::optional<AsofKey> asof;    // For kInner or kLeft, with no condition.
+  std::vector<uint32_t> outputs;  // Positions in a pair, of the sides that the kind yields.
+  std::vector<KeyFilterSource> key_filters;
+};
+
+// Adds a column for each call. Rows leave in no order.
+struct WindowNode {
+  std::vector<uint32_t> partition_columns;  // No arrays.
+  std::vector<SortKey> order;
+  std::vector<WindowCall> calls;
 };
 
 struct PlanNode {
   std::variant<ScanNode, ReceiveNode, SingleRowNode, FilterNode, ProjectNode, UnnestNode,
-               AggregateNode, SortNode, LimitNode, GapfillNode>
+               AggregateNode, SortNode, LimitNode, GapfillNode, KeptRowsNode, UnionNode, ExpandNode,
+               JoinNode, WindowNode>
       operation;
   std::vector<PlanNode> inputs;
   std::vector<Type> output_types;
+  double estimated_rows = -1;  // Over all the fragment's runs. Negative if there is no estimate.
 };
 
+// A plan has either kTableServers or workers. Its workers are the servers that its scans read.
 enum class Placement : uint8_t {
-  kCoordinator,   // Once, where the query was asked.
-  kTableServers,  // On each server that holds segments of the table that the fragment scans.
+  kCoordinator,   // Once, where the query was asked. It scans nothing, and sends to no server.
+  kTableServers,  // Any number of times, each over some segments of its one scan. It has no input.
+  kWorkers,       // Once on each worker, even one that has nothing to scan.
+  kFirstWorker,   // Once. Its scans are kWhole.
+};
+
+// Which runs of the receiving fragment get a row.
+enum class Delivery : uint8_t {
+  kGather,     // There is only one.
+  kBroadcast,  // All.
+  kHash,       // The one that its `hash_columns` choose.
+  kKeep,       // None: it stays on its node, for KeptRowsNodes in fragments of the same placement.
 };
 
 struct Fragment {
   Placement placement = Placement::kCoordinator;
   PlanNode root;
+  Delivery delivery = Delivery::kGather;
+  std::vector<uint32_t> hash_columns;  // No arrays.
 };
 
 struct Plan {
-  // A fragment receives only from later ones. The first yields the result.
+  // A fragment reads only later ones, and each that is not kept has one ReceiveNode. The first
+  // yields the result, on the coordinator.
   std::vector<Fragment> fragments;
   std::vector<std::string> column_names;
 };

@@ -74,6 +74,8 @@ class PlanChecker {
           if constexpr (requires { this->outputOf(operation); }) {
             require(node.inputs.empty(), "a source with an input");
             require(outputOf(operation) == node.output_types, "wrong output types");
+          } else if constexpr (!requires { this->outputOf(operation, Types()); }) {
+            require(false, "an operator that this node cannot run");
           } else {
             require(node.inputs.size() == 1, "an operator without exactly one input");
             checkNode(node.inputs[0]);
@@ -126,10 +128,15 @@ class PlanChecker {
     return types;
   }
 
-  Types outputOf(const UnnestNode& unnest, Types input) const {
-    require(typeOf(unnest.array, input).is_array, "an unnest of single values");
-    input.push_back(unnest.array.type.element());
-    return input;
+  Types outputOf(const UnnestNode& unnest, const Types& input) const {
+    Types output = input;
+    require(!unnest.arrays.empty(), "an unnest of nothing");
+    for (const Expr& array : unnest.arrays) {
+      require(typeOf(array, input).is_array, "an unnest of single values");
+      output.push_back(array.type.element());
+    }
+    if (unnest.rules.adds_position) output.emplace_back(TypeId::kInt);
+    return output;
   }
 
   Types outputOf(const AggregateNode& aggregate, const Types& input) const {

@@ -13,7 +13,7 @@
 namespace gamay {
 namespace {
 
-constexpr uint8_t kFormatVersion = 3;
+constexpr uint8_t kFormatVersion = 4;
 
 // Lists within lists, which bounds recursion over a decoded plan. Binding adds a few levels for
 // each level of syntax, and an alias can put one whole expression inside another.
@@ -29,12 +29,32 @@ void fields(auto& io, Is<Expr> auto& x) {
 void fields(auto& io, Is<ScanColumn> auto& x) {
   io(x.id, x.name, x.type, x.reads_nulls, x.default_value, x.sole_use);
 }
-void fields(auto& io, Is<ScanNode> auto& x) { io(x.table, x.columns, x.filter, x.outputs); }
-void fields(auto& io, Is<ReceiveNode> auto& x) { io(x.fragment); }
+void fields(auto& io, Is<KeyFilterUse> auto& x) { io(x.filter, x.column); }
+void fields(auto& io, Is<ScanNode> auto& x) {
+  io(x.table, x.columns, x.filter, x.outputs, x.id, x.spread, x.key_filters);
+}
+void fields(auto& io, Is<ReceiveNode> auto& x) { io(x.fragment, x.order); }
 void fields(auto& /*io*/, Is<SingleRowNode> auto& /*x*/) {}
 void fields(auto& io, Is<FilterNode> auto& x) { io(x.condition); }
 void fields(auto& io, Is<ProjectNode> auto& x) { io(x.columns); }
-void fields(auto& io, Is<UnnestNode> auto& x) { io(x.array); }
+void fields(auto& io, Is<UnnestNode> auto& x) {
+  io(x.arrays, x.rules.adds_position, x.rules.keeps_null, x.rules.keeps_empty);
+}
+void fields(auto& io, Is<KeptRowsNode> auto& x) { io(x.fragment); }
+void fields(auto& /*io*/, Is<UnionNode> auto& /*x*/) {}
+void fields(auto& io, Is<ExpandNode> auto& x) { io(x.lists); }
+void fields(auto& io, Is<JoinKey> auto& x) { io(x.left, x.right, x.nulls); }
+void fields(auto& io, Is<AsofKey> auto& x) { io(x.left, x.right, x.comparison); }
+void fields(auto& io, Is<KeyFilterSource> auto& x) { io(x.filter, x.key, x.is_partial); }
+void fields(auto& io, Is<JoinNode> auto& x) {
+  io(x.kind, x.keys, x.condition, x.test, x.asof, x.outputs, x.key_filters);
+}
+void fields(auto& io, Is<FrameBound> auto& x) { io(x.kind, x.offset); }
+void fields(auto& io, Is<WindowCall> auto& x) {
+  io(x.function, x.arguments, x.aggregate, x.ignores_nulls, x.frame.counts_rows, x.frame.start,
+     x.frame.end, x.result_type);
+}
+void fields(auto& io, Is<WindowNode> auto& x) { io(x.partition_columns, x.order, x.calls); }
 void fields(auto& io, Is<AggregateCall> auto& x) {
   io(x.function, x.arguments, x.settings, x.distinct, x.filter, x.result_type);
 }
@@ -47,7 +67,7 @@ void fields(auto& io, Is<GapfillNode> auto& x) {
      x.carried_columns);
 }
 void fields(auto& io, Is<PlanNode> auto& x) { io(x.operation, x.inputs, x.output_types); }
-void fields(auto& io, Is<Fragment> auto& x) { io(x.placement, x.root); }
+void fields(auto& io, Is<Fragment> auto& x) { io(x.placement, x.root, x.delivery, x.hash_columns); }
 void fields(auto& io, Is<Plan> auto& x) { io(x.fragments, x.column_names); }
 
 class Encoder {
@@ -130,7 +150,14 @@ class Decoder {
   }
   void get(ExprKind& kind) { kind = in_.getEnum(ExprKind::kAnyElement); }
   void get(AggregateStep& step) { step = in_.getEnum(AggregateStep::kFinal); }
-  void get(Placement& placement) { placement = in_.getEnum(Placement::kTableServers); }
+  void get(Placement& placement) { placement = in_.getEnum(Placement::kFirstWorker); }
+  void get(Delivery& delivery) { delivery = in_.getEnum(Delivery::kKeep); }
+  void get(Spread& spread) { spread = in_.getEnum(Spread::kWhole); }
+  void get(JoinKind& kind) { kind = in_.getEnum(JoinKind::kSingle); }
+  void get(KeyNulls& nulls) { nulls = in_.getEnum(KeyNulls::kAreUnknown); }
+  void get(AsofComparison& comparison) { comparison = in_.getEnum(AsofComparison::kBelow); }
+  void get(WindowFunction& function) { function = in_.getEnum(WindowFunction::kNthValue); }
+  void get(FrameBound::Kind& kind) { kind = in_.getEnum(FrameBound::Kind::kUnboundedFollowing); }
   void get(ColumnId& id) { id = ColumnId{in_.get<uint64_t>()}; }
   void get(std::string& text) { text = in_.getText(); }
   void get(Type& type) { type = in_.getType(); }

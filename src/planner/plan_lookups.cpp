@@ -35,7 +35,22 @@ struct UseFinder {
   void operator()(const ScanNode& scan) const { find(scan.filter); }
   void operator()(const FilterNode& filter) const { find(filter.condition); }
   void operator()(const ProjectNode& project) const { find(project.columns); }
-  void operator()(const UnnestNode& unnest) const { find(unnest.array); }
+  void operator()(const UnnestNode& unnest) const { find(unnest.arrays); }
+  void operator()(const ExpandNode& expand) const {
+    for (const std::vector<Expr>& list : expand.lists) find(list);
+  }
+  void operator()(const JoinNode& join) const {
+    find(join.condition);
+    find(join.test);
+  }
+  void operator()(const WindowNode& window) const {
+    for (const WindowCall& call : window.calls) {
+      find(call.arguments);
+      if (!call.aggregate) continue;
+      find(call.aggregate->arguments);
+      find(call.aggregate->filter);
+    }
+  }
   void operator()(const AggregateNode& aggregate) const {
     if (aggregate.step == AggregateStep::kFinal) return;  // It only merges states.
     find(aggregate.keys);

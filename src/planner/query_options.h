@@ -21,6 +21,7 @@ struct QueryOptions {
   std::optional<std::chrono::milliseconds> timeout;  // timeoutMs; positive
   std::optional<uint32_t> threads_max;               // maxExecutionThreads; positive
   std::optional<std::string> client_query_id;        // clientQueryId
+  std::optional<uint64_t> operator_bytes_max;        // operatorMemoryBytes
   bool wants_cursor = false;                         // getCursor
   std::optional<uint64_t> cursor_rows;               // cursorNumRows; positive
 };

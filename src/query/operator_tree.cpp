@@ -125,9 +125,15 @@ class PlanDescriber {
   }
 
   std::string textOf(const UnnestNode& unnest) {
-    names_.push_back(textOf(unnest.array));
+    names_.push_back(textOf(unnest.arrays.front()));
     return fmt::format("UNNEST({})", names_.back());
   }
+
+  static std::string textOf(const KeptRowsNode& /*kept*/) { return "KEPT_ROWS"; }
+  static std::string textOf(const UnionNode& /*all*/) { return "UNION_ALL"; }
+  static std::string textOf(const ExpandNode& /*expand*/) { return "EXPAND"; }
+  static std::string textOf(const JoinNode& /*join*/) { return "JOIN"; }
+  static std::string textOf(const WindowNode& /*window*/) { return "WINDOW"; }
 
   std::string textOf(const AggregateCall& call) const {
     Names arguments = textsOf(call.arguments);

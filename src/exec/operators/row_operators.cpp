@@ -66,7 +66,9 @@ class Project final : public RowOperator {
 class Unnest final : public RowOperator {
  public:
   Unnest(const UnnestNode& node, const QueryContext& context, Operator& next)
-      : RowOperator(next), context_(context), array_(makeReservingEvaluator(node.array, context)) {}
+      : RowOperator(next),
+        context_(context),
+        array_(makeReservingEvaluator(node.arrays.front(), context)) {}
 
   Flow push(const BatchView& input) override {
     const Vector& arrays = array_->evaluate(input);

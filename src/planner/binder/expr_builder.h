@@ -49,6 +49,9 @@ class ExprBuilder {
     sql::failAt(position_, ErrorCode::kSqlValidation, format, std::forward<Args>(args)...);
   }
 
+  // The id of a new variable.
+  uint32_t newVariableId() { return variable_count_++; }
+
   Expr column(uint32_t index, Type type);
   Expr constant(Value value);
   Expr boolean(bool truth) { return constant(Value::of(TypeId::kBoolean, int64_t{truth ? 1 : 0})); }
@@ -95,6 +98,7 @@ class ExprBuilder {
   sql::Position position_;
   std::vector<Value> constants_;
   std::map<uint32_t, Value> exact_constants_;
+  uint32_t variable_count_ = 0;
   size_t node_count_ = 0;
   size_t operation_count_ = 0;
 };
