@@ -90,8 +90,10 @@ struct NodeState {
   NodeVersion version = 0;
 };
 
+struct LogicalTableState;
 struct StoredRebalance;
 struct TaskState;
+struct ViewState;
 
 // Nodes of the metadata store as they are stored, by path.
 using StoredNodes = SharedMap<MetadataNode>;
@@ -102,6 +104,8 @@ struct ClusterState {
   std::optional<InstanceId> leader;
   SharedByName<StoredRebalance> rebalances;
   SharedMap<TaskState> tasks;
+  SharedByName<ViewState> views;  // These two by their names in lower case.
+  SharedByName<LogicalTableState> logical_tables;
   SharedByName<SchemaState> schemas;
   SharedByName<TableState> tables;   // By their names with type.
   std::set<TableId> dropped_tables;  // Those whose segments have yet to be cleared away.

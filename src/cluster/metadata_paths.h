@@ -13,6 +13,7 @@ inline constexpr const char* kController = "/controller";
 inline constexpr const char* kDeleted = "/deleted";
 inline constexpr const char* kInstances = "/instances";
 inline constexpr const char* kJobs = "/jobs";
+inline constexpr const char* kLogicalTables = "/logical-tables";
 inline constexpr const char* kNodes = "/nodes";
 inline constexpr const char* kRebalances = "/rebalances";
 inline constexpr const char* kReloads = "/reloads";
@@ -20,6 +21,7 @@ inline constexpr const char* kSchemas = "/schemas";
 inline constexpr const char* kSegments = "/segments";
 inline constexpr const char* kTables = "/tables";
 inline constexpr const char* kTasks = "/tasks";
+inline constexpr const char* kViews = "/views";
 
 // Ephemeral. Its value is the leader's instance id.
 inline constexpr const char* kLeader = "/controller/leader";

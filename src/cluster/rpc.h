@@ -288,6 +288,7 @@ struct CommitSegmentRequest {
 };
 
 class TaskService;
+class ViewService;
 
 class ControllerService {
  public:
@@ -302,6 +303,8 @@ class ControllerService {
 
   // The calls that minions make (cluster/task_service.h). nullptr if it keeps no queue.
   virtual TaskService* tasks() { return nullptr; }
+  // The calls behind CREATE VIEW and DROP VIEW (cluster/view_service.h). nullptr if it has none.
+  virtual ViewService* views() { return nullptr; }
 };
 
 // Minion.

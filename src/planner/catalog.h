@@ -27,6 +27,8 @@ struct CatalogColumn {
   std::string vector_settings;  // Those of its vector index.
 };
 
+struct LogicalTableParts;
+
 struct CatalogTable {
   // Becomes ScanNode::table. It keeps an _OFFLINE or _REALTIME suffix if the query gave one.
   std::string name;
@@ -35,6 +37,9 @@ struct CatalogTable {
   // These two are set only for a dimension table. The version changes whenever its content does.
   std::vector<std::string> lookup_key;
   int64_t lookup_version = 0;
+
+  // Set only for a logical table. A scan of it becomes a union of scans, straight after binding.
+  std::shared_ptr<const LogicalTableParts> parts;
 };
 
 struct CatalogView {
