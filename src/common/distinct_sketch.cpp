@@ -2,7 +2,14 @@
 
 #include <cmath>
 
+#include "common/bytes.h"
+
 namespace gamay {
+
+void DistinctSketch::merge(std::string_view registers) {
+  const auto ranks = ByteReader(registers).getArray<uint8_t>(registers_.size());
+  for (size_t i = 0; i < ranks.size(); ++i) registers_[i] = std::max(registers_[i], ranks[i]);
+}
 
 uint64_t DistinctSketch::estimate() const {
   const auto size = static_cast<double>(registers_.size());

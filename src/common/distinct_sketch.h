@@ -20,6 +20,9 @@ class DistinctSketch {
   void add(double value) { add(orderedCode(value)); }
   void add(std::string_view value) { addHash(checksumOf(value)); }
 
+  // Adds the values of the sketch that has these registers. Throws a kCorrupt Failure if too few.
+  void merge(std::string_view registers);
+
   uint64_t estimate() const;
 
   std::span<const uint8_t> registers() const { return registers_; }

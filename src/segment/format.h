@@ -38,6 +38,7 @@ enum class SectionKind : uint16_t {
   kRowHistory = 24,    // So do these two, in an upsert or dedup table.
   kRowPlaces = 25,
   kRejectedRows = 30,  // So does this.
+  kHistogram = 31,
 };
 
 // Holds the settings that the index in section `index_kind` was built with, if it has any.

@@ -17,6 +17,7 @@ Result<std::shared_ptr<const SealedSegment>> SealedSegment::open(
     for (size_t i = 0; i < file.columns.size(); ++i) {
       segment->columns_.push_back(
           openSealedColumn(file.info.columns[i], file.columns[i], file.info.row_count));
+      segment->column_sections_.push_back(std::move(file.columns[i].sections));
     }
     for (const auto& [kind, section] : file.sections) {
       if (kind != SectionKind::kStarTree) continue;
@@ -33,6 +34,14 @@ Result<std::shared_ptr<const SealedSegment>> SealedSegment::open(
 std::string_view SealedSegment::section(SectionKind kind) const {
   const auto found = sections_.lower_bound(kind);
   return found != sections_.end() && found->first == kind ? found->second : std::string_view();
+}
+
+std::string_view SealedSegment::section(ColumnId column, SectionKind kind) const {
+  const auto position = std::ranges::find(info_.columns, column, &ColumnInfo::id);
+  if (position == info_.columns.end()) return {};
+  const auto& sections = column_sections_[position - info_.columns.begin()];
+  const auto found = sections.find(kind);
+  return found == sections.end() ? std::string_view() : found->second;
 }
 
 const Column* SealedSegment::findColumn(ColumnId id) const {

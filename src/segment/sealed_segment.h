@@ -26,6 +26,7 @@ class SealedSegment final : public Segment {
   std::string_view bytes() const { return bytes_; }
   // The first of that kind that belongs to no column, with its padding. Empty if there is none.
   std::string_view section(SectionKind kind) const;
+  std::string_view section(ColumnId column, SectionKind kind) const;
 
   RowId rowCount() const override { return info_.row_count; }
   const Column* findColumn(ColumnId id) const override;
@@ -38,6 +39,7 @@ class SealedSegment final : public Segment {
   std::string_view bytes_;
   SegmentInfo info_;
   std::multimap<SectionKind, std::string_view> sections_;
+  std::vector<std::map<SectionKind, std::string_view>> column_sections_;
   std::vector<std::unique_ptr<Column>> columns_;
   std::vector<std::unique_ptr<StarTree>> star_trees_;
 };

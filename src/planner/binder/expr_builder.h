@@ -63,6 +63,8 @@ class ExprBuilder {
   bool isNullConstant(const Expr& expr) const;
   // Of a constant, before any rounding.
   Value exactValue(const Expr& expr) const;
+  // What a kParameter's index means until finish(). Making a constant invalidates it.
+  std::span<const Value> constants() const { return constants_; }
 
   Expr make(ExprKind kind, Type type, Arguments args);
   Expr negation(Expr condition) {
