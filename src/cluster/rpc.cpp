@@ -23,6 +23,8 @@ void ScanCounters::add(const ScanCounters& other) {
   consuming_segments_processed += other.consuming_segments_processed;
   consuming_segments_matched += other.consuming_segments_matched;
   noteFreshness(other.min_consuming_freshness_ms);
+  operator_peak_bytes = std::max(operator_peak_bytes, other.operator_peak_bytes);
+  spilled_bytes += other.spilled_bytes;
   profile.add(other.profile);
 }
 

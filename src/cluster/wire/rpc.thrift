@@ -45,6 +45,8 @@ struct FragmentRequest {
   9: i8 profiling
   10: bool skips_star_trees
   11: bool skips_upsert
+  12: optional i64 operator_bytes_max
+  13: bool is_large
 }
 
 struct FilterStep {
@@ -57,6 +59,7 @@ struct FilterProfile {
   1: list<FilterStep> steps
   2: i64 segment_count
   3: i64 row_count
+  4: i32 scan
 }
 
 struct OperatorProfile {
@@ -84,6 +87,8 @@ struct ScanCounters {
   12: i64 consuming_segments_matched
   13: i64 min_consuming_freshness_ms
   14: FragmentProfile profile
+  15: i64 operator_peak_bytes
+  16: i64 spilled_bytes
 }
 
 struct IngestRequest {

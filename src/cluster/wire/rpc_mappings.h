@@ -112,10 +112,10 @@ GAMAY_MAP_STRUCT(FragmentRequest,
     GAMAY_FIELD(plan) GAMAY_FIELD(fragment) GAMAY_FIELD(parameters) GAMAY_FIELD(route)
     GAMAY_FIELD(deadline) GAMAY_FIELD(accelerate) GAMAY_FIELD(threads_max)
     GAMAY_OPTIONAL_FIELD(must_reach) GAMAY_FIELD(profiling) GAMAY_FIELD(skips_star_trees)
-    GAMAY_FIELD(skips_upsert));
+    GAMAY_FIELD(skips_upsert) GAMAY_OPTIONAL_FIELD(operator_bytes_max) GAMAY_FIELD(is_large));
 GAMAY_MAP_STRUCT(FilterStep, GAMAY_FIELD(depth) GAMAY_FIELD(way) GAMAY_FIELD(details));
 GAMAY_MAP_STRUCT(FilterProfile,
-    GAMAY_FIELD(steps) GAMAY_FIELD(segment_count) GAMAY_FIELD(row_count));
+    GAMAY_FIELD(steps) GAMAY_FIELD(segment_count) GAMAY_FIELD(row_count) GAMAY_FIELD(scan));
 GAMAY_MAP_STRUCT(OperatorProfile, GAMAY_FIELD(rows_out) GAMAY_FIELD(nanoseconds));
 GAMAY_MAP_STRUCT(FragmentProfile, GAMAY_FIELD(filters) GAMAY_FIELD(operators));
 GAMAY_MAP_STRUCT(ScanCounters,
@@ -125,7 +125,7 @@ GAMAY_MAP_STRUCT(ScanCounters,
     GAMAY_FIELD(segments_pruned_by_value) GAMAY_FIELD(segments_pruned_by_limit)
     GAMAY_FIELD(consuming_segments_queried) GAMAY_FIELD(consuming_segments_processed)
     GAMAY_FIELD(consuming_segments_matched) GAMAY_FIELD(min_consuming_freshness_ms)
-    GAMAY_FIELD(profile));
+    GAMAY_FIELD(operator_peak_bytes) GAMAY_FIELD(spilled_bytes) GAMAY_FIELD(profile));
 GAMAY_MAP_STRUCT(IngestRequest,
     GAMAY_FIELD(table) GAMAY_FIELD(json_lines) GAMAY_FIELD(idempotency_key));
 GAMAY_MAP_STRUCT(RejectedLine, GAMAY_FIELD(line) GAMAY_FIELD(cause));
