@@ -1,0 +1,28 @@
+// Keys of any type as 64-bit codes, so that tables and filters are written for integers alone.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "common/vector.h"
+
+namespace gamay {
+
+inline constexpr IntegerRange kNoCodes{INT64_MAX, INT64_MIN};
+inline constexpr IntegerRange kAllCodes{INT64_MIN, INT64_MAX};
+
+// A code for each of `rows`, in `keys` itself or in `scratch`. A number's code is exact and in the
+// numbers' order; a text's is a hash, the same on every node. A null has that of the value it
+// holds.
+std::span<const int64_t> keyCodes(const Vector& keys, Selection rows, Buffer<int64_t>& scratch);
+
+// Wraps around if `to` is the lower.
+constexpr uint64_t distanceBetween(int64_t from, int64_t to) {
+  return static_cast<uint64_t>(to) - static_cast<uint64_t>(from);
+}
+
+constexpr IntegerRange spanning(IntegerRange a, IntegerRange b) {
+  return {std::min(a.min, b.min), std::max(a.max, b.max)};
+}
+
+}  // namespace gamay
