@@ -14,7 +14,8 @@ Result<PlannedQuery> planQuery(std::string_view sql, std::string_view request_op
     const sql::Statement statement = sql::parseStatement(sql);
     PlannedQuery query{.options = resolveOptions(statement, request_options, default_dialect)};
     query.explain = statement.explain;
-    BoundSelect select = bindSelect(statement.select, query.options, catalog);
+    if (statement.view_command) fail(ErrorCode::kUnsupported, "views are not supported");
+    BoundSelect select = bindSelect(statement.query, query.options, catalog);
     if (query.options.accelerate) useTimestampIndexes(select);
     query.parameters = std::move(select.parameters);
     query.plan = std::make_shared<const Plan>(planFragments(std::move(select)));

@@ -57,7 +57,7 @@ std::string functionOf(const sql::Node& node) {
 
 RowExpression bindNode(const sql::Node& node, std::span<const RowField> fields) {
   const OneTableCatalog catalog(fields);
-  const TableScope scope(sql::TableName{.name = "row"}, /*subquery=*/nullptr, catalog);
+  const TableScope scope(TableName{.name = "row"}, /*subquery=*/nullptr, catalog);
   ExprBuilder builder(Dialect::kSingleStage, /*null_handling=*/true);
   RowExpression bound{
       .expr = ExpressionBinder(builder, scope, {}).bindOverRows(node, "a row", Aliases::kNever)};
@@ -165,7 +165,8 @@ FieldCall parseFieldCall(std::string_view sql) {
     if (!holds) sql::failAt(at.position, ErrorCode::kSqlValidation, "expected {}", wanted);
   };
   require(node,
-          node.kind == sql::NodeKind::kCall && !node.args.empty() && !node.distinct && !node.filter,
+          node.kind == sql::NodeKind::kCall && !node.args.empty() && !node.distinct &&
+              !node.filter && !node.over,
           "a call such as SUM(price)");
   FieldCall call{functionOf(node)};
   const sql::Node& first = node.args.front();

@@ -4,9 +4,13 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
+#include "sql/intervals.h"
 #include "sql/keyword_calls.h"
-#include "sql/parser.h"
+#include "sql/nodes.h"
+#include "sql/query_parser.h"
+#include "sql/window_parser.h"
 
 namespace gamay::sql {
 namespace {
@@ -29,29 +33,6 @@ constexpr auto kProducts = std::to_array<Operator>({{"*", "times"}, {"/", "divid
 constexpr auto kTruthTests = std::to_array<Operator>(
     {{"NULL", "isnull"}, {"UNKNOWN", "isnull"}, {"TRUE", "istrue"}, {"FALSE", "isfalse"}});
 
-[[noreturn]] void failTooDeep(Position position) {
-  failAt(position, ErrorCode::kSqlSyntax, "the expression nests more than {} levels deep",
-         kNestingMax);
-}
-
-void growAbove(Node& parent, const Node& child) {
-  parent.height = std::max(parent.height, child.height + 1);
-  if (parent.height > kNestingMax) failTooDeep(parent.position);
-}
-
-void addArgument(Node& parent, Node argument) {
-  growAbove(parent, argument);
-  parent.args.push_back(std::move(argument));
-}
-
-template <typename... Nodes>
-Node makeCall(std::string_view function, Position position, Nodes... arguments) {
-  Node call{.kind = NodeKind::kCall, .position = position, .text = std::string(function)};
-  call.args.reserve(sizeof...(arguments));
-  (addArgument(call, std::move(arguments)), ...);
-  return call;
-}
-
 Node negatedIf(bool negated, Node node) {
   if (!negated) return node;
   const Position position = node.position;
@@ -69,10 +50,21 @@ class ExpressionParser {
 
   // Every cycle in the grammar passes through here, which bounds the parser's own recursion.
   Node nested(Rule rule) {
-    if (++depth_ > kNestingMax) failTooDeep(tokens_.position());
+    Bounds& bounds = tokens_.bounds();
+    if (++bounds.expression_depth > kNestingMax) failTooDeep(tokens_.position());
     Node node = (this->*rule)();
-    --depth_;
+    --bounds.expression_depth;
+    bounds.tallest_expression = std::max(bounds.tallest_expression, node.height);
     return node;
+  }
+
+  // Raises `parent` above the expressions of a query or window that `parse_part` reads into it.
+  template <typename ParsePart>
+  void parseBeneath(Node& parent, ParsePart parse_part) {
+    uint32_t& tallest = tokens_.bounds().tallest_expression;
+    const uint32_t outside = std::exchange(tallest, 0);
+    parse_part();
+    growAbove(parent, std::exchange(tallest, outside));
   }
 
   const Operator* findOperator(std::span<const Operator> operators) const {
@@ -93,7 +85,7 @@ class ExpressionParser {
     Node left = (this->*operand)();
     while (const Operator* found = findOperator(operators)) {
       const Position position = tokens_.take().position;
-      left = makeCall(found->function, position, std::move(left), (this->*operand)());
+      left = applyOperator(found->function, position, std::move(left), (this->*operand)());
     }
     return left;
   }
@@ -128,7 +120,30 @@ class ExpressionParser {
   }
 
   Node parseComparison() {
-    return parseLeftToRight(kComparisons, &ExpressionParser::parsePredicate);
+    Node left = parsePredicate();
+    while (const Operator* found = findOperator(kComparisons)) {
+      left = makeCall(found->function, tokens_.take().position, std::move(left));
+      if (atQuantifier()) {
+        left.kind = tokens_.at("ALL") ? NodeKind::kAll : NodeKind::kAny;
+        tokens_.take();
+        parseSubqueryOf(left);
+      } else {
+        addArgument(left, parsePredicate());
+      }
+    }
+    return left;
+  }
+
+  bool atQuantifier() const {
+    if (!tokens_.at("ANY", "(") && !tokens_.at("SOME", "(") && !tokens_.at("ALL", "("))
+      return false;
+    const TokenStream inside = tokens_.after(2);
+    return atQuery(inside) || inside.at("(");
+  }
+
+  void parseSubqueryOf(Node& node) {
+    tokens_.bounds().joins.add(tokens_.position());
+    parseBeneath(node, [&] { node.query = parseSubquery(tokens_); });
   }
 
   Node parsePredicate() {
@@ -148,9 +163,29 @@ class ExpressionParser {
 
   Node parseIn(Position position, Node left) {
     Node call = makeCall("in", position, std::move(left));
-    tokens_.expect("(");
-    parseArguments(call);
+    if (!tokens_.at("(")) tokens_.failExpecting("'('");
+    parseList(call);
+    if (call.args.size() > 2 || call.args[1].kind != NodeKind::kSubquery) return call;
+    call.kind = NodeKind::kAny;
+    call.text = "equals";
+    call.query = std::move(call.args[1].query);
+    call.args.pop_back();
     return call;
+  }
+
+  // Adds what stands between parentheses: one query, or expressions.
+  void parseList(Node& parent) {
+    Node first{.kind = NodeKind::kSubquery, .position = tokens_.take().position};
+    if (atQuery(tokens_)) {
+      tokens_.bounds().joins.add(first.position);
+      parseBeneath(first, [&] { first.query = std::make_shared<Query>(parseQuery(tokens_)); });
+      if (!tokens_.at(")")) tokens_.failExpecting("')'");
+    } else if (first = parse(); first.kind == NodeKind::kSubquery) {
+      parseBeneath(first, [&] { continueQuery(tokens_, first.query); });
+    }
+    addArgument(parent, std::move(first));
+    while (tokens_.accept(",")) addArgument(parent, parse());
+    if (!tokens_.accept(")")) tokens_.failExpecting("',' or ')'");
   }
 
   Node parseBetween(Position position, Node left) {
@@ -180,7 +215,7 @@ class ExpressionParser {
     if (!tokens_.at("-")) return parseSuffixes(parsePrimary());
     const Position position = tokens_.take().position;
     if (tokens_.current().kind != TokenKind::kNumber) {
-      return makeCall("negate", position, nested(&ExpressionParser::parseSigned));
+      return applyMinusSign(position, nested(&ExpressionParser::parseSigned));
     }
     // The sign is part of the number, since the lowest LONG has no positive counterpart.
     return parseSuffixes(
@@ -215,10 +250,10 @@ class ExpressionParser {
         break;
     }
     if (tokens_.at("*")) return takeLeaf(NodeKind::kStar);
-    if (!tokens_.accept("(")) tokens_.failExpecting("an expression");
-    Node inner = parse();
-    tokens_.expect(")");
-    return inner;
+    if (!tokens_.at("(")) tokens_.failExpecting("an expression");
+    Node row{.kind = NodeKind::kRow, .position = tokens_.position()};
+    parseList(row);
+    return row.args.size() == 1 ? std::move(row.args[0]) : std::move(row);
   }
 
   Node parseWord() {
@@ -230,9 +265,16 @@ class ExpressionParser {
     if (tokens_.at("CASE")) return parseCase();
     if (tokens_.at("CAST", "(")) return parseCast();
     if (tokens_.at("ARRAY", "[")) return parseArray();
-    if (tokens_.at("SELECT") || tokens_.at("WITH")) tokens_.failUnsupported("subqueries");
+    if (tokens_.at("EXISTS", "(")) {
+      Node exists = takeLeaf(NodeKind::kExists);
+      parseSubqueryOf(exists);
+      return exists;
+    }
+    if (tokens_.at("SELECT")) {
+      failAt(tokens_.position(), ErrorCode::kSqlSyntax, "a subquery needs its own parentheses");
+    }
+    if (atInterval(tokens_)) return parseInterval(tokens_);
     if (tokens_.following().kind == TokenKind::kString) {
-      if (tokens_.at("INTERVAL")) tokens_.failUnsupported("intervals");
       if (tokens_.at("DATE") || tokens_.at("TIMESTAMP")) {
         Node cast = takeLeaf(NodeKind::kCast);
         addArgument(cast, takeLeaf(NodeKind::kString));
@@ -267,16 +309,17 @@ class ExpressionParser {
       }
       parseArguments(call);
     }
-    if (tokens_.at("FILTER", "(")) {
-      tokens_.take();
-      tokens_.take();
+    if (tokens_.at("WITHIN", "GROUP")) tokens_.failUnsupported("WITHIN GROUP clauses");
+    if (tokens_.accept("FILTER", "(")) {
       tokens_.expect("WHERE");
       call.filter = std::make_unique<Node>(parse());
-      growAbove(call, *call.filter);
+      growAbove(call, call.filter->height);
       tokens_.expect(")");
     }
-    if (tokens_.at("OVER") || tokens_.at("IGNORE", "NULLS") || tokens_.at("RESPECT", "NULLS")) {
-      tokens_.failUnsupported("window functions");
+    call.ignores_nulls = tokens_.accept("IGNORE", "NULLS");
+    if (call.ignores_nulls || tokens_.accept("RESPECT", "NULLS") || tokens_.at("OVER")) {
+      tokens_.expect("OVER");
+      parseBeneath(call, [&] { call.over = std::make_shared<Window>(parseWindow(tokens_)); });
     }
     return call;
   }
@@ -353,11 +396,14 @@ class ExpressionParser {
   }
 
   TokenStream& tokens_;
-  uint32_t depth_ = 0;
 };
 
 }  // namespace
 
 Node parseExpression(TokenStream& tokens) { return ExpressionParser(tokens).parse(); }
+
+std::vector<Node> parseExpressions(TokenStream& tokens) {
+  return tokens.takeList([&] { return parseExpression(tokens); });
+}
 
 }  // namespace gamay::sql

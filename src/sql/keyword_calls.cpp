@@ -4,6 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "sql/nodes.h"
+
 namespace gamay::sql {
 namespace {
 
@@ -19,13 +21,9 @@ std::string withoutCaseOrUnderscores(std::string_view name) {
   return plain;
 }
 
-Node textAt(Position position, std::string_view text) {
-  return {.kind = NodeKind::kString, .position = position, .text = std::string(text)};
-}
-
 Node takeWordAsText(TokenStream& tokens) {
   const Token word = tokens.take();
-  return textAt(word.position, word.text());
+  return makeText(word.position, word.text());
 }
 
 void parseTrim(TokenStream& tokens, const ArgumentParser& parse, std::vector<Node>& args) {
@@ -33,8 +31,8 @@ void parseTrim(TokenStream& tokens, const ArgumentParser& parse, std::vector<Nod
   const bool names_ends = std::ranges::any_of(kEnds, [&](std::string_view ends) {
     return tokens.at(ends) && !tokens.at(ends, ")") && !tokens.at(ends, ",");
   });
-  Node ends = names_ends ? takeWordAsText(tokens) : textAt(position, "BOTH");
-  Node first = tokens.at("FROM") ? textAt(position, " ") : parse(true);
+  Node ends = names_ends ? takeWordAsText(tokens) : makeText(position, "BOTH");
+  Node first = tokens.at("FROM") ? makeText(position, " ") : parse(true);
   if (!names_ends && !tokens.at("FROM")) return args.push_back(std::move(first));
   tokens.expect("FROM");
   args.push_back(std::move(ends));

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "common/value_text.h"
 
@@ -113,6 +114,7 @@ void Lexer::skipBlanks() {
       if (end == std::string_view::npos) {
         failAt(position_, ErrorCode::kSqlSyntax, "this comment has no closing */");
       }
+      if (at(2) == '+') hints_ = rest_.substr(3, end - 3);
       advance(end + 2);
     } else {
       return;
@@ -121,7 +123,10 @@ void Lexer::skipBlanks() {
 }
 
 Token Lexer::take(TokenKind kind, size_t bytes) {
-  const Token token{.kind = kind, .source = rest_.substr(0, bytes), .position = position_};
+  const Token token{.kind = kind,
+                    .source = rest_.substr(0, bytes),
+                    .position = position_,
+                    .hints = std::exchange(hints_, {})};
   advance(bytes);
   return token;
 }

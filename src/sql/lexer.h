@@ -23,6 +23,7 @@ struct Token {
   TokenKind kind = TokenKind::kEnd;
   std::string_view source;  // As written, with any quotes.
   Position position;
+  std::string_view hints;  // What the last /*+ comment */ just before it says.
 
   // What the token stands for, without quotes or escapes. Throws kSqlSyntax for a bad escape.
   std::string text() const;
@@ -46,6 +47,7 @@ class Lexer {
 
   std::string_view rest_;
   Position position_;
+  std::string_view hints_;
 };
 
 }  // namespace gamay::sql

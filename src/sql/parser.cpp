@@ -1,47 +1,18 @@
-// The grammar of statements and their clauses.
+// The grammar of statements: what may stand around a query.
 #include "sql/parser.h"
 
 #include <absl/strings/match.h>
 
-#include <algorithm>
 #include <array>
-#include <span>
-#include <utility>
 
-#include "common/value_text.h"
-#include "sql/expression_parser.h"
+#include "sql/from_parser.h"
+#include "sql/query_parser.h"
 
 namespace gamay::sql {
 namespace {
 
-constexpr auto kJoinWords = std::to_array<std::string_view>(
-    {",", "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "ASOF"});
-constexpr auto kSetOperators =
-    std::to_array<std::string_view>({"UNION", "INTERSECT", "EXCEPT", "MINUS"});
 constexpr auto kOtherStatements =
-    std::to_array<std::string_view>({"ALTER", "CREATE", "DELETE", "DESCRIBE", "DROP", "INSERT",
-                                     "SHOW", "UPDATE", "VALUES", "WITH"});
-
-// One inside GAPFILL's SELECT, and one around it.
-constexpr size_t kSubqueryDepthMax = 2;
-
-bool hasGapfill(const Select& select) {
-  return std::ranges::any_of(select.items, isGapfill, &SelectItem::expression);
-}
-
-// Of the SELECTs in a chain, one has GAPFILL and each other is next to it.
-void checkSubqueries(const Select& select) {
-  if (!select.from || !select.from->subquery) return;
-  const Select& middle = *select.from->subquery;
-  const Select* inner = middle.from ? middle.from->subquery.get() : nullptr;
-  const bool is_allowed = inner == nullptr
-                              ? hasGapfill(select) != hasGapfill(middle)
-                              : !hasGapfill(select) && hasGapfill(middle) && !hasGapfill(*inner);
-  if (!is_allowed) {
-    failAt(select.from->position, ErrorCode::kUnsupported,
-           "subqueries are not supported, but for one inside and one around a GAPFILL");
-  }
-}
+    std::to_array<std::string_view>({"ALTER", "DELETE", "DESCRIBE", "INSERT", "SHOW", "UPDATE"});
 
 class StatementParser {
  public:
@@ -50,9 +21,17 @@ class StatementParser {
   Statement parse() {
     Statement statement;
     parseSetStatements(statement);
-    statement.explain = parseExplain();
-    statement.select = parseSelect();
-    checkSubqueries(statement.select);
+    if (tokens_.at("CREATE")) {
+      parseCreateView(statement);
+    } else if (tokens_.at("DROP")) {
+      parseDropView(statement);
+    } else {
+      statement.explain = parseExplain();
+      if (tokens_.atAny(kOtherStatements)) {
+        tokens_.failUnsupported(fmt::format("{} statements", tokens_.current().source));
+      }
+      statement.query = parseQuery(tokens_);
+    }
     while (tokens_.at("OPTION", "(")) parseOptionClause(statement);
     if (tokens_.at(";")) parseSetStatements(statement);
     if (!atEnd()) tokens_.failExpecting("the end of the query");
@@ -61,10 +40,6 @@ class StatementParser {
 
  private:
   bool atEnd() const { return tokens_.current().kind == TokenKind::kEnd; }
-
-  bool atAny(std::span<const std::string_view> spellings) const {
-    return std::ranges::any_of(spellings, [&](std::string_view word) { return tokens_.at(word); });
-  }
 
   void parseSetStatements(Statement& statement) {
     while (tokens_.at(";") || tokens_.at("SET")) {
@@ -113,130 +88,36 @@ class StatementParser {
     return analyzes ? ExplainMode::kAnalyze : ExplainMode::kPlan;
   }
 
-  Select parseSelect() {
-    if (atAny(kOtherStatements)) {
-      tokens_.failUnsupported(fmt::format("{} statements", tokens_.current().source));
-    }
-    if (tokens_.at("(")) tokens_.failUnsupported("queries in parentheses");
-    tokens_.expect("SELECT");
-    Select select;
-    select.distinct = tokens_.accept("DISTINCT");
-    if (!select.distinct && !tokens_.at("ALL", ",") && !tokens_.at("ALL", "FROM")) {
-      tokens_.accept("ALL");
-    }
-    select.items = parseList([&] { return parseSelectItem(); });
-    if (tokens_.accept("FROM")) select.from = parseFrom();
-    if (tokens_.accept("WHERE")) select.where = parseExpression(tokens_);
-    if (tokens_.accept("GROUP")) select.group_by = parseGroupBy();
-    if (tokens_.accept("HAVING")) select.having = parseExpression(tokens_);
-    if (tokens_.at("WINDOW")) tokens_.failUnsupported("window functions");
-    if (tokens_.accept("ORDER")) {
-      tokens_.expect("BY");
-      select.order_by = parseList([&] { return parseOrderItem(); });
-    }
-    parseLimitAndOffset(select);
-    if (atAny(kSetOperators)) tokens_.failUnsupported("UNION, INTERSECT and EXCEPT");
-    return select;
-  }
-
-  template <typename ParseItem, typename Item = std::invoke_result_t<ParseItem>>
-  std::vector<Item> parseList(ParseItem parse_item) {
-    std::vector<Item> items;
-    items.push_back(parse_item());
-    while (tokens_.accept(",")) items.push_back(parse_item());
-    return items;
-  }
-
-  SelectItem parseSelectItem() {
-    const Token first = tokens_.current();
-    SelectItem item{.expression = parseExpression(tokens_)};
-    item.source = tokens_.sourceFrom(first);
-    if (item.expression.kind != NodeKind::kStar) item.alias = parseAlias();
-    return item;
-  }
-
-  std::optional<std::string> parseAlias() {
-    if (tokens_.accept("AS")) {
-      if (tokens_.current().kind == TokenKind::kString) return tokens_.take().text();
-      return tokens_.takeName("an alias");
-    }
-    if (tokens_.atName() && !tokens_.at("OPTION", "(")) return tokens_.take().text();
-    return std::nullopt;
-  }
-
-  TableName parseFrom() {
-    TableName table{.position = tokens_.position()};
-    if (tokens_.at("(")) {
-      if (++subquery_depth_ > kSubqueryDepthMax) tokens_.failUnsupported("subqueries this deep");
-      tokens_.take();
-      table.subquery = std::make_shared<const Select>(parseSelect());
-      tokens_.expect(")");
-    } else {
-      table.name = tokens_.takeName("a table's name");
-      while (tokens_.accept(".")) table.name += "." + tokens_.takeName("a table's name");
-      if (tokens_.at("(")) tokens_.failUnsupported("table functions");
-    }
-    if (!atAny(kJoinWords) && !atAny(kSetOperators)) table.alias = parseAlias();
-    if (atAny(kJoinWords)) tokens_.failUnsupported("joins");
-    return table;
-  }
-
-  std::vector<Node> parseGroupBy() {
-    tokens_.expect("BY");
-    return parseList([&] {
-      if (tokens_.at("ROLLUP", "(") || tokens_.at("CUBE", "(") || tokens_.at("GROUPING", "SETS")) {
-        tokens_.failUnsupported("ROLLUP, CUBE and GROUPING SETS");
-      }
-      return parseExpression(tokens_);
-    });
-  }
-
-  OrderItem parseOrderItem() {
-    OrderItem item{.expression = parseExpression(tokens_)};
-    item.descending = !tokens_.accept("ASC") && tokens_.accept("DESC");
-    if (tokens_.accept("NULLS")) {
-      item.nulls_first = tokens_.at("FIRST");
-      if (!tokens_.accept("FIRST") && !tokens_.accept("LAST")) {
-        tokens_.failExpecting("FIRST or LAST");
-      }
-    }
-    return item;
-  }
-
-  void parseLimitAndOffset(Select& select) {
-    const bool offset_first = parseOffset(select);
-    if (tokens_.accept("LIMIT")) {
-      select.limit = tokens_.accept("ALL") ? kLimitAll : parseRowCount();
-      if (offset_first) return;
-      if (tokens_.accept(",")) {
-        select.offset = *std::exchange(select.limit, parseRowCount());
-      } else {
-        parseOffset(select);
-      }
-    } else if (tokens_.accept("FETCH")) {
-      if (!tokens_.accept("NEXT")) tokens_.expect("FIRST");
-      select.limit = tokens_.current().kind == TokenKind::kNumber ? parseRowCount() : 1;
-      if (!tokens_.accept("ROW")) tokens_.expect("ROWS");
-      tokens_.expect("ONLY");
-    }
-  }
-
-  bool parseOffset(Select& select) {
-    if (!tokens_.accept("OFFSET")) return false;
-    select.offset = parseRowCount();
-    if (!tokens_.accept("ROW")) tokens_.accept("ROWS");
-    return true;
-  }
-
-  uint64_t parseRowCount() {
-    const std::optional<int64_t> count = parseInteger(tokens_.current().source);
-    if (!count) tokens_.failExpecting("a whole number of rows, from 0 to 2^63 - 1");
+  void parseCreateView(Statement& statement) {
+    ViewCommand& command = statement.view_command.emplace();
     tokens_.take();
-    return static_cast<uint64_t>(*count);
+    const bool replaces = tokens_.accept("OR", "REPLACE");
+    if (!tokens_.accept("VIEW"))
+      tokens_.failUnsupported("CREATE statements other than CREATE VIEW");
+    if (replaces) {
+      command.kind = ViewCommand::Kind::kCreateOrReplace;
+    } else if (tokens_.accept("IF", "NOT")) {
+      tokens_.expect("EXISTS");
+      command.kind = ViewCommand::Kind::kCreateIfAbsent;
+    }
+    command.name = parseTableName(tokens_, "a view's name");
+    command.column_names = parseColumnNames(tokens_);
+    tokens_.expect("AS");
+    const Token first = tokens_.current();
+    statement.query = parseQuery(tokens_);
+    command.query_source = tokens_.sourceFrom(first);
+  }
+
+  void parseDropView(Statement& statement) {
+    ViewCommand& command = statement.view_command.emplace();
+    tokens_.take();
+    if (!tokens_.accept("VIEW")) tokens_.failUnsupported("DROP statements other than DROP VIEW");
+    command.kind = tokens_.accept("IF", "EXISTS") ? ViewCommand::Kind::kDropIfPresent
+                                                  : ViewCommand::Kind::kDrop;
+    command.name = parseTableName(tokens_, "a view's name");
   }
 
   TokenStream tokens_;
-  size_t subquery_depth_ = 0;
 };
 
 }  // namespace

@@ -27,15 +27,29 @@ Token TokenStream::take() {
   return std::exchange(current_, std::exchange(following_, lexer_.next()));
 }
 
+TokenStream TokenStream::after(size_t count) const {
+  TokenStream ahead = *this;
+  for (size_t i = 0; i < count; ++i) ahead.take();
+  return ahead;
+}
+
 bool TokenStream::spells(const Token& token, std::string_view spelling) {
   // No quoted token can match, since its source includes the quotes.
   return token.source.size() == spelling.size() && absl::EqualsIgnoreCase(token.source, spelling);
+}
+
+bool TokenStream::atAny(std::span<const std::string_view> spellings) const {
+  return std::ranges::any_of(spellings, [&](std::string_view spelling) { return at(spelling); });
 }
 
 bool TokenStream::accept(std::string_view spelling) {
   const bool found = at(spelling);
   if (found) take();
   return found;
+}
+
+bool TokenStream::accept(std::string_view first, std::string_view second) {
+  return at(first, second) && accept(first) && accept(second);
 }
 
 void TokenStream::expect(std::string_view spelling) {
@@ -46,7 +60,7 @@ void TokenStream::expect(std::string_view spelling) {
 
 bool TokenStream::atName() const {
   if (current_.kind != TokenKind::kWord) return current_.kind == TokenKind::kQuotedName;
-  return std::ranges::none_of(kReservedWords, [&](std::string_view word) { return at(word); });
+  return !atAny(kReservedWords);
 }
 
 std::string TokenStream::takeName(std::string_view expected) {

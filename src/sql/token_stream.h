@@ -1,9 +1,13 @@
 // The parsers' cursor: the current token and the one after it.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <vector>
 
+#include "sql/bounds.h"
 #include "sql/lexer.h"
 
 namespace gamay::sql {
@@ -17,17 +21,32 @@ class TokenStream {
   const Token& following() const { return following_; }
   Position position() const { return current_.position; }
   Token take();
+  // A copy that has taken `count` more tokens, for looking further ahead.
+  TokenStream after(size_t count) const;
 
   bool at(std::string_view spelling) const { return spells(current_, spelling); }
   bool at(std::string_view first, std::string_view second) const {
     return at(first) && spells(following_, second);
   }
+  bool atAny(std::span<const std::string_view> spellings) const;
   bool accept(std::string_view spelling);
+  bool accept(std::string_view first, std::string_view second);  // Both or neither.
   void expect(std::string_view spelling);
 
   // A quoted name, or a word that is not reserved.
   bool atName() const;
   std::string takeName(std::string_view expected);
+
+  // One item or more, with commas between.
+  template <typename ParseItem, typename Item = std::invoke_result_t<ParseItem>>
+  std::vector<Item> takeList(ParseItem parse_item) {
+    std::vector<Item> items;
+    items.push_back(parse_item());
+    while (accept(",")) items.push_back(parse_item());
+    return items;
+  }
+
+  Bounds& bounds() { return bounds_; }
 
   // The text from the start of `first` to the end of the last token taken.
   std::string_view sourceFrom(const Token& first) const {
@@ -45,6 +64,7 @@ class TokenStream {
   Token current_;
   Token following_;
   const char* taken_end_ = nullptr;
+  Bounds bounds_;
 };
 
 }  // namespace gamay::sql

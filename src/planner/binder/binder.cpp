@@ -10,6 +10,7 @@
 #include "planner/binder/column_names.h"
 #include "planner/binder/expression_binder.h"
 #include "planner/binder/gapfill_call.h"
+#include "planner/binder/single_table.h"
 #include "sql/parser.h"
 
 namespace gamay {
@@ -19,14 +20,15 @@ constexpr uint64_t kSingleStageDefaultLimit = 10;
 
 class SelectBinder {
  public:
-  SelectBinder(const sql::Select& select, const QueryOptions& options, const Catalog& catalog,
+  SelectBinder(const sql::Query& query, const QueryOptions& options, const Catalog& catalog,
                ExprBuilder& builder, bool is_subquery)
-      : select_(select),
+      : query_(query),
+        select_(plainSelectOf(query)),
         options_(options),
         builder_(builder),
         is_subquery_(is_subquery),
         subquery_(bindSubquery(catalog)),
-        scope_(select.from, subquery_.get(), catalog),
+        scope_(tableNameOf(select_), subquery_.get(), catalog),
         items_(expandStars()),
         expressions_(builder_, scope_, items_) {}
 
@@ -47,7 +49,7 @@ class SelectBinder {
       bound_.having =
           builder_.condition(bindOutput(*select_.having, Aliases::kAfterColumns), "HAVING");
     }
-    for (const sql::OrderItem& item : select_.order_by) bindSortKey(item);
+    for (const sql::OrderItem& item : query_.order_by) bindSortKey(item);
     if (gapfill_ != nullptr) bindGapfillCall();
     bindLimit();
     collectParameters();
@@ -56,10 +58,10 @@ class SelectBinder {
 
  private:
   std::shared_ptr<BoundSelect> bindSubquery(const Catalog& catalog) const {
-    if (!select_.from || !select_.from->subquery) return nullptr;
+    const sql::Query* subquery = subqueryOf(select_);
+    if (subquery == nullptr) return nullptr;
     return std::make_shared<BoundSelect>(
-        SelectBinder(*select_.from->subquery, options_, catalog, builder_, /*is_subquery=*/true)
-            .bind());
+        SelectBinder(*subquery, options_, catalog, builder_, /*is_subquery=*/true).bind());
   }
 
   void checkRoom(size_t items, const sql::Node& next, std::string_view list) {
@@ -111,7 +113,7 @@ class SelectBinder {
 
   bool hasAggregates() const {
     return std::ranges::any_of(select_.items, containsAggregate, &sql::SelectItem::expression) ||
-           std::ranges::any_of(select_.order_by, containsAggregate, &sql::OrderItem::expression);
+           std::ranges::any_of(query_.order_by, containsAggregate, &sql::OrderItem::expression);
   }
 
   void bindGrouping() {
@@ -216,8 +218,8 @@ class SelectBinder {
 
   // A default limit on a subquery would drop rows unseen.
   void bindLimit() {
-    bound_.offset = select_.offset;
-    bound_.limit = select_.limit;
+    bound_.offset = query_.offset;
+    bound_.limit = query_.limit;
     if (!bound_.limit && !is_subquery_ && options_.dialect == Dialect::kSingleStage) {
       bound_.limit = kSingleStageDefaultLimit;
     }
@@ -238,6 +240,7 @@ class SelectBinder {
     std::ranges::for_each(bound_.outputs, collect);
   }
 
+  const sql::Query& query_;
   const sql::Select& select_;
   const QueryOptions& options_;
   ExprBuilder& builder_;
@@ -254,10 +257,11 @@ class SelectBinder {
 
 }  // namespace
 
-BoundSelect bindSelect(const sql::Select& select, const QueryOptions& options,
+BoundSelect bindSelect(const sql::Query& query, const QueryOptions& options,
                        const Catalog& catalog) {
   ExprBuilder builder(options.dialect, options.null_handling);
-  return SelectBinder(select, options, catalog, builder, /*is_subquery=*/false).bind();
+  checkSubqueries(query);
+  return SelectBinder(query, options, catalog, builder, /*is_subquery=*/false).bind();
 }
 
 }  // namespace gamay

@@ -9,7 +9,7 @@
 namespace gamay {
 
 // Throws a Failure that gives the position.
-BoundSelect bindSelect(const sql::Select& select, const QueryOptions& options,
+BoundSelect bindSelect(const sql::Query& query, const QueryOptions& options,
                        const Catalog& catalog);
 
 }  // namespace gamay

@@ -94,7 +94,14 @@ Expr ExpressionBinder::bind(const sql::Node& node, const Context& context) {
 
 Expr ExpressionBinder::bindNode(const sql::Node& node, const Context& context) {
   builder_.moveTo(node.position);
+  if (node.query || node.over) {
+    sql::failAt(node.position, ErrorCode::kUnsupported, "subqueries and windows are not supported");
+  }
   switch (node.kind) {
+    case sql::NodeKind::kRow:
+      builder_.reject("a list of values cannot stand here");
+    case sql::NodeKind::kInterval:
+      builder_.reject("an interval can only be added to or taken from a DATE or TIMESTAMP");
     case sql::NodeKind::kName:
       return bindName(node, context);
     case sql::NodeKind::kStar:

@@ -40,7 +40,7 @@ Expr bindLookup(ExprBuilder& builder, const Catalog& catalog, sql::Position posi
   if (args.size() < 4 || args.size() % 2 != 0) {
     builder.reject("LOOKUP is written LOOKUP('table', 'column', 'key', value[, 'key', value ...])");
   }
-  sql::TableName from;
+  TableName from;
   from.name = nameAt(builder, args, 0);
   from.position = position;
   const TableScope scope(from, nullptr, catalog);

@@ -23,8 +23,7 @@ std::vector<std::string> columnNames(const CatalogTable& table) {
   return names;
 }
 
-std::shared_ptr<const CatalogTable> resultOf(const BoundSelect& subquery,
-                                             const sql::TableName& from) {
+std::shared_ptr<const CatalogTable> resultOf(const BoundSelect& subquery, const TableName& from) {
   auto table = std::make_shared<CatalogTable>(CatalogTable{from.alias.value_or("(subquery)")});
   for (size_t i = 0; i < subquery.names.size(); ++i) {
     const std::string& name = subquery.names[i];
@@ -42,7 +41,7 @@ std::shared_ptr<const CatalogTable> resultOf(const BoundSelect& subquery,
 
 }  // namespace
 
-TableScope::TableScope(const std::optional<sql::TableName>& from, const BoundSelect* subquery,
+TableScope::TableScope(const std::optional<TableName>& from, const BoundSelect* subquery,
                        const Catalog& catalog)
     : catalog_(catalog) {
   if (!from) return;

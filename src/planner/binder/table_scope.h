@@ -13,11 +13,17 @@
 
 namespace gamay {
 
+struct TableName {
+  sql::Position position;
+  std::string name;
+  std::optional<std::string> alias;
+};
+
 // Errors are thrown as Failures: kUnknownTable or kUnknownColumn, with a suggestion.
 class TableScope {
  public:
   // `subquery` is the bound form of that in `from`, if it has one.
-  TableScope(const std::optional<sql::TableName>& from, const BoundSelect* subquery,
+  TableScope(const std::optional<TableName>& from, const BoundSelect* subquery,
              const Catalog& catalog);
 
   // Null without a FROM clause.

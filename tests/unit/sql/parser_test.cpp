@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
+#include <functional>
 #include <random>
 
 namespace gamay::sql {
@@ -10,19 +12,140 @@ namespace {
 
 using ::testing::HasSubstr;
 
-std::string show(const Node& node) {
-  if (node.kind == NodeKind::kNull) return "null";
-  if (node.kind == NodeKind::kString) return "'" + node.text + "'";
-  if (node.kind != NodeKind::kCall && node.kind != NodeKind::kCast) {
-    return node.qualifier.empty() ? node.text : node.qualifier + ":" + node.text;
+std::string show(const Node& node);
+std::string show(const Query& query);
+
+template <typename Items, typename Show>
+std::string listOf(const Items& items, Show show_item) {
+  std::string text;
+  for (const auto& item : items) text += (text.empty() ? "" : " ") + show_item(item);
+  return text;
+}
+
+std::string show(const std::vector<Node>& nodes) {
+  return listOf(nodes, [](const Node& node) { return show(node); });
+}
+
+std::string show(const std::vector<std::string>& names) {
+  return names.empty() ? "" : "(" + listOf(names, std::identity()) + ")";
+}
+
+std::string show(const std::vector<OrderItem>& order) {
+  if (order.empty()) return "";
+  return " order " + listOf(order, [](const OrderItem& item) { return show(item.expression); });
+}
+
+std::string show(const FrameBound& bound) {
+  return std::array{"first", "-", "here", "+", "last"}.at(static_cast<size_t>(bound.kind)) +
+         (bound.offset ? show(*bound.offset) : "");
+}
+
+std::string show(const Window& window) {
+  std::string text = window.base.value_or("");
+  if (!window.partition_by.empty()) text += " by " + show(window.partition_by);
+  text += show(window.order_by);
+  if (const auto& frame = window.frame) {
+    text +=
+        (frame->counts_rows ? " rows " : " range ") + show(frame->start) + " " + show(frame->end);
+    text += std::array{"", " -row", " -group", " -ties"}.at(static_cast<size_t>(frame->exclusion));
   }
-  std::string text = "(" + node.text + (node.distinct ? " distinct" : "");
-  for (const Node& argument : node.args) text += " " + show(argument);
-  return text + (node.filter ? " filter " + show(*node.filter) : "") + ")";
+  return "[" + text + "]";
+}
+
+std::string show(const Node& node) {
+  switch (node.kind) {
+    case NodeKind::kNull:
+      return "null";
+    case NodeKind::kString:
+      return "'" + node.text + "'";
+    case NodeKind::kRow:
+      return "<" + show(node.args) + ">";
+    case NodeKind::kInterval:
+      return show(node.args) + ":" + node.text;
+    case NodeKind::kSubquery:
+      return show(*node.query);
+    case NodeKind::kExists:
+      return "exists" + show(*node.query);
+    case NodeKind::kAny:
+    case NodeKind::kAll:
+      return "(" + node.text + " " + show(node.args) +
+             (node.kind == NodeKind::kAny ? " any" : " all") + show(*node.query) + ")";
+    case NodeKind::kCall:
+    case NodeKind::kCast:
+      return "(" + node.text + (node.distinct ? " distinct" : "") + (node.args.empty() ? "" : " ") +
+             show(node.args) + (node.filter ? " filter " + show(*node.filter) : "") + ")" +
+             (node.ignores_nulls ? "!" : "") + (node.over ? show(*node.over) : "");
+    default:
+      return node.qualifier.empty() ? node.text : node.qualifier + ":" + node.text;
+  }
+}
+
+std::string show(const TableRef& table) {
+  std::string text;
+  if (const auto* named = std::get_if<NamedTable>(&table.source)) {
+    text = named->name;
+  } else if (const auto* derived = std::get_if<DerivedTable>(&table.source)) {
+    text = (derived->is_lateral ? "lateral" : "") + show(*derived->query);
+  } else if (const auto* unnest = std::get_if<Unnest>(&table.source)) {
+    text = "unnest(" + show(unnest->arrays) + (unnest->with_ordinality ? " #)" : ")");
+  } else {
+    const Join& join = std::get<Join>(table.source);
+    constexpr std::array kKinds = {"cross", "inner", "left", "right", "full", "semi", "anti"};
+    text = "(" + show(join.sides[0]) + (join.is_natural ? " natural " : " ") +
+           kKinds.at(static_cast<size_t>(join.kind)) + " " + show(join.sides[1]) +
+           (join.match_condition ? " asof " + show(*join.match_condition) : "") +
+           (join.on ? " on " + show(*join.on) : "") + show(join.using_columns) + ")";
+  }
+  return text + (table.alias ? "=" + *table.alias : "") + show(table.column_aliases);
+}
+
+std::string show(const Select& select) {
+  std::string text = listOf(select.items, [](const SelectItem& item) {
+    return show(item.expression) + (item.alias ? "=" + *item.alias : "");
+  });
+  if (select.from) text += " from " + show(*select.from);
+  for (const NamedWindow& named : select.windows) text += " " + named.name + show(named.window);
+  return text + (select.qualify ? " qualify " + show(*select.qualify) : "");
+}
+
+std::string show(const Query& query) {
+  std::string text;
+  for (const CommonTable& table : query.with) {
+    text += table.name + show(table.column_names) + "=" + show(*table.query) + " ";
+  }
+  if (const auto* select = std::get_if<Select>(&query.body)) {
+    text += show(*select);
+  } else if (const auto* set = std::get_if<SetOperation>(&query.body)) {
+    text += std::array{"union", "intersect", "except"}.at(static_cast<size_t>(set->kind));
+    text += set->all ? "all" : "";
+    for (const Query& operand : set->operands) text += show(operand);
+  } else {
+    text += "values";
+    for (const auto& row : std::get<Values>(query.body).rows) text += "<" + show(row) + ">";
+  }
+  text += show(query.order_by) + (query.limit ? " limit " + std::to_string(*query.limit) : "");
+  return "{" + text + "}";
+}
+
+Select selectOf(std::string_view text) {
+  return std::get<Select>(std::move(parseStatement(text).query.body));
 }
 
 std::string treeOf(const std::string& expression) {
-  return show(parseStatement("SELECT " + expression).select.items[0].expression);
+  return show(selectOf("SELECT " + expression).items[0].expression);
+}
+
+std::string tablesOf(const std::string& from) {
+  return show(*selectOf("SELECT * FROM " + from).from);
+}
+
+std::string queryOf(std::string_view text) { return show(parseStatement(text).query); }
+
+std::string setsOf(const std::string& clause) {
+  const Select select = selectOf("SELECT 1 GROUP BY " + clause);
+  return listOf(select.grouping_sets, [&](const std::vector<uint32_t>& set) {
+    return "(" + listOf(set, [&](uint32_t key) { return show(select.group_by[key]); }) + ")";
+  });
 }
 
 Status statusOf(const std::string& text) {
@@ -69,19 +192,19 @@ TEST(Parser, ReadsEveryClause) {
       "GROUP BY 1, y HAVING y ORDER BY p DESC NULLS LAST, y LIMIT 5, 7 OPTION(c=a-1, d=true); "
       "SET e=-2";
   const Statement statement = parseStatement(text);
-  const Select& select = statement.select;
+  const Query& query = statement.query;
+  const auto& select = std::get<Select>(query.body);
   EXPECT_TRUE(select.distinct && select.where && select.having);
   EXPECT_EQ(select.items[0].source, "x + 1");
   EXPECT_EQ(select.items[1].alias, "q");
   EXPECT_EQ(show(select.items[2].expression), "u:*");
-  EXPECT_EQ(select.from->name, "db.t");
-  EXPECT_EQ(select.from->alias, "u");
+  EXPECT_EQ(show(*select.from), "db.t=u");
   EXPECT_EQ(select.group_by.size(), 2);
-  EXPECT_TRUE(select.order_by[0].descending);
-  EXPECT_EQ(select.order_by[0].nulls_first, false);
-  EXPECT_EQ(select.order_by[1].nulls_first, std::nullopt);
-  EXPECT_EQ(select.offset, 5);
-  EXPECT_EQ(select.limit, 7);
+  EXPECT_TRUE(query.order_by[0].descending);
+  EXPECT_EQ(query.order_by[0].nulls_first, false);
+  EXPECT_EQ(query.order_by[1].nulls_first, std::nullopt);
+  EXPECT_EQ(query.offset, 5);
+  EXPECT_EQ(query.limit, 7);
   ASSERT_EQ(statement.set_statements.size(), 3);
   EXPECT_EQ(statement.set_statements[1].value, "x;y");
   EXPECT_EQ(statement.set_statements[2].value, "-2");
@@ -92,10 +215,131 @@ TEST(Parser, ReadsEveryClause) {
 TEST(Parser, ReadsEveryFormOfLimit) {
   for (const std::string clause : {"LIMIT 3 OFFSET 2", "OFFSET 2 LIMIT 3", "LIMIT 2, 3",
                                    "OFFSET 2 ROWS FETCH NEXT 3 ROWS ONLY"}) {
-    const Select select = parseStatement("SELECT a FROM t " + clause).select;
-    EXPECT_EQ(select.limit, 3) << clause;
-    EXPECT_EQ(select.offset, 2) << clause;
+    const Query query = parseStatement("SELECT a FROM t " + clause).query;
+    EXPECT_EQ(query.limit, 3) << clause;
+    EXPECT_EQ(query.offset, 2) << clause;
   }
+}
+
+TEST(Parser, ReadsJoins) {
+  EXPECT_EQ(tablesOf("a x, b JOIN c ON p LEFT OUTER JOIN d AS y USING (k, l), e"),
+            "((a=x cross ((b inner c on p) left d=y(k l))) cross e)");
+  EXPECT_EQ(tablesOf("a NATURAL FULL JOIN b CROSS JOIN c RIGHT JOIN d USING (k)"),
+            "(((a natural full b) cross c) right d(k))");
+  EXPECT_EQ(tablesOf("a SEMI JOIN b ON p LEFT ANTI JOIN c ON q"), "((a semi b on p) anti c on q)");
+  EXPECT_EQ(tablesOf("a LEFT ASOF JOIN b MATCH_CONDITION (t >= u) ON p"),
+            "(a left b asof (greaterthanorequal t u) on p)");
+  EXPECT_EQ(tablesOf("a JOIN b JOIN c ON p ON q"), "(a inner (b inner c on p) on q)");
+  EXPECT_EQ(tablesOf("((a) JOIN (b CROSS JOIN c) ON p) j"), "(a inner (b cross c) on p)=j");
+  EXPECT_EQ(tablesOf("a, LATERAL (SELECT x) l, UNNEST(m, n) WITH ORDINALITY AS u (v, w, i)"),
+            "((a cross lateral{x}=l) cross unnest(m n #)=u(v w i))");
+  EXPECT_EQ(tablesOf("(VALUES (1, 'a'), ROW(2, 'b')) v (n, s)"), "{values<1 'a'><2 'b'>}=v(n s)");
+}
+
+TEST(Parser, IntersectBindsTighterThanTheOtherSetOperators) {
+  EXPECT_EQ(queryOf("SELECT 1 UNION SELECT 2 INTERSECT SELECT 3 MINUS SELECT 4"),
+            "{except{union{1}{intersect{2}{3}}}{4}}");
+  EXPECT_EQ(queryOf("SELECT 1 UNION ALL SELECT 2 UNION ALL SELECT 3 UNION DISTINCT VALUES 4"),
+            "{union{unionall{1}{2}{3}}{values<4>}}");
+  EXPECT_EQ(queryOf("SELECT 1 EXCEPT (SELECT 2 EXCEPT SELECT 3)"), "{except{1}{except{2}{3}}}");
+  EXPECT_EQ(queryOf("(SELECT 1 UNION SELECT 2 LIMIT 1) UNION SELECT 3 ORDER BY a"),
+            "{union{union{1}{2} limit 1}{3} order a}");
+}
+
+TEST(Parser, KeepsTheClausesInsideParenthesesApartFromThoseOutside) {
+  EXPECT_EQ(queryOf("((SELECT a ORDER BY b)) LIMIT 2"), "{a order b limit 2}");
+  EXPECT_EQ(queryOf("(SELECT a LIMIT 3) ORDER BY a"), "{* from {a limit 3} order a}");
+  EXPECT_EQ(queryOf("WITH p (x) AS (SELECT 1), q AS (SELECT 2) (WITH p AS (SELECT 3) SELECT 4)"),
+            "{p(x)={1} q={2} * from {p={3} 4}}");
+}
+
+TEST(Parser, TellsQueriesInParenthesesFromValuesAndTables) {
+  EXPECT_EQ(treeOf("((SELECT 1) + 2)"), "(plus {1} 2)");
+  EXPECT_EQ(treeOf("(((SELECT 1)) UNION (SELECT 2) LIMIT 1)"), "{union{1}{2} limit 1}");
+  EXPECT_EQ(treeOf("a IN ((SELECT 1) UNION SELECT 2)"), "(equals a any{union{1}{2}})");
+  EXPECT_EQ(treeOf("a IN ((SELECT 1), 2)"), "(in a {1} 2)");
+  EXPECT_EQ(tablesOf("((SELECT 1) UNION (SELECT 2)) u"), "{union{1}{2}}=u");
+  EXPECT_EQ(tablesOf("((SELECT 1) u JOIN b ON p)"), "({1}=u inner b on p)");
+}
+
+TEST(Parser, ReadsSubqueriesInPredicates) {
+  EXPECT_EQ(treeOf("NOT EXISTS (SELECT 1)"), "(not exists{1})");
+  EXPECT_EQ(treeOf("(a, b) NOT IN (SELECT c, d)"), "(not (equals <a b> any{c d}))");
+  EXPECT_EQ(treeOf("(a, b) IN ((1, 2), (3, 4))"), "(in <a b> <1 2> <3 4>)");
+  EXPECT_EQ(treeOf("a < SOME (SELECT b) OR a <> ALL (VALUES (1))"),
+            "(or (lessthan a any{b}) (notequals a all{values<1>}))");
+}
+
+TEST(Parser, ReadsWindows) {
+  EXPECT_EQ(treeOf("rank() OVER ()"), "(rank)[]");
+  EXPECT_EQ(treeOf("lag(a) IGNORE NULLS OVER (w ORDER BY b ROWS 2 PRECEDING)"),
+            "(lag a)![w order b rows -2 here]");
+  EXPECT_EQ(treeOf("sum(a) FILTER (WHERE f) OVER (PARTITION BY b, c ORDER BY t RANGE BETWEEN "
+                   "INTERVAL '1' DAY PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE TIES)"),
+            "(sum a filter f)[ by b c order t range -1:DAY last -ties]");
+  EXPECT_EQ(queryOf("SELECT rank() OVER w r FROM t WINDOW w AS (ORDER BY a) QUALIFY r"),
+            "{(rank)[w]=r from t w[ order a] qualify r}");
+  EXPECT_EQ(queryOf("SELECT a FROM t QUALIFY NOT b"), "{a from t qualify (not b)}");
+}
+
+TEST(Parser, MultipliesOutGroupingSets) {
+  EXPECT_EQ(setsOf("a, (b, c)"), "");
+  EXPECT_EQ(setsOf("()"), "()");
+  EXPECT_EQ(setsOf("a, ROLLUP (b, (c, d))"), "(a b c d) (a b) (a)");
+  EXPECT_EQ(setsOf("CUBE (a, b), c"), "(a b c) (a c) (b c) (c)");
+  EXPECT_EQ(setsOf("GROUPING SETS ((a, b), (a) + 1, (), ROLLUP (c))"),
+            "(a b) ((plus a 1)) () (c) ()");
+}
+
+TEST(Parser, ReadsIntervals) {
+  EXPECT_EQ(treeOf("INTERVAL '90' DAY (3)"), "90:DAY");
+  EXPECT_EQ(treeOf("INTERVAL 2 weeks"), "14:DAY");
+  EXPECT_EQ(treeOf("INTERVAL '-1-2' YEAR TO MONTH"), "-14:MONTH");
+  EXPECT_EQ(treeOf("INTERVAL '1 00:01:02.5' DAY TO SECOND"), "86462500:MILLISECOND");
+  EXPECT_EQ(treeOf("INTERVAL '1 day -1 hour'"), "82800000:MILLISECOND");
+  EXPECT_EQ(treeOf("INTERVAL '1' QUARTER + t"), "(plusinterval t 3 'MONTH')");
+  EXPECT_EQ(treeOf("t - n * INTERVAL '1' DAY"), "(plusinterval t (negate (times 1 n)) 'DAY')");
+  EXPECT_EQ(treeOf("t + INTERVAL (n) HOUR"),
+            "(plusinterval t (times n (LONG 3600000)) 'MILLISECOND')");
+  EXPECT_EQ(treeOf("t - INTERVAL '1 year 2 days'"),
+            "(plusinterval (plusinterval t (negate 12) 'MONTH') (negate 2) 'DAY')");
+}
+
+TEST(Parser, ReadsHintsAndPassesOverOtherComments) {
+  const Select select = selectOf(
+      "SELECT /*+ joinOptions(join_strategy='lookup', n=2), bare */ a "
+      "FROM t /*+ tableOptions(is_replicated='true') */ AS u");
+  ASSERT_EQ(select.hints.size(), 2);
+  EXPECT_EQ(select.hints[0].name, "joinOptions");
+  EXPECT_EQ(select.hints[0].options.at(0).key, "join_strategy");
+  EXPECT_EQ(select.hints[0].options.at(0).value, "lookup");
+  EXPECT_EQ(std::get<NamedTable>(select.from->source).hints.at(0).name, "tableOptions");
+  EXPECT_TRUE(selectOf("SELECT /*+ it's no hint */ /*+*/ a /*+ x */, b").hints.empty());
+  EXPECT_TRUE(selectOf("SELECT /*+ it's no hint */ a").hints.empty());
+}
+
+TEST(Parser, ReadsViewCommands) {
+  const Statement create = parseStatement("CREATE OR REPLACE VIEW v (x) AS SELECT a FROM t; ");
+  EXPECT_EQ(create.view_command->kind, ViewCommand::Kind::kCreateOrReplace);
+  EXPECT_EQ(create.view_command->name + show(create.view_command->column_names), "v(x)");
+  EXPECT_EQ(create.view_command->query_source, "SELECT a FROM t");
+  EXPECT_EQ(parseStatement("DROP VIEW IF EXISTS v").view_command->kind,
+            ViewCommand::Kind::kDropIfPresent);
+  EXPECT_EQ(parseStatement("DROP VIEW if").view_command->name, "if");
+}
+
+TEST(Parser, UnreservedKeywordsAreStillNames) {
+  for (const char* word : {"window", "qualify", "semi", "anti", "using", "lateral", "unnest",
+                           "values", "interval", "exists", "any", "rows", "rollup", "grouping",
+                           "view", "match_condition", "recursive", "partition", "over"}) {
+    EXPECT_EQ(queryOf(fmt::format("SELECT ({0}), a = {0}, b {0} FROM {0} {0} WHERE {0} IN ({0}) "
+                                  "GROUP BY {0} ORDER BY {0}",
+                                  word)),
+              fmt::format("{{{0} (equals a {0}) b={0} from {0}={0} order {0}}}", word));
+    EXPECT_EQ(queryOf(fmt::format("SELECT a FROM t {} OPTION(b=1)", word)),
+              fmt::format("{{a from t={}}}", word));
+  }
+  EXPECT_EQ(queryOf("SELECT 1 minus, interval - 1 day"), "{1=minus (minus interval 1)=day}");
 }
 
 TEST(Parser, SyntaxErrorsGiveThePosition) {
@@ -112,6 +356,18 @@ TEST(Parser, SyntaxErrorsGiveThePosition) {
       {"SELECT 1; SELECT 2", "column 11: expected the end of the query"},
       {"SELECT '\xff'", "column 9: the text is not UTF-8"},
       {"SELECT U&'\\00g1'", "a Unicode escape is"},
+      {"SELECT * FROM a JOIN b", "column 23: expected ON or USING"},
+      {"SELECT * FROM a ASOF JOIN b ON p", "expected MATCH_CONDITION"},
+      {"SELECT f(SELECT 1)", "column 10: a subquery needs its own parentheses"},
+      {"SELECT f() OVER (ROWS 1 FOLLOWING)", "column 18: this frame ends before it starts"},
+      {"SELECT lag(a) IGNORE NULLS", "expected OVER"},
+      {"SELECT INTERVAL '1.5' DAY", "its DAY must be a whole number"},
+      {"SELECT INTERVAL '1:60' HOUR TO MINUTE", "its MINUTE must be less than 60"},
+      {"SELECT INTERVAL '1' DAY TO HOUR", "it has no HOUR"},
+      {"SELECT INTERVAL '1-2' MONTH TO DAY", "cannot run from MONTH to DAY"},
+      {"SELECT INTERVAL '9223372036854775807' HOUR", "too long"},
+      {"SELECT INTERVAL '0.0001' SECOND", "to the millisecond"},
+      {"SELECT INTERVAL '1 fortnight'", "write a number and a unit"},
   };
   for (const auto& [text, message] : cases) {
     EXPECT_EQ(statusOf(text).code(), ErrorCode::kSqlSyntax) << text;
@@ -121,15 +377,13 @@ TEST(Parser, SyntaxErrorsGiveThePosition) {
 
 TEST(Parser, NamesWhatIsNotSupported) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"SELECT * FROM a LEFT JOIN b ON x", "column 17: joins"},
-      {"SELECT * FROM a x, b", "column 18: joins"},
-      {"SELECT * FROM (SELECT 1)", "subqueries"},
-      {"SELECT a IN (SELECT 1)", "subqueries"},
-      {"SELECT rank() OVER ()", "window functions"},
-      {"SELECT lag(a) IGNORE NULLS OVER ()", "window functions"},
-      {"SELECT a FROM t MINUS SELECT 2", "EXCEPT"},
-      {"SELECT 1 UNION SELECT 2", "UNION"},
-      {"WITH a AS (SELECT 1) SELECT 2", "WITH statements"},
+      {"WITH RECURSIVE a AS (SELECT 1) SELECT 2", "column 6: recursive queries"},
+      {"SELECT f() OVER (GROUPS 1 PRECEDING)", "GROUPS frames"},
+      {"SELECT f(a) WITHIN GROUP (ORDER BY a)", "WITHIN GROUP"},
+      {"SELECT * FROM a RIGHT ASOF JOIN b", "inner or LEFT"},
+      {"SELECT * FROM f(1)", "table functions"},
+      {"CREATE TABLE t (a INT)", "other than CREATE VIEW"},
+      {"INSERT INTO t VALUES (1)", "INSERT statements"},
   };
   for (const auto& [text, message] : cases) {
     EXPECT_EQ(statusOf(text).code(), ErrorCode::kUnsupported) << text;
@@ -148,11 +402,41 @@ TEST(Parser, BoundsNestingAndLengthButNotLists) {
   EXPECT_TRUE(statusOf("SELECT a IN (0" + repeated(", 1", 100'000) + ")").ok());
 }
 
+TEST(Parser, BoundsQueriesAndJoins) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"", "("},
+      {"SELECT ", "(SELECT "},
+      {"SELECT * FROM ", "("},
+      {"SELECT * FROM a ", "JOIN b "},
+      {"SELECT * FROM a", ", b"},
+      {"SELECT 1", ", EXISTS (SELECT 1)"},
+      {"SELECT 1", " EXCEPT SELECT 1"},
+      {"SELECT 1", " UNION SELECT 1 UNION ALL SELECT 1"},
+      {"SELECT 1", " UNION SELECT 1"},
+      {"WITH ", "a AS (SELECT 1), "},
+      {"SELECT 1 GROUP BY ", "GROUPING SETS ("},
+      {"SELECT 1 GROUP BY ", "CUBE (a), "},
+      {"SELECT 1 GROUP BY ROLLUP (", "a, "},
+  };
+  for (const auto& [start, step] : cases) {
+    EXPECT_THAT(statusOf(start + repeated(step, 3000) + "a)").message(), HasSubstr("at most"))
+        << start << step;
+  }
+  const std::string tall = repeated(" + 1", 200);
+  EXPECT_THAT(statusOf("SELECT (SELECT 1" + tall + ")" + tall).message(), HasSubstr("nests"));
+  EXPECT_THAT(statusOf("SELECT f() OVER (ORDER BY 1" + tall + ")" + tall).message(),
+              HasSubstr("nests"));
+  EXPECT_TRUE(statusOf("SELECT 1" + repeated(" UNION ALL SELECT 1", 2000)).ok());
+  EXPECT_TRUE(statusOf("VALUES (0, 0)" + repeated(", (1, 2)", 10'000)).ok());
+}
+
 TEST(Parser, RandomTokensParseOrFailWithAPosition) {
   const std::vector<std::string> words = {
-      "SELECT", "FROM", "WHERE", "a",  "1",   "'",    "\"",   "(",    ")",   ",",     ".",  "*",
-      "-",      "NOT",  "IN",    "IS", "AND", "CASE", "WHEN", "THEN", "END", "LIMIT", "AS", ";",
-      "SET",    "=",    "/*",    "x'", "U&'", "\\",   "::",   "1e",   "é",   "OPTION"};
+      "SELECT", "FROM", "WHERE", "a",        "1",   "'",      "\"",     "(",    ")",
+      ",",      ".",    "*",     "-",        "NOT", "IN",     "IS",     "AND",  "CASE",
+      "WHEN",   "THEN", "END",   "LIMIT",    "AS",  ";",      "SET",    "=",    "/*",
+      "x'",     "U&'",  "\\",    "::",       "1e",  "é",      "OPTION", "JOIN", "ON",
+      "UNION",  "OVER", "WITH",  "INTERVAL", "DAY", "VALUES", "/*+",    "*/"};
   std::mt19937 random(1);
   for (int round = 0; round < 5000; ++round) {
     std::string text = "SELECT ";
