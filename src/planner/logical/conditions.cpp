@@ -1,7 +1,7 @@
 #include "planner/logical/conditions.h"
 
 #include <algorithm>
-#include <array>
+#include <set>
 
 #include "expr/type_families.h"
 #include "expr/vector_search.h"
@@ -33,23 +33,43 @@ bool castCanFail(Type from, Type to) {
   return to != TypeId::kLong && to != TypeId::kTimestamp && from != kBoolean;
 }
 
+bool isSafeDivisor(const Expr& divisor, const ExprBuilder* builder) {
+  return builder != nullptr && ExprBuilder::isConstant(divisor) && isInteger(divisor.type) &&
+         !builder->isNullConstant(divisor) && builder->exactValue(divisor).as<int64_t>() > 0;
+}
+
 // A function that is not listed is taken to fail, which costs speed and never an answer.
-bool callCanFail(const Expr& call) {
-  constexpr auto kTotal = std::to_array<std::string_view>(
-      {"equals", "notequals", "lessthan", "lessthanorequal", "greaterthan", "greaterthanorequal",
-       "between", "in", "lower", "upper", "length", "trim", "startswith", "endswith", "contains",
-       "rand", "textmatch", VectorSearch::kFunction});
-  // These have had their constants checked by the binder.
-  constexpr auto kTotalGivenConstants = std::to_array<std::string_view>(
-      {"like", "ilike", "regexplike", "substr", "substring", "year", "month", "day", "quarter"});
-  constexpr auto kArithmetic =
-      std::to_array<std::string_view>({"plus", "minus", "times", "divide", "mod", "negate", "abs"});
+bool callCanFail(const Expr& call, const ExprBuilder* builder) {
+  static const std::set<std::string_view> kTotal = {"equals",      "notequals",
+                                                    "lessthan",    "lessthanorequal",
+                                                    "greaterthan", "greaterthanorequal",
+                                                    "between",     "in",
+                                                    "least",       "greatest",
+                                                    "rand",        "lower",
+                                                    "upper",       "length",
+                                                    "charlength",  "ltrim",
+                                                    "rtrim",       "left",
+                                                    "right",       "substr",
+                                                    "concat",      "startswith",
+                                                    "endswith",    "contains",
+                                                    "strpos",      "arraylength",
+                                                    "bitand",      "bitor",
+                                                    "bitxor",      "textmatch",
+                                                    "jsonmatch",   VectorSearch::kFunction};
+  // These fail only for their settings, which the binder has checked if they are constants.
+  static const std::set<std::string_view> kTotalGivenSettings = {
+      "like",  "ilike", "regexplike", "substring", "trim",      "datetrunc", "year",   "quarter",
+      "month", "week",  "day",        "dayofweek", "dayofyear", "hour",      "minute", "second"};
+  static const std::set<std::string_view> kTotalOnReals = {
+      "plus", "minus", "times", "divide", "mod", "negate", "abs", "floor", "ceil", "power"};
 
   const std::string_view name = call.function->name.substr(0, call.function->name.find(':'));
-  if (std::ranges::count(kTotal, name) > 0) return false;
-  if (std::ranges::count(kArithmetic, name) > 0) return !isReal(call.type);
-  return std::ranges::count(kTotalGivenConstants, name) == 0 ||
-         !std::ranges::all_of(std::span(call.args).subspan(1), ExprBuilder::isConstant);
+  if (kTotal.contains(name) || (isReal(call.type) && kTotalOnReals.contains(name))) return false;
+  if (name == "divide" || name == "mod") return !isSafeDivisor(call.args[1], builder);
+  if (!kTotalGivenSettings.contains(name)) return true;
+  const Expr& subject = call.args[name == "datetrunc" ? 1 : 0];
+  return std::ranges::any_of(
+      call.args, [&](const Expr& x) { return &x != &subject && !ExprBuilder::isConstant(x); });
 }
 
 Expr connect(ExprBuilder& builder, ExprKind kind, std::vector<Expr> conditions) {
@@ -151,10 +171,10 @@ bool isNeverTrue(const ExprBuilder& builder, const Expr& expr) {
          (builder.isNullConstant(expr) || builder.exactValue(expr).as<int64_t>() == 0);
 }
 
-bool canFail(const Expr& expr) {
-  if (expr.kind == ExprKind::kCall && callCanFail(expr)) return true;
+bool canFail(const Expr& expr, const ExprBuilder* builder) {
+  if (expr.kind == ExprKind::kCall && callCanFail(expr, builder)) return true;
   if (expr.kind == ExprKind::kCast && castCanFail(expr.args[0].type, expr.type)) return true;
-  return std::ranges::any_of(expr.args, canFail);
+  return std::ranges::any_of(expr.args, [&](const Expr& x) { return canFail(x, builder); });
 }
 
 bool isVolatile(const Expr& expr) { return holdsCallOf(expr, "rand:mix"); }

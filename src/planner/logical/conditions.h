@@ -45,8 +45,8 @@ bool isTrue(const ExprBuilder& builder, const Expr& expr);
 bool isNeverTrue(const ExprBuilder& builder, const Expr& expr);
 
 // Whether some row might make it an error. Such an expression must not be computed for rows that
-// the query as written would have dropped before.
-bool canFail(const Expr& expr);
+// the query as written would have dropped before. Given the builder, it knows x % 7 to be safe.
+bool canFail(const Expr& expr, const ExprBuilder* builder = nullptr);
 // Whether it holds a rand() that has no seed.
 bool isVolatile(const Expr& expr);
 // Whether it holds a VECTOR_SIMILARITY, which only a scan can compute.

@@ -1,0 +1,89 @@
+#include "planner/optimizer.h"
+
+#include "planner/cost/estimator.h"
+#include "planner/cost/join_order.h"
+#include "planner/rules/rules.h"
+
+namespace gamay {
+namespace {
+
+using logical::Query;
+using logical::Relation;
+using logical::Rewriting;
+
+// Whether it reads at most one table, once.
+bool isPlain(const Query& query) {
+  const Relation* relation = &query.root;
+  while (relation->inputs.size() == 1) relation = relation->inputs.data();
+  return relation->inputs.empty() && query.shared.empty();
+}
+
+// Star-trees and indexes match the shape in which such a query is written, so little may change.
+void optimizePlain(Query& query, Rewriting& rewriting, const QueryOptions& options) {
+  removeAliases(query);
+  pushFilters(query, rewriting);
+  if (options.operator_bytes_max) splitDistinctAggregates(query, rewriting, nullptr);
+  pushLimits(query);
+  pruneUnused(query);
+}
+
+void removeSubqueries(Query& query, Rewriting& rewriting) {
+  shareRepeatedAggregates(query, rewriting);
+  pruneUnused(query);
+  dropUnseenSorts(query);
+  factorDisjunctions(query, rewriting);
+  simplifyExistenceTests(query);
+  liftCorrelatedConditions(query, rewriting);
+  // A left side should have its filters before it is shared with the subquery that depends on it.
+  pushFilters(query, rewriting);
+  turnMarksIntoSemiJoins(query, rewriting);
+  inlineCheapShared(query, rewriting);
+  joinWithOuterValues(query, rewriting);
+  removeAliases(query);
+  relaxSingleJoins(query);
+}
+
+void placeConditions(Query& query, Rewriting& rewriting) {
+  pushFilters(query, rewriting);
+  narrowOuterJoins(query);
+  pushFilters(query, rewriting);
+  turnMarksIntoSemiJoins(query, rewriting);
+  deriveTableFilters(query, rewriting);
+  pushFilters(query, rewriting);
+  carryConstants(query, rewriting);
+  narrowOuterJoins(query);
+  pushFilters(query, rewriting);
+  pushFiltersIntoShared(query, rewriting);
+}
+
+void tidy(Query& query) {
+  pruneUnused(query);
+  inlineSharedReadOnce(query);
+  removeAliases(query);
+}
+
+}  // namespace
+
+void optimize(Query& query, ExprBuilder& builder, const Catalog& catalog,
+              const QueryOptions& options) {
+  Rewriting rewriting(builder);
+  inlineSharedReadOnce(query);
+  if (isPlain(query)) return optimizePlain(query, rewriting, options);
+
+  removeSubqueries(query, rewriting);
+  placeConditions(query, rewriting);
+  tidy(query);
+  pushLimits(query);
+
+  // An estimator remembers shared relations by their index, which stays as it is from here on.
+  Estimator estimator(query, builder, catalog);
+  splitDistinctAggregates(query, rewriting, options.operator_bytes_max ? nullptr : &estimator);
+  pushAggregatesIntoUnions(query, rewriting, estimator);
+  orderJoins(query, builder, estimator);
+  if (pushAggregatesBelowJoins(query, rewriting, estimator)) orderJoins(query, builder, estimator);
+  computeRepeatsOnce(query, rewriting);
+  estimateRows(query, estimator);
+  pruneUnused(query);
+}
+
+}  // namespace gamay

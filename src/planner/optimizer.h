@@ -1,0 +1,16 @@
+// Rewrites a bound query into the cheapest form that it knows (docs/optimizer.md).
+#pragma once
+
+#include "planner/binder/expr_builder.h"
+#include "planner/catalog.h"
+#include "planner/logical/relation.h"
+#include "planner/query_options.h"
+
+namespace gamay {
+
+// Afterwards no join is dependent, and nothing is defined that nobody reads. A plain query of one
+// table costs no statistics, and gets no estimates.
+void optimize(logical::Query& query, ExprBuilder& builder, const Catalog& catalog,
+              const QueryOptions& options);
+
+}  // namespace gamay
