@@ -57,8 +57,9 @@ bool variableMayBeNull(const Relation& relation, Variable variable) {
     return found == scan->columns.end() || found->reads_nulls;
   }
   if (const auto* join = relation.as<Join>()) {
-    return (padsLeft(join->kind) || variableMayBeNull(relation.inputs[0], variable)) &&
-           (padsRight(join->kind) || variableMayBeNull(relation.inputs[1], variable));
+    const bool is_left = yieldedSet(relation.inputs[0]).contains(variable);
+    return (is_left ? padsLeft : padsRight)(join->kind) ||
+           variableMayBeNull(relation.inputs[is_left ? 0 : 1], variable);
   }
   if (const auto* filter = relation.as<Filter>()) {
     const VariableSet nulls({variable});

@@ -9,10 +9,13 @@ namespace {
 
 using Order = std::vector<OrderKey>;
 
+// Past this, sorting twice may cost more than it saves.
+constexpr uint64_t kRepeatedCountMax = 10'000;
+
 void keepFirst(Relation& relation, const Order& order, uint64_t count) {
   if (order.empty()) {
     relation.stack(Limit{.count = count});
-  } else {
+  } else if (count <= kRepeatedCountMax) {
     relation.stack(Sort{order, count});
   }
 }
