@@ -83,6 +83,43 @@ void appendPlain(std::string& out, bool negative, int exponent, std::string_view
   }
 }
 
+// Most numbers are short enough for the processor's own arithmetic.
+using Wide = unsigned __int128;
+constexpr int kWideDigits = 38;
+constexpr int kWordDigits = 19;
+
+constexpr auto kPowersOfTen = [] {
+  std::array<Wide, kWideDigits + 1> powers = {1};
+  for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}();
+
+Wide sizeOf(__int128 integer) { return integer < 0 ? -static_cast<Wide>(integer) : integer; }
+
+// Writes at most 39 digits, and returns their end.
+char* writeDigits(char* out, Wide size) {
+  if (size <= UINT64_MAX) return std::to_chars(out, out + 20, static_cast<uint64_t>(size)).ptr;
+  const Wide high = size / kPowersOfTen[kWordDigits];
+  auto low = static_cast<uint64_t>(size - (high * kPowersOfTen[kWordDigits]));
+  out = writeDigits(out, high);
+  for (int i = kWordDigits - 1; i >= 0; --i, low /= 10)
+    out[i] = static_cast<char>('0' + (low % 10));
+  return out + kWordDigits;
+}
+
+// Around digits that end at `end`, with room for the head before them and for one byte after.
+std::string_view encodeInPlace(bool negative, int exponent, char* head, char* end) {
+  const int biased = exponent + kExponentBias;
+  head[0] = negative ? kNegativeTag : kPositiveTag;
+  head[1] = static_cast<char>(biased / 256);
+  head[2] = static_cast<char>(biased % 256);
+  if (negative) {
+    std::transform(head + 1, end, head + 1, inverted);
+    *end++ = kNegativeEnd;
+  }
+  return {head, end};
+}
+
 BigInteger powerOfTen(int64_t power) {
   return boost::multiprecision::pow(BigInteger(10), static_cast<unsigned>(power));
 }
@@ -103,8 +140,43 @@ struct BigDecimal::Arithmetic {
   }
   static BigInteger integer(const BigDecimal& number) { return integerAt(number, power(number)); }
 
+  static int64_t digitsAt(const BigDecimal& number, int64_t wanted) {
+    return number.exponent_ - wanted;
+  }
+  // integerAt(), where digitsAt() is at most kWideDigits.
+  static __int128 shortIntegerAt(const BigDecimal& number, int64_t wanted) {
+    Wide size = 0;
+    for (const char digit : number.digits_) size = (size * 10) + (digit - '0');
+    size *= kPowersOfTen[power(number) - wanted];
+    return static_cast<__int128>(number.negative_ ? -size : size);
+  }
+  static __int128 shortInteger(const BigDecimal& number) {
+    return shortIntegerAt(number, power(number));
+  }
+
+  // `above` * 10^`zeros` / `below`, halves to even, by long division a word at a time.
+  static Wide shortQuotient(Wide above, int64_t zeros, uint64_t below) {
+    Wide quotient = above / below;
+    Wide remainder = above - (quotient * below);
+    for (; zeros > 0; zeros -= kWordDigits) {
+      const Wide shift = kPowersOfTen[std::min<int64_t>(zeros, kWordDigits)];
+      const Wide word = remainder * shift / below;
+      remainder = (remainder * shift) - (word * below);
+      quotient = (quotient * shift) + word;
+    }
+    return quotient + (remainder * 2 + (quotient % 2) > below ? 1 : 0);
+  }
+
+  static BigDecimal composeShort(__int128 integer, int64_t power) {
+    ScaledBuffer buffer;
+    const char* end = writeDigits(buffer.data(), sizeOf(integer));
+    return composeDigits(integer < 0, {buffer.data(), end}, power);
+  }
   static BigDecimal compose(const BigInteger& integer, int64_t power) {
-    std::optional<BigDecimal> number = normalise(integer < 0, abs(integer).str(), power);
+    return composeDigits(integer < 0, abs(integer).str(), power);
+  }
+  static BigDecimal composeDigits(bool negative, std::string_view digits, int64_t power) {
+    std::optional<BigDecimal> number = normalise(negative, digits, power);
     if (!number) {
       fail(ErrorCode::kSqlRuntime,
            "BIG_DECIMAL overflow: a result may have {} digits and a power of ten within ±{}",
@@ -137,11 +209,7 @@ std::optional<BigDecimal> BigDecimal::normalise(bool negative, std::string_view 
 BigDecimal::BigDecimal(int64_t integer) : BigDecimal(fromScaled(integer, 0)) {}
 
 BigDecimal BigDecimal::fromScaled(__int128 unscaled, uint8_t scale) {
-  std::array<char, 48> buffer{};
-  std::string_view text(buffer.data(), fmt::format_to(buffer.data(), "{}", unscaled));
-  const bool negative = takeSign(text);
-  // 39 digits and a scale of 255 are well within the bounds.
-  return normalise(negative, text, -scale).value_or(BigDecimal());
+  return Arithmetic::composeShort(unscaled, -scale);
 }
 
 std::optional<BigDecimal> BigDecimal::fromDouble(double real) {
@@ -176,15 +244,18 @@ std::optional<BigDecimal> BigDecimal::parse(std::string_view text) {
 
 std::string BigDecimal::encode() const {
   if (isZero()) return {kZeroTag};
-  const int biased = exponent_ + kExponentBias;
-  std::string bytes{negative_ ? kNegativeTag : kPositiveTag, static_cast<char>(biased / 256),
-                    static_cast<char>(biased % 256)};
-  bytes += digits_;
-  if (negative_) {
-    std::transform(bytes.begin() + 1, bytes.end(), bytes.begin() + 1, inverted);
-    bytes += kNegativeEnd;
-  }
-  return bytes;
+  std::array<char, kHeadBytes + kDigitsMax + 1> buffer;
+  char* end = std::ranges::copy(digits_, buffer.data() + kHeadBytes).out;
+  return std::string(encodeInPlace(negative_, exponent_, buffer.data(), end));
+}
+
+std::string_view BigDecimal::encodeScaled(__int128 unscaled, uint8_t scale, ScaledBuffer& buffer) {
+  if (unscaled == 0) return {&kZeroTag, 1};
+  char* digits = buffer.data() + kHeadBytes;
+  char* end = writeDigits(digits, sizeOf(unscaled));
+  const auto exponent = static_cast<int>(end - digits) - scale;
+  while (end[-1] == '0') --end;
+  return encodeInPlace(unscaled < 0, exponent, buffer.data(), end);
 }
 
 BigDecimal BigDecimal::decode(std::string_view bytes) {
@@ -255,6 +326,10 @@ BigDecimal BigDecimal::operator-() const {
 BigDecimal operator+(const BigDecimal& a, const BigDecimal& b) {
   using Arithmetic = BigDecimal::Arithmetic;
   const int64_t power = std::min(Arithmetic::power(a), Arithmetic::power(b));
+  if (std::max(Arithmetic::digitsAt(a, power), Arithmetic::digitsAt(b, power)) < kWideDigits) {
+    return Arithmetic::composeShort(
+        Arithmetic::shortIntegerAt(a, power) + Arithmetic::shortIntegerAt(b, power), power);
+  }
   return Arithmetic::compose(Arithmetic::integerAt(a, power) + Arithmetic::integerAt(b, power),
                              power);
 }
@@ -263,8 +338,12 @@ BigDecimal operator-(const BigDecimal& a, const BigDecimal& b) { return a + -b; 
 
 BigDecimal operator*(const BigDecimal& a, const BigDecimal& b) {
   using Arithmetic = BigDecimal::Arithmetic;
-  return Arithmetic::compose(Arithmetic::integer(a) * Arithmetic::integer(b),
-                             Arithmetic::power(a) + Arithmetic::power(b));
+  const int64_t power = Arithmetic::power(a) + Arithmetic::power(b);
+  if (a.digits_.size() + b.digits_.size() <= kWideDigits) {
+    return Arithmetic::composeShort(Arithmetic::shortInteger(a) * Arithmetic::shortInteger(b),
+                                    power);
+  }
+  return Arithmetic::compose(Arithmetic::integer(a) * Arithmetic::integer(b), power);
 }
 
 BigDecimal operator%(const BigDecimal& a, const BigDecimal& b) {
@@ -281,6 +360,13 @@ BigDecimal BigDecimal::divide(const BigDecimal& divisor) const {
   // Digits that compare as fractions tell whether the quotient starts one place further left.
   const int64_t exponent = exponent_ - divisor.exponent_ + (digits_ >= divisor.digits_ ? 1 : 0);
   const int64_t power = exponent - kQuotientDigits;
+  const int64_t zeros = Arithmetic::power(*this) - Arithmetic::power(divisor) - power;
+  if (zeros >= 0 && digits_.size() <= kWideDigits && divisor.digits_.size() <= kWordDigits) {
+    const auto size = static_cast<__int128>(Arithmetic::shortQuotient(
+        sizeOf(Arithmetic::shortInteger(*this)), zeros,
+        static_cast<uint64_t>(sizeOf(Arithmetic::shortInteger(divisor)))));
+    return Arithmetic::composeShort(negative_ == divisor.negative_ ? size : -size, power);
+  }
   const int64_t common = std::min(Arithmetic::power(*this), Arithmetic::power(divisor) + power);
   const BigInteger above = abs(Arithmetic::integerAt(*this, common));
   const BigInteger below = abs(Arithmetic::integerAt(divisor, common - power));

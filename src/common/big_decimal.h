@@ -9,6 +9,7 @@
 //   negative  0x01, the same bytes each inverted, 0xFF (so that -0.1 sorts after -0.12)
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -36,6 +37,9 @@ class BigDecimal {
   static std::optional<BigDecimal> parse(std::string_view text);
 
   std::string encode() const;
+  // fromScaled(unscaled, scale).encode(), written in `buffer` without allocating.
+  using ScaledBuffer = std::array<char, 48>;
+  static std::string_view encodeScaled(__int128 unscaled, uint8_t scale, ScaledBuffer& buffer);
   // Bytes that encode() does not write, such as a null's empty slot, give zero.
   static BigDecimal decode(std::string_view bytes);
 

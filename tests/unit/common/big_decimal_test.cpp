@@ -55,6 +55,31 @@ TEST(BigDecimalTest, BytesSortAsTheNumbersDo) {
   }
 }
 
+// A factor of 41 digits takes the same sums through the arithmetic of any length.
+TEST(BigDecimalTest, ShortNumbersComputeAsLongOnesDo) {
+  const BigDecimal factor = number("1" + std::string(39, '0') + "7");
+  std::mt19937_64 random(1);
+  const auto draw = [&] {
+    const __int128 high = static_cast<int64_t>(random());
+    const __int128 unscaled = ((high << 64) + random()) >> (random() % 128);
+    const auto scale = static_cast<uint8_t>(random() % 20);
+    BigDecimal drawn = number(fmt::format("{}e-{}", unscaled, scale));
+    BigDecimal::ScaledBuffer buffer;
+    EXPECT_EQ(BigDecimal::encodeScaled(unscaled, scale, buffer), drawn.encode());
+    EXPECT_EQ(BigDecimal::fromScaled(unscaled, scale), drawn);
+    return drawn;
+  };
+  for (int i = 0; i < 5000; ++i) {
+    const BigDecimal a = draw();
+    const BigDecimal b = draw();
+    ASSERT_EQ((a + b) * factor, (a * factor) + (b * factor));
+    ASSERT_EQ((a * b) * factor, (a * factor) * b);
+    if (!b.isZero()) ASSERT_EQ(a.divide(b), (a * factor).divide(b * factor));
+  }
+  EXPECT_EQ(number(std::string(34, '9')).divide(number("2")), number("5e33"));
+  EXPECT_EQ(number(std::string(33, '9') + "7").divide(number("2")), number("5e33") - number("2"));
+}
+
 TEST(BigDecimalTest, ForeignBytesDecodeAsZero) {
   for (const char* bytes : {"", "\x01", "\x03", "\x01\xFF", "\x03\x80\x01x", "\x03\xFF\xFF\x31"}) {
     EXPECT_TRUE(BigDecimal::decode(bytes).isZero());
