@@ -8,7 +8,7 @@ ENV := scripts/env
 export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
 
 .PHONY: all configure run test chaos differential conformance docs lint clean
-.PHONY: bench bench-indexes bench-load bench-scale bench-upsert
+.PHONY: tpch tpcds bench bench-ssb bench-tpch bench-indexes bench-load bench-scale bench-upsert
 .NOTPARALLEL:
 
 all: configure
@@ -45,8 +45,20 @@ docs: configure
 lint: configure
 	scripts/lint
 
-bench: all
+tpch: all
+	$(ENV) --file bench/environment.yml python -m bench.tpch --spill $(ARGS)
+	$(ENV) --file bench/environment.yml python -m bench.tpch --spill --servers=3 $(ARGS)
+
+tpcds: all
+	$(ENV) --file bench/environment.yml python -m bench.tpcds $(ARGS)
+
+bench: bench-ssb bench-tpch
+
+bench-ssb: all
 	$(ENV) --file bench/environment.yml python -m bench.ssb $(ARGS)
+
+bench-tpch: all
+	$(ENV) --file bench/environment.yml python -m bench.tpch --time --permute $(ARGS)
 
 bench-indexes: all
 	$(ENV) --file bench/environment.yml python -m bench.indexes $(ARGS)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from tests.harness.cluster import Cluster
 from tests.harness.gamay import Gamay, Json, run_command
 
 type Rows = Sequence[Sequence[Any]]
@@ -46,14 +47,21 @@ class DuckDbEngine:
         return time.process_time()
 
 
-class GamayEngine:
-    """A separate process, asked over HTTP. A query's time includes parsing its JSON reply."""
+def _cpu_clock(pid: int) -> int:
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) != 0:
+        raise OSError(f"no CPU clock for process {pid}")
+    return clock.value
 
-    def __init__(self, gamay: Gamay) -> None:
+
+class GamayEngine:
+    """Separate processes, asked over HTTP. A query's time includes parsing its JSON reply."""
+
+    def __init__(self, gamay: Gamay | Cluster, options: str = "") -> None:
         self._gamay = gamay
-        self._cpu_clock = ctypes.c_int()
-        if ctypes.CDLL(None).clock_getcpuclockid(gamay.pid, ctypes.byref(self._cpu_clock)) != 0:
-            raise OSError(f"no CPU clock for process {gamay.pid}")
+        self._options = options
+        self.pids = [node.pid for node in (gamay.nodes if isinstance(gamay, Cluster) else [gamay])]
+        self._cpu_clocks = [_cpu_clock(pid) for pid in self.pids]
 
     def load(self, schema: Json, config: Json, parquet: Path, row_count: int) -> None:
         table = config["tableName"]
@@ -74,10 +82,13 @@ class GamayEngine:
         return int(size["reportedSizeInBytes"])
 
     def rows(self, sql: str) -> Rows:
-        return self._gamay.rows(sql)
+        return self._gamay.rows(sql, self._options)
+
+    def response(self, sql: str, more_options: str = "") -> Json:
+        return self._gamay.query(sql, f"{self._options};{more_options}")
 
     def cpu_seconds(self) -> float:
-        return time.clock_gettime(self._cpu_clock.value)
+        return sum(map(time.clock_gettime, self._cpu_clocks))
 
     def empty_request_cpu_seconds(self) -> float:
         """What HTTP and the kernel cost for a request that never reaches the engine, at best."""

@@ -1,0 +1,132 @@
+"""Checks Gamay's answers to the 22 TPC-H queries against DuckDB's, and times both."""
+
+import argparse
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bench import timing, tpc, tpch_data
+from bench.tpc import Engines, Query
+
+MEAN_RATIO_MAX = 1.5
+RATIO_MAX = 4.0
+PERMUTATION_CHANGE_MAX = 0.2
+PERMUTATIONS = 3
+
+type Failures = Iterator[str]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make bench-tpch ARGS=", description=__doc__)
+    tpc.add_arguments(parser, scale=1)
+    add = parser.add_argument
+    add("--spill", action="store_true", help="check again with a quarter of the operators' memory")
+    add("--time", action="store_true", help="time each query beside DuckDB")
+    add("--permute", action="store_true", help="time each with its FROM lists in other orders")
+    add("--runs", type=timing.positive, default=7, help="timed runs of each query (7)")
+    add("--explain", action="store_true", help="only print each query and its EXPLAIN ANALYZE")
+    add("--loop", type=timing.positive, metavar="SECONDS", help="only repeat each, for a profiler")
+    return parser.parse_args()
+
+
+def check(engines: Engines, query: Query, spills: bool) -> Failures:
+    response, fault = engines.check(query)
+    if fault:
+        yield f"{query.name}: {fault}"
+        return
+    peak = response["operatorPeakBytes"]
+    line = f"{query.name:8}{len(response['resultTable']['rows']):8,}{peak:16,}"
+    if spills and peak > 0:
+        response, fault = engines.check(query, f"operatorMemoryBytes={max(1, peak // 4)}")
+        line += f"{response['operatorPeakBytes']:16,}{response['spilledBytes']:16,}"
+        if fault or response["spilledBytes"] == 0:
+            yield f"{query.name}, with a quarter of its memory: {fault or 'it did not spill'}"
+    print(line, flush=True)
+
+
+def compare_times(engines: Engines, queries: list[Query], runs: int) -> Failures:
+    timing.print_heading(runs)
+    ours, theirs, ratios = [], [], {}
+    for query in queries:
+        ours.append(timing.measure(engines.gamay, query.ours, runs))
+        theirs.append(timing.measure(engines.duck, query.theirs, runs))
+        timing.print_row(query.name, ours[-1], theirs[-1])
+        ratios[query.name] = ours[-1].median_ms / theirs[-1].median_ms
+    timing.print_row("geomean", timing.geometric_mean(ours), timing.geometric_mean(theirs))
+    mean, worst = statistics.geometric_mean(ratios.values()), max(ratios, key=ratios.__getitem__)
+    print(f"Gamay takes {mean:.2f}x DuckDB's time, and at worst {ratios[worst]:.2f}x ({worst})")
+    if mean > MEAN_RATIO_MAX:
+        yield f"the geometric mean is more than {MEAN_RATIO_MAX:g}x DuckDB's"
+    for name, ratio in ratios.items():
+        if ratio > RATIO_MAX:
+            yield f"{name} takes more than {RATIO_MAX:g}x DuckDB's time"
+
+
+def compare_permutations(engines: Engines, query: Query, runs: int) -> Failures:
+    """The texts take turns, so that a change in the machine's mood hits all of them."""
+    others = tpch_data.permutations(query.ours, PERMUTATIONS)
+    faults = [engines.check(replace(query, ours=text))[1] for text in others]
+    yield from (f"{query.name}, permuted: {fault}" for fault in faults if fault)
+    if not others or any(faults):
+        return
+    seconds: dict[str, list[float]] = {text: [] for text in [query.ours, *others]}
+    for _ in range(runs):
+        for text, taken in seconds.items():
+            start = time.perf_counter()
+            engines.gamay.rows(text)
+            taken.append(time.perf_counter() - start)
+    written, *permuted = (1000 * min(taken) for taken in seconds.values())
+    change = max((ms / written - 1 for ms in permuted), key=abs)
+    cells = "".join(f"{ms:9.2f}" for ms in permuted)
+    print(f"{query.name:8}{written:9.2f}{cells:{9 * PERMUTATIONS}}{change:+9.0%}", flush=True)
+    if abs(change) > PERMUTATION_CHANGE_MAX:
+        yield f"permuting {query.name} changes its time by {change:+.0%}"
+
+
+def inspect(engines: Engines, query: Query, arguments: argparse.Namespace) -> None:
+    print(f"\n{query.name}: {query.ours}")
+    if arguments.explain:
+        for row in engines.gamay.rows(f"EXPLAIN ANALYZE {query.ours}"):
+            print(*(cell for cell in row if query.ours not in str(cell)), sep="  ")
+    if arguments.loop:
+        timing.loop(engines.gamay, query.ours, arguments.loop)
+
+
+def run(engines: Engines, queries: list[Query], arguments: argparse.Namespace) -> Failures:
+    heading = f"{'peak at 1/4':>16}{'spilled':>16}" if arguments.spill else ""
+    print(f"\n{'':8}{'rows':>8}{'peak bytes':>16}{heading}")
+    sound = []
+    for query in queries:
+        failures = list(check(engines, query, arguments.spill))
+        yield from failures
+        if not failures:
+            sound.append(query)
+    print(f"{len(sound)} of {len(queries)} queries pass")
+    if arguments.time and sound:
+        yield from compare_times(engines, sound, arguments.runs)
+    if arguments.permute:
+        print(
+            f"\nBest of {arguments.runs} runs in ms: as written, permuted, and the largest change"
+        )
+        for query in sound:
+            yield from compare_permutations(engines, query, arguments.runs)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    queries = tpch_data.queries(arguments.scale, arguments.queries)
+    with tpc.loaded(tpch_data.parquet_folder(arguments.scale), arguments) as engines:
+        if arguments.explain or arguments.loop:
+            for query in queries:
+                inspect(engines, query, arguments)
+            return 0
+        failures = list(run(engines, queries, arguments))
+    for failure in failures:
+        print(f"FAILED: {failure:.500}", file=sys.stderr)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
