@@ -199,8 +199,15 @@ Node addInterval(Position position, Node time, Node interval) {
 }
 
 Node multiply(Position position, Node interval, Node factor) {
+  // As an INT, a few weeks of milliseconds would overflow.
+  Node count{.kind = NodeKind::kCast, .position = position, .text = "LONG"};
+  if (interval.args[0].kind == NodeKind::kNumber) {
+    addArgument(count, std::move(interval.args[0]));
+  } else {
+    count = std::move(interval.args[0]);
+  }
   return makeInterval(interval.text, interval.position,
-                      makeCall("times", position, std::move(interval.args[0]), std::move(factor)));
+                      makeCall("times", position, std::move(count), std::move(factor)));
 }
 
 }  // namespace
@@ -225,10 +232,8 @@ Node parseInterval(TokenStream& tokens) {
   Node count = parseExpression(tokens);
   tokens.expect(")");
   const Unit& unit = takeUnit(tokens);
-  // An INT of hours could overflow as milliseconds.
-  Node size{.kind = NodeKind::kCast, .position = position, .text = "LONG"};
-  addArgument(size, makeNumber(position, unit.size));
-  return multiply(position, makeInterval(unit.base, position, std::move(count)), std::move(size));
+  return multiply(position, makeInterval(unit.base, position, makeNumber(position, unit.size)),
+                  std::move(count));
 }
 
 Node applyOperator(std::string_view function, Position position, Node left, Node right) {

@@ -38,6 +38,12 @@ class StatementParser {
     return statement;
   }
 
+  bool startsViewCommand() {
+    Statement statement;
+    parseSetStatements(statement);
+    return tokens_.at("CREATE") || tokens_.at("DROP");
+  }
+
  private:
   bool atEnd() const { return tokens_.current().kind == TokenKind::kEnd; }
 
@@ -103,9 +109,7 @@ class StatementParser {
     command.name = parseTableName(tokens_, "a view's name");
     command.column_names = parseColumnNames(tokens_);
     tokens_.expect("AS");
-    const Token first = tokens_.current();
     statement.query = parseQuery(tokens_);
-    command.query_source = tokens_.sourceFrom(first);
   }
 
   void parseDropView(Statement& statement) {
@@ -125,6 +129,13 @@ class StatementParser {
 bool isGapfill(const Node& node) {
   return node.kind == NodeKind::kCall && (absl::EqualsIgnoreCase(node.text, "gapfill") ||
                                           absl::EqualsIgnoreCase(node.text, "gap_fill"));
+}
+
+bool isViewCommand(std::string_view text) {
+  if (text.size() > kStatementBytesMax) return false;
+  const Result<bool> starts =
+      catchFailure([&] { return StatementParser(text).startsViewCommand(); });
+  return starts.ok() && *starts;
 }
 
 Statement parseStatement(std::string_view text) {

@@ -12,6 +12,9 @@ namespace gamay::sql {
 // not implemented. The tree points into `text`.
 Statement parseStatement(std::string_view text);
 
+// Whether it starts as CREATE VIEW and DROP VIEW do. Reads no further, and throws nothing.
+bool isViewCommand(std::string_view text);
+
 // Whether it is a call of GAPFILL.
 bool isGapfill(const Node& node);
 

@@ -55,15 +55,17 @@ class QueryParser {
   explicit QueryParser(TokenStream& tokens) : tokens_(tokens) {}
 
   Query parse() {
-    const Position position = tokens_.position();
-    tokens_.bounds().query_depth.add(position);
+    const Token first = tokens_.current();
+    tokens_.bounds().query_depth.add(first.position);
     std::vector<CommonTable> with = parseWith();
     Query query = parseRest(parseOperand());
     tokens_.bounds().query_depth.remove();
-    if (with.empty()) return query;
-    if (!query.with.empty()) query = selectAllOf(std::move(query));
-    query.position = position;
-    query.with = std::move(with);
+    if (!with.empty()) {
+      if (!query.with.empty()) query = selectAllOf(std::move(query));
+      query.position = first.position;
+      query.with = std::move(with);
+    }
+    query.source = tokens_.sourceFrom(first);
     return query;
   }
 
@@ -257,7 +259,10 @@ std::shared_ptr<const Query> parseSubquery(TokenStream& tokens) {
 void continueQuery(TokenStream& tokens, std::shared_ptr<const Query>& first) {
   // The parsers make every query mutable, and have not shared this one yet.
   auto& query = const_cast<Query&>(*first);
+  const Token start{.source = query.source};
+  const char* before = tokens.current().source.data();
   query = QueryParser(tokens).parseRest(std::move(query));
+  if (tokens.current().source.data() != before) query.source = tokens.sourceFrom(start);
 }
 
 std::optional<std::string> parseAlias(TokenStream& tokens) {

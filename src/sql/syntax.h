@@ -200,6 +200,7 @@ struct Query {
   std::vector<OrderItem> order_by;
   std::optional<uint64_t> limit;
   uint64_t offset = 0;
+  std::string_view source;  // Its text, unless it is only an operand of a set operation.
 };
 
 // CREATE VIEW, whose query is the statement's, or DROP VIEW.
@@ -209,7 +210,6 @@ struct ViewCommand {
   Kind kind = Kind::kCreate;
   std::string name;
   std::vector<std::string> column_names;
-  std::string_view query_source;
 };
 
 struct Statement {

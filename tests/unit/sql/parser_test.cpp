@@ -298,9 +298,10 @@ TEST(Parser, ReadsIntervals) {
   EXPECT_EQ(treeOf("INTERVAL '1 00:01:02.5' DAY TO SECOND"), "86462500:MILLISECOND");
   EXPECT_EQ(treeOf("INTERVAL '1 day -1 hour'"), "82800000:MILLISECOND");
   EXPECT_EQ(treeOf("INTERVAL '1' QUARTER + t"), "(plusinterval t 3 'MONTH')");
-  EXPECT_EQ(treeOf("t - n * INTERVAL '1' DAY"), "(plusinterval t (negate (times 1 n)) 'DAY')");
+  EXPECT_EQ(treeOf("t - n * INTERVAL '1' DAY"),
+            "(plusinterval t (negate (times (LONG 1) n)) 'DAY')");
   EXPECT_EQ(treeOf("t + INTERVAL (n) HOUR"),
-            "(plusinterval t (times n (LONG 3600000)) 'MILLISECOND')");
+            "(plusinterval t (times (LONG 3600000) n) 'MILLISECOND')");
   EXPECT_EQ(treeOf("t - INTERVAL '1 year 2 days'"),
             "(plusinterval (plusinterval t (negate 12) 'MONTH') (negate 2) 'DAY')");
 }
@@ -322,7 +323,9 @@ TEST(Parser, ReadsViewCommands) {
   const Statement create = parseStatement("CREATE OR REPLACE VIEW v (x) AS SELECT a FROM t; ");
   EXPECT_EQ(create.view_command->kind, ViewCommand::Kind::kCreateOrReplace);
   EXPECT_EQ(create.view_command->name + show(create.view_command->column_names), "v(x)");
-  EXPECT_EQ(create.view_command->query_source, "SELECT a FROM t");
+  EXPECT_EQ(create.query.source, "SELECT a FROM t");
+  EXPECT_TRUE(isViewCommand("SET a = 1; /* c */ drop VIEW v"));
+  EXPECT_FALSE(isViewCommand("SELECT create") || isViewCommand("'"));
   EXPECT_EQ(parseStatement("DROP VIEW IF EXISTS v").view_command->kind,
             ViewCommand::Kind::kDropIfPresent);
   EXPECT_EQ(parseStatement("DROP VIEW if").view_command->name, "if");
