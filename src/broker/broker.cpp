@@ -12,6 +12,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/value_text.h"
+#include "exec/query_resources.h"
 #include "query/ingest_forwarding.h"
 
 namespace gamay {
@@ -23,14 +24,14 @@ constexpr std::chrono::seconds kCursorExpiryPeriod(10);
 
 }  // namespace
 
-Broker::Broker(ClusterMember& member, MemoryBudget& memory, Scheduler& scheduler,
-               bool is_standalone)
+Broker::Broker(ClusterMember& member, QueryResources& resources, bool is_standalone)
     : member_(member),
-      memory_(memory),
-      coordinator_(member, memory, scheduler, /*heeds_tenants=*/!is_standalone),
+      resources_(resources),
+      memory_(resources.memory()),
+      coordinator_(member, resources, /*heeds_tenants=*/!is_standalone),
       // Counting from the time in microseconds keeps ids unique across restarts.
       next_request_id_(SystemClock().nowMillis() * 1000),
-      cursors_(clock_, memory.limitBytes() / kCursorShareDivisor) {
+      cursors_(clock_, memory_.limitBytes() / kCursorShareDivisor) {
   cursor_expiry_.start(kCursorExpiryPeriod, [this] { cursors_.removeExpired(); });
 }
 
@@ -52,13 +53,14 @@ HttpRouter Broker::routes() {
              [this](const HttpRequest& request) { return ingest(request); });
   addRunningQueryRoutes(router, coordinator_.running());
   addCursorRoutes(router, cursors_, memory_);
-  addDebugRoutes(router, coordinator_);
+  addDebugRoutes(router, coordinator_, resources_);
   return router;
 }
 
 Result<RelayedReply> Broker::relayQuery(const RelayedQuery& query) {
   RelayedReply reply = answer(parseQueryCall(query.body), /*multistage_route=*/false);
-  if (!query.http_status_for_errors) reply.http_status = 200;
+  if (!query.http_status_for_errors && reply.http_status != kOverloaded.http_status)
+    reply.http_status = 200;
   return reply;
 }
 
@@ -71,13 +73,16 @@ Status Broker::cancelQuery(const CancelRequest& request) {
 HttpResponse Broker::query(const HttpRequest& request, bool multistage_route) {
   const Result<QueryCall> call = readQueryCall(request);
   RelayedReply reply = answer(call, multistage_route);
-  // Pinot's clients expect 200 for a query that fails. A request that holds no query is refused.
+  // Pinot's clients expect 200 for a query that fails. A request that holds no query is refused,
+  // and so is one that should come back later, which proxies and clients know by its status.
+  const bool is_overloaded = reply.http_status == kOverloaded.http_status;
   const bool shows_status =
-      !call.ok() ||
+      !call.ok() || is_overloaded ||
       parseBoolean(request.header("Pinot-Use-Http-Status-For-Errors").value_or("")).value_or(false);
   HttpResponse response =
       HttpResponse::json(std::move(reply.body), shows_status ? reply.http_status : 200);
   response.headers.emplace_back("X-Pinot-Error-Code", std::to_string(reply.error_code));
+  if (is_overloaded) response.headers.emplace_back("Retry-After", "1");
   return response;
 }
 

@@ -21,7 +21,7 @@ class Broker final : public BrokerService {
   static constexpr uint64_t kBodyBytesMax = uint64_t{256} << 20U;
 
   // In standalone it answers for every table, whatever its tenant.
-  Broker(ClusterMember& member, MemoryBudget& memory, Scheduler& scheduler, bool is_standalone);
+  Broker(ClusterMember& member, QueryResources& resources, bool is_standalone);
 
   // The REST API. The broker must outlive the router.
   HttpRouter routes();
@@ -46,6 +46,7 @@ class Broker final : public BrokerService {
                                  const QueryCall& call);
 
   ClusterMember& member_;
+  QueryResources& resources_;
   MemoryBudget& memory_;
   QueryCoordinator coordinator_;
   std::atomic<uint64_t> next_request_id_;

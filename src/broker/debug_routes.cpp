@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cluster/resource_use.h"
 #include "common/value_text.h"
+#include "query/admission.h"
 #include "query/server_picker.h"
 
 namespace gamay {
@@ -92,9 +94,24 @@ HttpResponse getRoutingStats(QueryCoordinator& coordinator) {
                 {"servers", std::move(servers)}});
 }
 
+Json toJson(const AdmissionCounts& counts) {
+  return {{"running", counts.running}, {"waiting", counts.waiting}, {"refused", counts.refused}};
+}
+
+HttpResponse getWorkload(const Admission& admission, const QueryResources& resources) {
+  Json body = Json::parse(resourceUseAsJson(resources));
+  body["smallQueries"] = toJson(admission.counts(/*is_large=*/false));
+  body["largeQueries"] = toJson(admission.counts(/*is_large=*/true));
+  return reply(body);
+}
+
 }  // namespace
 
-void addDebugRoutes(HttpRouter& router, QueryCoordinator& coordinator) {
+void addDebugRoutes(HttpRouter& router, QueryCoordinator& coordinator,
+                    const QueryResources& resources) {
+  router.add("GET", "/debug/workload", [&coordinator, &resources](const HttpRequest&) {
+    return getWorkload(coordinator.admission(), resources);
+  });
   router.add("GET", "/debug/routingTable/{table}", [&coordinator](const HttpRequest& request) {
     return getRoutingTable(coordinator, request.pathParameter("table"));
   });

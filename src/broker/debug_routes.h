@@ -7,6 +7,7 @@
 namespace gamay {
 
 // `coordinator` must outlive the router.
-void addDebugRoutes(HttpRouter& router, QueryCoordinator& coordinator);
+void addDebugRoutes(HttpRouter& router, QueryCoordinator& coordinator,
+                    const QueryResources& resources);
 
 }  // namespace gamay

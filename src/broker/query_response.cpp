@@ -7,6 +7,7 @@
 
 #include "broker/result_rows.h"
 #include "common/value_text.h"
+#include "exec/query_resources.h"
 #include "net/json_text.h"
 #include "query/broker_tenants.h"
 
@@ -167,7 +168,7 @@ QueryOutcome outcomeOf(const Status& status) {
     case ErrorCode::kNotFound:
       return {235, 404};
     case ErrorCode::kResourceLimit:
-      return {245, 503};
+      return isOverloaded(status) ? kOverloaded : QueryOutcome{245, 503};
     case ErrorCode::kTimeout:
       return {250, 408};
     case ErrorCode::kUnavailable:
@@ -213,6 +214,8 @@ Result<std::string> toJson(const QueryResponse& response, MemoryReservation& mem
   writeWork(members, result);
   if (result.multistage) writeMultistage(members);
   if (page != nullptr) writeCursor(members, *page);
+  members.number("operatorPeakBytes", result.counters.operator_peak_bytes);
+  members.number("spilledBytes", result.counters.spilled_bytes);
   if (result.calls_repeated > 0) members.number("numCallsRepeated", result.calls_repeated);
   if (const auto& boundary = result.time_boundary) {
     members.key("timeBoundary") +=

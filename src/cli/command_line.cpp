@@ -49,6 +49,33 @@ void addMemoryFlag(CLI::App& command, std::optional<size_t>& bytes) {
       ->type_name("SIZE");
 }
 
+void addWorkloadFlags(CLI::App& command, WorkloadOptions& options) {
+  command
+      .add_option("--spill-dir", options.spill_folder,
+                  "Where queries put what memory cannot hold; by default, the data folder")
+      ->type_name("DIR");
+  const auto set_spill_limit = [&options](const std::string& text) {
+    options.spill_bytes_max = parseByteCount(text);
+    if (options.spill_bytes_max) return;
+    fail(ErrorCode::kInvalidArgument, "--spill-limit takes a size such as 512M or 20G, not {}",
+         quoteForMessage(text));
+  };
+  command
+      .add_option_function<std::string>(
+          "--spill-limit", set_spill_limit,
+          "The most that they may have there; by default, half of the free disk")
+      ->type_name("SIZE");
+  command.add_option("--small-queries", options.small_queries_max, "How many may run at once")
+      ->check(CLI::Range(1, 100'000));
+  command.add_option("--large-queries", options.large_queries_max, "How many may run at once")
+      ->check(CLI::Range(1, 100'000));
+  command
+      .add_option("--waiting-queries", options.waiting_queries_max,
+                  "How many more of each class may wait; the rest are refused with 429")
+      ->check(CLI::Range(0, 100'000))
+      ->capture_default_str();
+}
+
 void addAllowReadFlag(CLI::App& command, std::vector<std::string>& allowed) {
   command
       .add_option("--allow-read", allowed,
@@ -65,6 +92,7 @@ void addStandaloneFlags(CLI::App& command, StandaloneOptions& options) {
   command.add_option("--broker-port", options.broker_port, "0 takes a free port")
       ->capture_default_str();
   addMemoryFlag(command, options.memory_bytes);
+  addWorkloadFlags(command, options.workload);
   addAllowReadFlag(command, options.allowed_reads);
   command.add_flag("--serialize-rpc", options.serialize_rpc,
                    "For tests: pass calls between roles through their wire form");
@@ -171,6 +199,8 @@ void addNode(CLI::App& app, Role role, const std::string& name, const std::strin
   addMemoryFlag(*command, options->memory_bytes);
   if (role == Role::kController || role == Role::kMinion) {
     addAllowReadFlag(*command, options->allowed_reads);
+  } else {
+    addWorkloadFlags(*command, options->workload);
   }
   command->callback([command, config, options] {
     if (config->count() > 0) applyNodeConfig(*command, config->as<std::string>());

@@ -117,7 +117,8 @@ class Node {
  public:
   Node(const NodeOptions& options, const StopSignal& stop_signal)
       : process_(options.data_dir, options.memory_bytes,
-                 readPermissionsOf(options.allowed_reads, options.host, options.data_dir)),
+                 readPermissionsOf(options.allowed_reads, options.host, options.data_dir),
+                 options.workload),
         peers_(options.cluster, [this](const InstanceId& id) { return findInstance(id); }),
         member_(join(options, process_.files, peers_)),
         deep_store_(openClusterDeepStore(options, stop_signal)),

@@ -10,6 +10,7 @@
 
 #include "cluster/records.h"
 #include "common/status.h"
+#include "exec/workload_options.h"
 
 namespace gamay {
 
@@ -27,6 +28,7 @@ struct NodeOptions {
   std::optional<size_t> memory_bytes;
   std::vector<std::string> tags;  // They count when the node first joins.
   std::vector<std::string> allowed_reads;
+  WorkloadOptions workload;
 };
 
 // A YAML file's keys and values. Each key is the name of a flag.

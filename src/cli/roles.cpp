@@ -6,6 +6,7 @@
 
 #include "broker/broker.h"
 #include "cluster/cluster_view.h"
+#include "cluster/resource_use.h"
 #include "controller/controller.h"
 #include "minion/minion.h"
 #include "minion/task_runner.h"
@@ -34,6 +35,13 @@ std::unique_ptr<FileLock> lockDataFolder(FileSystem& files, const Path& folder) 
   return valueOrFail(std::move(lock));
 }
 
+// Spill files have no names, so by default they need no folder of their own.
+WorkloadOptions withSpillFolder(WorkloadOptions options, FileSystem& files, const Path& data_dir) {
+  if (options.spill_folder.empty()) options.spill_folder = data_dir.string();
+  failIfError(files.createDirectories(options.spill_folder).withContext("--spill-dir"));
+  return options;
+}
+
 template <typename Service>
 Service& adopt(RunningRole& role, std::unique_ptr<Service> owned) {
   Service& service = *owned;
@@ -60,7 +68,7 @@ void startController(RunningRole& role, const RoleEnvironment& environment) {
 void startBroker(RunningRole& role, const RoleEnvironment& environment) {
   ProcessResources& process = environment.process;
   Broker& broker =
-      adopt(role, std::make_unique<Broker>(environment.member, process.memory, process.scheduler,
+      adopt(role, std::make_unique<Broker>(environment.member, process.queries,
                                            /*is_standalone=*/environment.local_log != nullptr));
   role.routes = broker.routes();
   role.is_ready = [&broker] { return broker.isReady(); };
@@ -89,7 +97,7 @@ void startServer(RunningRole& role, const RoleEnvironment& environment) {
                                    .keys_folder = process.data_dir / "key-index",
                                    .local_log = environment.local_log,
                                    .memory = process.memory,
-                                   .scheduler = process.scheduler,
+                                   .queries = process.queries,
                                    .clock = process.clock}));
   // Once ready it stays so, rather than flicker with each new segment.
   role.is_ready = [&server, &member = environment.member,
@@ -101,6 +109,9 @@ void startServer(RunningRole& role, const RoleEnvironment& environment) {
     return was_ready->load();
   };
   role.routes = healthRoutes(role.is_ready);
+  role.routes.add("GET", "/debug/workload", [&queries = process.queries](const HttpRequest&) {
+    return HttpResponse::json(resourceUseAsJson(queries));
+  });
   role.request_stop = [&server] { server.requestStop(); };
 }
 
@@ -146,11 +157,12 @@ ReadPermissions readPermissionsOf(const std::vector<std::string>& allowed, std::
 }
 
 ProcessResources::ProcessResources(Path folder, std::optional<size_t> memory_bytes,
-                                   ReadPermissions permissions)
+                                   ReadPermissions permissions, WorkloadOptions workload)
     : data_dir(std::move(folder)),
       files(localFileSystem()),
       lock(lockDataFolder(files, data_dir)),
       memory(memory_bytes.value_or(MemoryBudget::defaultLimitBytes())),
+      queries(memory, withSpillFolder(std::move(workload), files, data_dir)),
       read_permissions(std::move(permissions)) {
   fitAllocatorTo(memory.limitBytes());
 }

@@ -11,7 +11,7 @@
 #include "cluster/member.h"
 #include "common/clock.h"
 #include "common/memory_budget.h"
-#include "exec/scheduler.h"
+#include "exec/query_resources.h"
 #include "storage/file_system.h"
 #include "storage/read_permissions.h"
 
@@ -31,14 +31,14 @@ ReadPermissions readPermissionsOf(const std::vector<std::string>& allowed, std::
 struct ProcessResources {
   // Makes and locks the data folder. Throws a Failure if another process has it.
   ProcessResources(Path folder, std::optional<size_t> memory_bytes,
-                   ReadPermissions permissions = {});
+                   ReadPermissions permissions = {}, WorkloadOptions workload = {});
 
   const Path data_dir;
   FileSystem& files;
   const std::unique_ptr<FileLock> lock;
   const SystemClock clock;
   MemoryBudget memory;
-  Scheduler scheduler;
+  QueryResources queries;
   const ReadPermissions read_permissions;
 };
 

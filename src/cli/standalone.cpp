@@ -49,7 +49,8 @@ class Process final : public Standalone {
   explicit Process(const StandaloneOptions& options)
       : host_(options.host),
         process_(options.data_dir, options.memory_bytes,
-                 readPermissionsOf(options.allowed_reads, options.host, options.data_dir)),
+                 readPermissionsOf(options.allowed_reads, options.host, options.data_dir),
+                 options.workload),
         metadata_(openMetadata(process_.files, options.data_dir)),
         local_log_(valueOrFail(LocalLog::open(process_.files, options.data_dir / "local-log"))),
         deep_store_(process_.files, options.data_dir / "deep-store"),
@@ -134,19 +135,25 @@ std::optional<unsigned> unitShift(std::string_view suffix) {
 
 }  // namespace
 
-Result<size_t> parseMemorySize(std::string_view text) {
+std::optional<size_t> parseByteCount(std::string_view text) {
   size_t number = 0;
   const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
   const std::optional<unsigned> shift = unitShift(absl::AsciiStrToLower({rest, text.end()}));
-  if (error != std::errc() || !shift || number > (SIZE_MAX >> *shift)) {
+  if (error != std::errc() || !shift || number > (SIZE_MAX >> *shift)) return std::nullopt;
+  return number << *shift;
+}
+
+Result<size_t> parseMemorySize(std::string_view text) {
+  const std::optional<size_t> bytes = parseByteCount(text);
+  if (!bytes) {
     return makeError(ErrorCode::kInvalidArgument,
                      "'{}' is not a memory size: give a whole number, as in 512M or 4G", text);
   }
-  if ((number << *shift) < kMemoryBytesMin) {
+  if (*bytes < kMemoryBytesMin) {
     return makeError(ErrorCode::kInvalidArgument, "'{}' is too little memory: give at least {}M",
                      text, kMemoryBytesMin >> 20);
   }
-  return number << *shift;
+  return *bytes;
 }
 
 Result<std::unique_ptr<Standalone>> Standalone::start(const StandaloneOptions& options) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "common/status.h"
+#include "exec/workload_options.h"
 
 namespace gamay {
 
@@ -22,9 +23,12 @@ struct StandaloneOptions {
   std::optional<size_t> memory_bytes;  // By default, MemoryBudget::defaultLimitBytes().
   bool serialize_rpc = false;          // Forces every call between roles through its wire form.
   std::vector<std::string> allowed_reads;
+  WorkloadOptions workload = {.is_admitted_by_broker = true};
 };
 
-// The value of --memory: "512M", "4G", "4GiB" or a number of bytes.
+// "512M", "4G", "4GiB" or a number of bytes.
+std::optional<size_t> parseByteCount(std::string_view text);
+// The value of --memory.
 Result<size_t> parseMemorySize(std::string_view text);
 
 // Runs from start() until it is destroyed.

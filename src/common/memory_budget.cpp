@@ -16,6 +16,14 @@ bool tryAdd(std::atomic<size_t>& counter, size_t bytes, size_t limit) {
   return true;
 }
 
+// The last eighth of the queries' memory is for those that hold little, so that several runaways
+// together still leave them room.
+bool takesLastShare(const MemoryBudget& part, const MemoryBudget& whole, size_t bytes) {
+  const size_t kept_free = whole.processQueryLimitBytes() / 8;
+  return part.usedBytes() + bytes > kept_free / 4 &&
+         bytes + kept_free > whole.bytesLeftForQueries();
+}
+
 }  // namespace
 
 size_t MemoryBudget::defaultLimitBytes() {
@@ -41,6 +49,7 @@ size_t MemoryBudget::bytesLeftForQueries() const {
 
 bool MemoryBudget::tryTake(MemoryUse use, size_t bytes) {
   if (whole_ != nullptr) {
+    if (takesLastShare(*this, *whole_, bytes)) return false;
     if (!tryAdd(total_bytes_, bytes, limit_bytes_)) return false;
     if (whole_->tryTake(use, bytes)) return true;
     total_bytes_.fetch_sub(bytes, std::memory_order_relaxed);

@@ -1,4 +1,8 @@
 // The threads that run queries. Tasks are short slices of work, and never wait.
+//
+// Large queries have threads of their own, of a lower priority. A small query runs mostly on the
+// thread that took its request, so only the kernel can let it pass; and the kernel also gives each
+// thread its share, so that no class starves and ingestion keeps up.
 #pragma once
 
 #include <condition_variable>
@@ -21,22 +25,35 @@ class Scheduler {
   ~Scheduler();
 
   static size_t usableCoreCount();
+  // By its estimate, or by the work that it has done here so far.
+  static bool isLarge(const QueryContext& query);
 
-  size_t threadCount() const { return threads_.size(); }
+  // For each class.
+  size_t threadCount() const { return small_.threads.size(); }
 
-  // Tasks start in the order given. A running fragment queues at most one for each thread.
-  void post(std::function<void()> task);
+  // A class's tasks start in the order given. A running fragment queues at most one for each
+  // thread.
+  void post(std::function<void()> task) { small_.post(std::move(task)); }
   // A slice of a query's work.
-  void post(const QueryContext& /*query*/, std::function<void()> task) { post(std::move(task)); }
+  void post(const QueryContext& query, std::function<void()> task) {
+    (isLarge(query) ? large_ : small_).post(std::move(task));
+  }
 
  private:
-  void work();
+  struct Lane {
+    void post(std::function<void()> task);
+    void work();  // Until it is stopping and has no task.
+    void stop();
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<std::function<void()>> tasks_;
-  bool stopping_ = false;
-  std::vector<std::thread> threads_;
+    std::mutex mutex;
+    std::condition_variable changed;
+    std::deque<std::function<void()>> tasks;
+    bool stopping = false;
+    std::vector<std::thread> threads;
+  };
+
+  Lane small_;
+  Lane large_;
 };
 
 }  // namespace gamay

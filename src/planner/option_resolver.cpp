@@ -64,6 +64,8 @@ void applySettings(std::span<const sql::Setting> settings, QueryOptions& options
     } else if (is("maxExecutionThreads")) {
       options.threads_max =
           static_cast<uint32_t>(std::min<int64_t>(positiveOf(setting), UINT32_MAX));
+    } else if (is("operatorMemoryBytes")) {
+      options.operator_bytes_max = positiveOf(setting);
     } else if (is("clientQueryId")) {
       options.client_query_id = setting.value;
     } else if (is("getCursor")) {

@@ -7,9 +7,12 @@
 #include "cluster/dimension_cache.h"
 #include "cluster/member.h"
 #include "cluster/stream_identity.h"
+#include "query/admission.h"
 #include "query/explain.h"
 #include "query/freshness.h"
+#include "query/query_quotas.h"
 #include "query/query_run.h"
+#include "query/query_size.h"
 #include "query/running_queries.h"
 #include "query/scan_routing.h"
 
@@ -25,19 +28,21 @@ constexpr milliseconds kTimeoutMax = std::chrono::days(365);
 constexpr milliseconds kRetryTimeMax = std::chrono::seconds(30);
 constexpr milliseconds kFirstRetryDelay(1);
 constexpr milliseconds kRetryDelayMax(100);
+// An attempt that runs for longer is large, whatever its estimate.
+constexpr milliseconds kSmallTimeMax(500);
 
 }  // namespace
 
 class QueryCoordinator::Impl {
  public:
-  Impl(ClusterMember& member, MemoryBudget& memory, Scheduler& scheduler, bool heeds_tenants)
+  Impl(ClusterMember& member, QueryResources& resources, bool heeds_tenants)
       : member_(member),
-        memory_(memory),
-        scheduler_(scheduler),
+        resources_(resources),
         heeds_tenants_(heeds_tenants),
         monitor_(member.peers()),
         freshness_(member.view()),
-        dimensions_(member, memory) {
+        dimensions_(member, resources.memory()),
+        admission_(resources.limits(/*is_large=*/false), resources.limits(/*is_large=*/true)) {
     member_.view().setObserver([this](const ClusterState& state) { reroute(state); });
   }
   Impl(const Impl&) = delete;
@@ -52,6 +57,7 @@ class QueryCoordinator::Impl {
     for (milliseconds delay = kFirstRetryDelay;; delay = std::min(delay * 2, kRetryDelayMax)) {
       Attempt attempt{currentRouting(), {.multistage = request.multistage_route}};
       attempt.result.status = tryOnce(query, attempt);
+      if (attempt.has_outgrown) continue;
       if (!shouldRetry(query, attempt, delay)) return std::move(attempt.result);
       std::unique_lock lock(mutex_);
       rerouted_.wait_for(lock, delay, [&] { return routing_ != attempt.routing; });
@@ -70,6 +76,7 @@ class QueryCoordinator::Impl {
 
   ServerMonitor& monitor() { return monitor_; }
   RunningQueries& running() { return running_; }
+  const Admission& admission() const { return admission_; }
   ClusterView& view() const { return member_.view(); }
   Status catchUp() { return freshness_.catchUp(); }
   void shutDown() { shutting_down_ = true; }
@@ -83,6 +90,8 @@ class QueryCoordinator::Impl {
     StreamWait stream_wait;
     Span silence_max;
     std::optional<Instant> first_failure;
+    bool is_counted = false;  // Against its tables' quotas.
+    bool is_large = false;
   };
 
   struct Attempt {
@@ -92,6 +101,7 @@ class QueryCoordinator::Impl {
     Span routing_time{};
     bool may_retry = true;
     bool waits_for_stream = false;
+    bool has_outgrown = false;  // It gave up its small place, to wait for a large one.
   };
 
   static bool shouldRetry(Query& query, Attempt& attempt, milliseconds delay) {
@@ -109,7 +119,7 @@ class QueryCoordinator::Impl {
 
   // Plans anew each time, since the table that a name stands for may have changed too.
   Status tryOnce(Query& query, Attempt& attempt) {
-    if (shutting_down_) return {ErrorCode::kCancelled, "the broker is shutting down"};
+    GAMAY_RETURN_IF_ERROR(checkCancelled(query));
     const QueryRequest& request = query.request;
     const Dialect dialect = request.multistage_route ? Dialect::kMultiStage : Dialect::kSingleStage;
     GAMAY_ASSIGN_OR_RETURN(PlannedQuery planned,
@@ -118,7 +128,8 @@ class QueryCoordinator::Impl {
     result.multistage = planned.options.dialect == Dialect::kMultiStage;
     result.client_query_id = planned.options.client_query_id.value_or("");
     if (planned.options.client_query_id) query.entry.setClientId(result.client_query_id);
-    if (query.entry.cancelled()) return {ErrorCode::kCancelled, "the query was cancelled"};
+    if (query.first_failure) GAMAY_RETURN_IF_ERROR(checkWanted(query));
+    result.may_omit_rows = planned.options.skips_unavailable;
     result.wants_cursor = planned.options.wants_cursor;
     result.cursor_rows = planned.options.cursor_rows;
     const milliseconds timeout = std::min(timeoutOf(planned, *attempt.routing), kTimeoutMax);
@@ -131,26 +142,73 @@ class QueryCoordinator::Impl {
                  .silence_max = query.silence_max,
                  .timeout = timeout,
                  .deadline = attempt.deadline,
-                 .memory = memory_,
-                 .scheduler = scheduler_,
-                 .shutting_down = shutting_down_,
+                 .resources = resources_,
                  .stream_wait = query.stream_wait,
-                 .is_retry = query.first_failure.has_value(),
-                 .cancelled = &query.entry.cancelled()};
+                 .is_retry = query.first_failure.has_value()};
     for (size_t fragment = 0; fragment < planned.plan->fragments.size(); ++fragment) {
       GAMAY_ASSIGN_OR_RETURN(run.scans.emplace_back(),
                              findScans(query, attempt, planned, fragment));
     }
     GAMAY_ASSIGN_OR_RETURN(run.lookups, pinLookups(planned));
-    const RunOutcome outcome = runQuery(run, result);
+    if (planned.explain == sql::ExplainMode::kNone) {
+      result.column_names = planned.plan->column_names;
+      result.column_types = planned.plan->fragments.front().root.output_types;
+    }
+    const RunOutcome outcome = admitAndRun(query, attempt, run);
     noteTime(times_.queries, attempt.routing_time + outcome.choosing_time);
-    attempt.may_retry = !outcome.is_hopeless;
+    attempt.may_retry = !outcome.is_hopeless && !result.has_sent_rows;
     GAMAY_RETURN_IF_ERROR(outcome.status);
     if (planned.explain != sql::ExplainMode::kNone)
       return explainInto(result, planned, request.sql);
-    result.column_names = planned.plan->column_names;
-    result.column_types = planned.plan->fragments.front().root.output_types;
     return {};
+  }
+
+  // A place is held for one attempt, so queries that wait for a table to be served hold none.
+  RunOutcome admitAndRun(Query& query, Attempt& attempt, QueryRun& run) {
+    Result<Admission::Place> place = admit(query, run);
+    if (!place.ok()) return {place.status()};
+    const Instant small_until = SteadyClock::now() + kSmallTimeMax;
+    run.is_large = query.is_large;
+    run.check = [&]() -> Status {
+      GAMAY_RETURN_IF_ERROR(checkWanted(query));
+      if (place->isLarge() || SteadyClock::now() < small_until) return {};
+      query.is_large = true;
+      if (place->tryGrow(/*even_if_full=*/attempt.result.has_sent_rows)) return {};
+      attempt.has_outgrown = true;
+      return {ErrorCode::kCancelled, "the query must wait among the large ones"};
+    };
+    QueryClient* client = query.request.client;
+    if (client != nullptr && client->takesRowsEarly(attempt.result)) run.client = client;
+    return runQuery(run, attempt.result);
+  }
+
+  Result<Admission::Place> admit(Query& query, const QueryRun& run) {
+    const Instant now = SteadyClock::now();
+    if (!std::exchange(query.is_counted, true)) {
+      std::vector<TableId> tables;
+      for (const std::vector<TableScan>& scans : run.scans) {
+        for (const TableScan& scan : scans) tables.push_back(scan.table().definition().id);
+      }
+      GAMAY_RETURN_IF_ERROR(quotas_.take(tables, now));
+    }
+    query.is_large = query.is_large || isEstimatedLarge(run.query, run.scans);
+    // Under overload, queries that waited until just before their deadlines would all miss them.
+    return admission_.enter(query.is_large, now + (run.deadline - now) / 2,
+                            [&] { return checkWanted(query); });
+  }
+
+  Status checkCancelled(const Query& query) const {
+    if (shutting_down_) return {ErrorCode::kCancelled, "the broker is shutting down"};
+    if (query.entry.cancelled()) return {ErrorCode::kCancelled, "the query was cancelled"};
+    return {};
+  }
+
+  // It makes a system call, so it is for queries that have had to wait.
+  Status checkWanted(const Query& query) const {
+    GAMAY_RETURN_IF_ERROR(checkCancelled(query));
+    QueryClient* client = query.request.client;
+    if (client == nullptr || !client->hasLeft()) return {};
+    return {ErrorCode::kCancelled, "the client has closed its connection"};
   }
 
   static milliseconds timeoutOf(const PlannedQuery& planned, const RoutingSnapshot& routing) {
@@ -203,6 +261,7 @@ class QueryCoordinator::Impl {
 
   void reroute(const ClusterState& state) {
     dimensions_.forgetOutdated(state);
+    quotas_.follow(state);
     const Instant start = SteadyClock::now();
     // A broker whose record is missing goes on with the tables that it had.
     if (const NodeState* node = state.findNode(member_.id()); node != nullptr && heeds_tenants_) {
@@ -224,13 +283,14 @@ class QueryCoordinator::Impl {
   }
 
   ClusterMember& member_;
-  MemoryBudget& memory_;
-  Scheduler& scheduler_;
+  QueryResources& resources_;
   const bool heeds_tenants_;
   std::optional<NodeRecord> own_record_;  // Only for reroute().
   ServerMonitor monitor_;
   Freshness freshness_;
   DimensionCache dimensions_;
+  Admission admission_;
+  QueryQuotas quotas_;
   RunningQueries running_;
   std::atomic<bool> shutting_down_ = false;
 
@@ -240,9 +300,9 @@ class QueryCoordinator::Impl {
   RoutingTimes times_;
 };
 
-QueryCoordinator::QueryCoordinator(ClusterMember& member, MemoryBudget& memory,
-                                   Scheduler& scheduler, bool heeds_tenants)
-    : impl_(std::make_unique<Impl>(member, memory, scheduler, heeds_tenants)) {}
+QueryCoordinator::QueryCoordinator(ClusterMember& member, QueryResources& resources,
+                                   bool heeds_tenants)
+    : impl_(std::make_unique<Impl>(member, resources, heeds_tenants)) {}
 
 QueryCoordinator::~QueryCoordinator() = default;
 
@@ -257,6 +317,8 @@ std::shared_ptr<const RoutingSnapshot> QueryCoordinator::routing() const {
 ServerMonitor& QueryCoordinator::monitor() const { return impl_->monitor(); }
 
 RunningQueries& QueryCoordinator::running() const { return impl_->running(); }
+
+const Admission& QueryCoordinator::admission() const { return impl_->admission(); }
 
 RoutingTimes QueryCoordinator::routingTimes() const { return impl_->routingTimes(); }
 

@@ -17,10 +17,12 @@
 
 namespace gamay {
 
+class Admission;
 class ClusterMember;
+class QueryClient;
+class QueryResources;
 class RoutingSnapshot;
 class RunningQueries;
-class Scheduler;
 class ServerMonitor;
 
 struct QueryRequest {
@@ -29,7 +31,8 @@ struct QueryRequest {
   bool multistage_route = false;  // It came to /query, where useMultistageEngine defaults to true.
   // Reads, in place of a hybrid table's rows, those of this half that its time boundary hides.
   std::optional<TableType> hidden_half;
-  uint64_t request_id = 0;  // Under which it is listed while it runs.
+  uint64_t request_id = 0;        // Under which it is listed while it runs.
+  QueryClient* client = nullptr;  // Without one, the result holds all its rows.
 };
 
 struct AppliedBoundary {
@@ -39,7 +42,7 @@ struct AppliedBoundary {
 
 // A Result would not do: a failed query's response still tells what is known of it.
 struct QueryResult {
-  // kUnavailable if some of the table's rows are not being served. On any error there are no rows.
+  // kUnavailable if some of the table's rows are not being served. On any error it holds no rows.
   Status status;
   bool is_for_another_broker = false;  // The error is that the table is another tenant's.
   // With skipUnavailableServers: the rows that were left out and why, and who kept silent.
@@ -49,11 +52,13 @@ struct QueryResult {
   std::vector<std::string> column_names;
   std::vector<Type> column_types;
   std::vector<Batch> batches;  // In the result's order. They own all that they hold.
-  uint64_t row_count = 0;
-  std::unique_ptr<MemoryReservation> memory;  // Charges the batches to the budget.
+  bool has_sent_rows = false;  // The client has taken rows, which come before `batches`.
+  uint64_t row_count = 0;      // With those.
+  std::shared_ptr<MemoryReservation> memory;  // Charges the batches to the budget.
 
   bool multistage = false;  // Whether the response takes the multi-stage engine's fields.
   std::string client_query_id;
+  bool may_omit_rows = false;  // skipUnavailableServers.
   bool wants_cursor = false;
   std::optional<uint64_t> cursor_rows;
   std::vector<std::string> tables_queried;  // Without _OFFLINE or _REALTIME.
@@ -83,8 +88,7 @@ struct RoutingTimes {
 class QueryCoordinator {
  public:
   // With `heeds_tenants`, it answers only for the tables of the tenants in its member's tags.
-  QueryCoordinator(ClusterMember& member, MemoryBudget& memory, Scheduler& scheduler,
-                   bool heeds_tenants = false);
+  QueryCoordinator(ClusterMember& member, QueryResources& resources, bool heeds_tenants = false);
   QueryCoordinator(const QueryCoordinator&) = delete;
   QueryCoordinator& operator=(const QueryCoordinator&) = delete;
   ~QueryCoordinator();
@@ -96,6 +100,7 @@ class QueryCoordinator {
   std::shared_ptr<const RoutingSnapshot> routing() const;
   ServerMonitor& monitor() const;
   RunningQueries& running() const;
+  const Admission& admission() const;
   RoutingTimes routingTimes() const;
 
   // For /health: false until the servers have first loaded, or refused, all that they should serve.

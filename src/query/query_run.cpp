@@ -1,10 +1,10 @@
 #include "query/query_run.h"
 
-#include <condition_variable>
-#include <mutex>
 #include <optional>
 
+#include "cluster/resource_use.h"
 #include "exec/fragment.h"
+#include "query/result_collector.h"
 #include "query/scatter.h"
 
 namespace gamay {
@@ -20,98 +20,27 @@ Profiling profilingFor(sql::ExplainMode explain) {
   return explain == sql::ExplainMode::kPlan ? Profiling::kPlan : Profiling::kRun;
 }
 
-// Takes the result's batches and hears of each fragment's end. The fragments share it, since they
-// may outlive a query that has given up.
-class Collector final : public Exchange {
- public:
-  Collector(MemoryBudget& budget, const PlannedQuery& query)
-      : is_explained_(query.explain != sql::ExplainMode::kNone),
-        memory_(std::make_unique<MemoryReservation>(budget, MemoryUse::kQuery)),
-        profiles_(is_explained_ ? query.plan->fragments.size() : 0) {}
-
-  Flow send(Batch batch, const Waker& /*waker*/) override {
-    if (is_explained_) return Flow::kMore;
-    const std::scoped_lock lock(mutex_);
-    if (!failure_.ok()) return Flow::kEnough;
-    noteFailure(memory_->resize(memory_->bytes() + batch.memoryBytes())
-                    .withContext("the result is too large; give the query a lower LIMIT"));
-    if (!failure_.ok()) return Flow::kEnough;
-    row_count_ += batch.row_count;
-    batches_.push_back(std::move(batch));
-    return Flow::kMore;
-  }
-
-  void expectFragment() {
-    const std::scoped_lock lock(mutex_);
-    ++running_count_;
-  }
-
-  void finishFragment(uint32_t fragment, const Status& status, const ScanCounters& counters) {
-    const std::scoped_lock lock(mutex_);
-    --running_count_;
-    counters_.add(counters);
-    if (is_explained_) profiles_[fragment] = std::exchange(counters_.profile, {});
-    noteFailure(status);
-    changed_.notify_one();
-  }
-
-  void wake() {
-    const std::scoped_lock lock(mutex_);
-    is_woken_ = true;
-    changed_.notify_one();
-  }
-
-  // Empty if the query is still running at `until`, or when woken.
-  std::optional<Status> await(Instant until) {
-    std::unique_lock lock(mutex_);
-    const auto has_ended = [&] { return running_count_ == 0 || !failure_.ok(); };
-    changed_.wait_until(lock, until, [&] { return has_ended() || is_woken_; });
-    is_woken_ = false;
-    return has_ended() ? std::optional(failure_) : std::nullopt;
-  }
-
-  // Only after await() has succeeded.
-  void moveInto(QueryResult& result) {
-    result.batches = std::move(batches_);
-    result.row_count = row_count_;
-    result.memory = std::move(memory_);
-    result.counters = counters_;
-    result.profiles = std::move(profiles_);
-  }
-
- private:
-  void noteFailure(const Status& status) {
-    if (failure_.ok()) failure_ = status;
-  }
-
-  const bool is_explained_;  // Then it keeps profiles, and no rows.
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  size_t running_count_ = 0;
-  bool is_woken_ = false;
-  Status failure_;
-  std::vector<Batch> batches_;
-  uint64_t row_count_ = 0;
-  std::unique_ptr<MemoryReservation> memory_;
-  ScanCounters counters_;
-  std::vector<FragmentProfile> profiles_;
-};
+Status outOfTime() {
+  return {ErrorCode::kTimeout, "the query ran out of time; raise its timeoutMs"};
+}
 
 class Execution {
  public:
   explicit Execution(const QueryRun& run)
       : run_(run),
         plan_(*run.query.plan),
-        collector_(std::make_shared<Collector>(run.memory, run.query)),
-        context_(std::make_shared<QueryContext>()),
+        collector_(
+            std::make_shared<ResultCollector>(run.resources.memory(), run.query, run.client)),
+        context_(run.resources.newContext(
+            {.is_large = run.is_large,
+             .operator_bytes_max = run.query.options.operator_bytes_max,
+             .threads_max = run.query.options.threads_max.value_or(UINT32_MAX)})),
         queues_(plan_.fragments.size()),
         scatters_(plan_.fragments.size()) {
     context_->parameters = run.query.parameters;
     context_->lookups = run.lookups;
-    context_->memory = &run.memory;
     context_->deadline = run.deadline;
     context_->accelerate = run.query.options.accelerate;
-    context_->threads_max = run.query.options.threads_max.value_or(UINT32_MAX);
     context_->profiling = profilingFor(run.query.explain);
   }
 
@@ -153,8 +82,9 @@ class Execution {
     }
     const Instant reduce_start = SteadyClock::now();
     start(0);
-    GAMAY_RETURN_IF_ERROR(await());
+    GAMAY_RETURN_IF_ERROR(await(result));
     collector_->moveInto(result);
+    addResourceUse(*context_, result.counters);
     result.reduce_time =
         std::chrono::floor<std::chrono::milliseconds>(SteadyClock::now() - reduce_start);
     return {};
@@ -168,21 +98,23 @@ class Execution {
     }
   }
 
-  Status await() {
+  Status await(QueryResult& result) {
     while (true) {
       const Instant check = std::min(run_.deadline, SteadyClock::now() + kCheckPeriod);
       if (std::optional<Status> outcome = collector_->await(check)) return *std::move(outcome);
-      if (run_.shutting_down) return {ErrorCode::kCancelled, "the broker is shutting down"};
-      if (run_.cancelled != nullptr && *run_.cancelled) {
-        return {ErrorCode::kCancelled, "the query was cancelled"};
-      }
+      GAMAY_RETURN_IF_ERROR(run_.check());
+      GAMAY_RETURN_IF_ERROR(collector_->deliver(result, [this] { return checkWithDeadline(); }));
       const bool is_late = SteadyClock::now() >= run_.deadline;
       for (const std::shared_ptr<Scatter>& scatter : scatters_) {
         if (!scatter) continue;
         GAMAY_RETURN_IF_ERROR(is_late ? scatter->checkSilence() : scatter->supervise());
       }
-      if (is_late) return {ErrorCode::kTimeout, "the query ran out of time; raise its timeoutMs"};
+      if (is_late) return outOfTime();
     }
+  }
+
+  Status checkWithDeadline() const {
+    return SteadyClock::now() >= run_.deadline ? outOfTime() : run_.check();
   }
 
   FragmentReceiver newReceiver(uint32_t fragment) {
@@ -207,7 +139,7 @@ class Execution {
           finish(std::move(status), {.profile = std::move(stats.profile)});
         }};
     connectInputs(plan_.fragments[fragment].root, job);
-    startFragment(std::move(job), run_.scheduler);
+    startFragment(std::move(job), run_.resources.scheduler());
   }
 
   void connectInputs(const PlanNode& node, FragmentJob& job) const {
@@ -228,7 +160,9 @@ class Execution {
                              .must_reach = run_.stream_wait.extentOf(scan.table().definition().id),
                              .profiling = context_->profiling,
                              .skips_star_trees = run_.query.options.skips_star_trees,
-                             .skips_upsert = run_.query.options.skips_upsert};
+                             .skips_upsert = run_.query.options.skips_upsert,
+                             .operator_bytes_max = run_.query.options.operator_bytes_max,
+                             .is_large = run_.is_large};
     };
     return std::make_shared<Scatter>(
         ScatterJob{.scans = run_.scans[fragment],
@@ -255,6 +189,7 @@ class Execution {
       result.calls_repeated += report.calls_repeated;
     }
     if (has_succeeded) return;
+    collector_->close();
     for (const std::shared_ptr<ExchangeQueue>& queue : queues_) {
       if (queue) queue->close();
     }
@@ -271,7 +206,7 @@ class Execution {
 
   const QueryRun& run_;
   const Plan& plan_;
-  const std::shared_ptr<Collector> collector_;
+  const std::shared_ptr<ResultCollector> collector_;
   const std::shared_ptr<QueryContext> context_;
   std::vector<std::shared_ptr<ExchangeQueue>> queues_;  // By the fragment that sends.
   std::vector<std::shared_ptr<Scatter>> scatters_;      // By fragment, for those that scan.

@@ -1,13 +1,13 @@
 // One attempt at running a plan: its fragments, here and on servers, and the rows they give.
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <functional>
 #include <vector>
 
 #include "planner/planner.h"
 #include "query/coordinator.h"
+#include "query/query_client.h"
 #include "query/server_picker.h"
 #include "query/stream_wait.h"
 
@@ -24,12 +24,12 @@ struct QueryRun {
   Span& silence_max;  // As in ScatterJob. Kept over all the attempts at one query.
   Span timeout;
   Instant deadline;
-  MemoryBudget& memory;
-  Scheduler& scheduler;
-  const std::atomic<bool>& shutting_down;
+  QueryResources& resources;
+  QueryCheck check;
   const StreamWait& stream_wait;
   bool is_retry = false;
-  const std::atomic<bool>* cancelled = nullptr;
+  bool is_large = false;
+  QueryClient* client = nullptr;                // If it takes rows before the query ends.
   std::shared_ptr<const LookupSource> lookups;  // For the fragments on the coordinator.
 };
 

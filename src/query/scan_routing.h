@@ -28,6 +28,8 @@ class TableScan {
   const std::shared_ptr<const Plan>& plan() const { return plan_; }
   uint64_t prunedCount() const { return pruned_count_; }
 
+  // By lot, in rows.
+  const std::vector<uint64_t>& work() const { return pruned_ ? kept_work_ : table_->work(); }
   Demand demandOf(LotId lot) const { return {lot, work()[lot], table_->replicasOf(lot)}; }
   // For each lot in which it has something to read.
   std::vector<Demand> demands() const;
@@ -37,7 +39,6 @@ class TableScan {
   std::vector<const SegmentState*> segmentsOf(std::span<const LotId> lots) const;
 
  private:
-  const std::vector<uint64_t>& work() const { return pruned_ ? kept_work_ : table_->work(); }
   template <typename Visit>
   void forEachSealed(Visit visit) const;
 

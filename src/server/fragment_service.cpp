@@ -1,5 +1,6 @@
 #include "server/fragment_service.h"
 
+#include "cluster/resource_use.h"
 #include "exec/fragment.h"
 
 namespace gamay {
@@ -33,22 +34,26 @@ void count(const ScanStats& stats, size_t sealed_count, ScanCounters& counters) 
 
 FragmentCanceller runPinnedFragment(FragmentRequest request, PinnedRows rows,
                                     std::shared_ptr<const LookupSource> lookups,
-                                    FragmentReceiver receiver, MemoryBudget& memory,
-                                    Scheduler& scheduler) {
-  auto context = std::make_shared<QueryContext>();
+                                    FragmentReceiver receiver, QueryResources& resources) {
+  const Result<std::shared_ptr<QueryContext>> admitted =
+      resources.admit({request.is_large, request.operator_bytes_max, request.threads_max});
+  if (!admitted.ok()) {
+    receiver.on_finished(admitted.status(), {});
+    return {};
+  }
+  const std::shared_ptr<QueryContext>& context = *admitted;
   context->parameters = std::move(request.parameters);
   context->lookups = std::move(lookups);
-  context->memory = &memory;
   context->deadline = request.deadline;
   context->accelerate = request.accelerate;
   context->skips_star_trees = request.skips_star_trees;
-  context->threads_max = request.threads_max;
   context->profiling = request.profiling;
 
   auto on_finished = [finish = std::move(receiver.on_finished), counters = rows.counters,
-                      sealed_count = rows.sealed_count](Status status,
-                                                        const ScanStats& stats) mutable {
+                      sealed_count = rows.sealed_count,
+                      context](Status status, const ScanStats& stats) mutable {
     count(stats, sealed_count, counters);
+    addResourceUse(*context, counters);
     finish(std::move(status), counters);
   };
   startFragment({.plan = std::move(request.plan),
@@ -57,8 +62,11 @@ FragmentCanceller runPinnedFragment(FragmentRequest request, PinnedRows rows,
                  .segments = std::move(rows.segments),
                  .output = std::move(receiver.output),
                  .on_finished = std::move(on_finished)},
-                scheduler);
-  return [context = std::move(context)] { context->cancelled = true; };
+                resources.scheduler());
+  // A canceller may be kept long after the query has ended.
+  return [weak = std::weak_ptr(context)] {
+    if (const std::shared_ptr<QueryContext> running = weak.lock()) running->cancelled = true;
+  };
 }
 
 }  // namespace gamay

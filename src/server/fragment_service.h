@@ -2,8 +2,7 @@
 #pragma once
 
 #include "cluster/rpc.h"
-#include "common/memory_budget.h"
-#include "exec/scheduler.h"
+#include "exec/query_resources.h"
 #include "server/served_table.h"
 
 namespace gamay {
@@ -12,7 +11,6 @@ class LookupSource;
 
 FragmentCanceller runPinnedFragment(FragmentRequest request, PinnedRows rows,
                                     std::shared_ptr<const LookupSource> lookups,
-                                    FragmentReceiver receiver, MemoryBudget& memory,
-                                    Scheduler& scheduler);
+                                    FragmentReceiver receiver, QueryResources& resources);
 
 }  // namespace gamay

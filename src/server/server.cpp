@@ -21,7 +21,7 @@ constexpr std::chrono::seconds kIngestWaitMax(30);
 }  // namespace
 
 Server::Server(const ServerEnvironment& environment)
-    : scheduler_(environment.scheduler),
+    : queries_(environment.queries),
       cache_(environment.files, environment.segments_folder, environment.deep_store),
       keys_(environment.files, environment.keys_folder, environment.memory),
       loader_(environment.member, cache_, environment.deep_store, [this] { reconciler_.wake(); }),
@@ -203,7 +203,7 @@ FragmentCanceller Server::runFragment(FragmentRequest request, FragmentReceiver 
     return {};
   }
   return runPinnedFragment(std::move(request), *std::move(rows), *lookups, std::move(receiver),
-                           context_.memory, scheduler_);
+                           queries_);
 }
 
 Result<IngestReply> Server::ingest(const IngestRequest& request) {

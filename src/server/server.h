@@ -16,7 +16,7 @@
 #include "cluster/member.h"
 #include "cluster/rpc.h"
 #include "common/clock.h"
-#include "exec/scheduler.h"
+#include "exec/query_resources.h"
 #include "server/key_folders.h"
 #include "server/sealer.h"
 #include "server/segment_cache.h"
@@ -35,7 +35,7 @@ struct ServerEnvironment {
   Path keys_folder;
   LocalLog* local_log;  // nullptr where local streams are not offered.
   MemoryBudget& memory;
-  Scheduler& scheduler;
+  QueryResources& queries;
   const Clock& clock;
 };
 
@@ -74,7 +74,7 @@ class Server final : public ServerService {
   std::vector<std::shared_ptr<TableHost>> hosts() const;
   std::shared_ptr<PartitionConsumer> findLocalConsumer(TableId table) const;
 
-  Scheduler& scheduler_;
+  QueryResources& queries_;
   std::atomic<bool> stopping_ = false;
   SegmentCache cache_;
   KeyFolders keys_;

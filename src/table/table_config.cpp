@@ -7,6 +7,7 @@
 #include "table/index_syntax.h"
 #include "table/ingestion_config.h"
 #include "table/placement_config.h"
+#include "table/quota_config.h"
 #include "table/required_column.h"
 #include "table/star_tree_config.h"
 #include "table/stream_config_parser.h"
@@ -36,7 +37,6 @@ constexpr std::string_view kLoadedByJobs = "loads are started and named by inges
 
 constexpr auto kIgnoredKeys = std::to_array<KeyNote>({
     {"", "instancePartitionsMap", "a table cannot share another's replica groups"},
-    {"", "quota", "quotas are not enforced"},
     {"", "tunerConfigs", kJvmTuning},
     {"dimensionTableConfig", "disablePreload", "a dimension table is loaded when LOOKUP needs it"},
     {"segmentsConfig", "timeType", "the schema gives the time column's unit"},
@@ -197,6 +197,7 @@ TableConfig readTableConfig(ConfigDocument& document, IndexSyntaxes indexes,
     }
   });
   if (!is_stored) failIfError(timeout);
+  readQuotaConfig(root, config, is_stored);  // Only checks it: see quotaOf().
   readPlacementConfig(root, config, is_stored);
   const Status tasks = catchFailure([&] { readTaskSettings(root, config); });
   if (!is_stored) failIfError(tasks);

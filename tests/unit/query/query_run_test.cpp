@@ -7,7 +7,7 @@
 #include <random>
 #include <thread>
 
-#include "exec/scheduler.h"
+#include "exec/query_resources.h"
 #include "unit/query/routing_testing.h"
 
 namespace gamay {
@@ -43,9 +43,8 @@ class QueryRunTest : public testing::Test {
                        silence_max,
                        timeout,
                        std::chrono::steady_clock::now() + timeout,
-                       memory_,
-                       scheduler_,
-                       shutting_down_,
+                       queries_,
+                       [this] { return check_; },
                        stream_wait_,
                        is_retry_};
     result_ = {};
@@ -87,12 +86,12 @@ class QueryRunTest : public testing::Test {
   FakeServer& a_ = peers_.a;
   FakeServer& b_ = peers_.b;
   FakeServer& c_ = peers_.c;
-  Scheduler scheduler_{1};
+  QueryResources queries_{memory_, {.thread_count = 1}};
   ServerMonitor monitor_{peers_, {.before_ping = 1ms, .for_ping = 5ms, .before_slow = 1ms}};
   StreamWait stream_wait_{monitor_};
   TableState table_ = emptyTable("t", TableType::kOffline);
   SharedByName<NodeState> nodes_;
-  std::atomic<bool> shutting_down_ = false;
+  Status check_;
   bool is_route_outdated_ = false;
   bool is_retry_ = false;
   bool is_hopeless_ = false;
@@ -413,7 +412,7 @@ TEST_F(QueryRunTest, AnAnswerHasEachRowOnceWhateverServersDoOnTheirOwnThreads) {
 TEST_F(QueryRunTest, ShuttingDownCancelsAWaitingQuery) {
   add(1, {"A"});
   a_.on_call = hold;
-  shutting_down_ = true;
+  check_ = {ErrorCode::kCancelled, "the broker is shutting down"};
   EXPECT_EQ(run().code(), ErrorCode::kCancelled);
   EXPECT_TRUE(a_.calls.at(0)->is_cancelled);
 }

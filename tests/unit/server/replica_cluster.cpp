@@ -251,6 +251,7 @@ struct Machine {
   LineLog log;
   ManualClock clock{kStart};
   MemoryBudget memory{kMemoryBytes};
+  QueryResources queries{memory, {.thread_count = 2}};
   std::unique_ptr<ClusterMember> member;
 };
 
@@ -271,7 +272,7 @@ struct ReplicaCluster::Parts {
   ControllerDoor door;
   ServerLinks links;
   std::map<InstanceId, Machine> machines;
-  Scheduler scheduler{2};
+  QueryResources queries{memory, {.thread_count = 2}};
 
   NodePeers controller_peers{door, links, "Controller"};
   std::unique_ptr<ClusterMember> controller_member;
@@ -291,8 +292,7 @@ ReplicaCluster::ReplicaCluster(const std::vector<InstanceId>& replicas, int64_t 
   }
   restartController();
   for (const InstanceId& id : replicas) start(id);
-  parts.coordinator =
-      std::make_unique<QueryCoordinator>(*parts.broker_member, parts.memory, parts.scheduler);
+  parts.coordinator = std::make_unique<QueryCoordinator>(*parts.broker_member, parts.queries);
   createTable(replicas, segment_rows, table_keys);
 }
 
@@ -347,7 +347,7 @@ void ReplicaCluster::start(const InstanceId& server) {
   machine.member = parts_->join(server, Role::kServer, machine.peers);
   parts_->links.at(server).server.replace(std::make_unique<Server>(ServerEnvironment{
       *machine.member, parts_->deep_store, parts_->files, Path("/") / server,
-      Path("/keys") / server, &machine.log, machine.memory, parts_->scheduler, machine.clock}));
+      Path("/keys") / server, &machine.log, machine.memory, machine.queries, machine.clock}));
 }
 
 void ReplicaCluster::kill(const InstanceId& server) {

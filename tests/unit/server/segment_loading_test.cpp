@@ -113,7 +113,7 @@ class SegmentLoadingTest : public testing::Test {
     machine.member = join(id, Role::kServer);
     machine.server = std::make_unique<Server>(
         ServerEnvironment{*machine.member, deep_store_, machine.disk, "/cache", "/keys", nullptr,
-                          memory_, scheduler_, clock_});
+                          memory_, queries_, clock_});
     peers_.add(id, *machine.server);
   }
   void stop(const InstanceId& id) {
@@ -166,7 +166,7 @@ class SegmentLoadingTest : public testing::Test {
   FaultyDeepStore deep_store_;
   LocalPeers peers_{false};
   MemoryBudget memory_{size_t{1} << 30};
-  Scheduler scheduler_{1};
+  QueryResources queries_{memory_, {.thread_count = 1}};
   SystemClock clock_;
   std::unique_ptr<ClusterMember> admin_ = join("Admin", Role::kController);
   std::map<InstanceId, Machine> machines_;

@@ -143,15 +143,16 @@ struct TestCluster::Process {
         log(valueOrFail(LocalLog::open(cluster.files_, kLocalLog))),
         deep_store(cluster.files_, cluster.fail_uploads_),
         peers(cluster.options_.serialize_rpc),
+        queries(cluster.memory_, {.thread_count = 2}),
         controller(valueOrFail(
             Controller::start({*controller_member, deep_store, cluster.memory_, cluster.clock_}))),
         intercepted(cluster, *controller),
-        coordinator(*broker_member, cluster.memory_, scheduler) {
+        coordinator(*broker_member, queries) {
     peers.add(controller_member->id(), intercepted);
     peers.add(broker_member->id(), broker);
-    server = std::make_unique<Server>(
-        ServerEnvironment{*server_member, deep_store, cluster.files_, kServerSegments, kServerKeys,
-                          log.get(), cluster.memory_, scheduler, cluster.clock_});
+    server = std::make_unique<Server>(ServerEnvironment{*server_member, deep_store, cluster.files_,
+                                                        kServerSegments, kServerKeys, log.get(),
+                                                        cluster.memory_, queries, cluster.clock_});
     peers.add(server_member->id(), *server);
   }
   ~Process() {
@@ -167,7 +168,7 @@ struct TestCluster::Process {
   std::unique_ptr<LocalLog> log;
   FailingDeepStore deep_store;
   LocalPeers peers;
-  Scheduler scheduler{2};
+  QueryResources queries;
   std::unique_ptr<ClusterMember> server_member = join("Server_test", Role::kServer);
   std::unique_ptr<ClusterMember> controller_member = join("Controller_test", Role::kController);
   std::unique_ptr<ClusterMember> broker_member = join("Broker_test", Role::kBroker);
