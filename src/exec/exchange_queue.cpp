@@ -31,6 +31,7 @@ Flow ExchangeQueue::send(Batch batch, const Waker& waker) {
   const std::scoped_lock lock(mutex_);
   if (closed_ || !failure_.ok()) return Flow::kEnough;
   queued_bytes_ += sizeof(Batch) + batch.memoryBytes();
+  queued_rows_ += batch.row_count;
   batches_.push_back(std::move(batch));
   woken.take(blocked_receivers_);
   if (queued_bytes_ < capacity_bytes_) return Flow::kMore;
@@ -59,6 +60,7 @@ Result<ExchangeQueue::Received> ExchangeQueue::receive(const Waker& waker) {
   }
   Received received{.batch = std::move(batches_.front())};
   batches_.pop_front();
+  queued_rows_ -= received.batch->row_count;
   queued_bytes_ -= sizeof(Batch) + received.batch->memoryBytes();
   if (queued_bytes_ <= capacity_bytes_ / 2) woken.take(blocked_senders_);
   return received;
@@ -70,6 +72,7 @@ void ExchangeQueue::close() {
   closed_ = true;
   batches_.clear();
   queued_bytes_ = 0;
+  queued_rows_ = 0;
   woken.take(blocked_senders_);
   woken.take(blocked_receivers_);
 }

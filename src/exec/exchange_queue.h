@@ -1,6 +1,7 @@
 // The receiving end of an exchange: a bounded queue with many senders. Safe from any thread.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -28,6 +29,8 @@ class ExchangeQueue final : public Exchange {
   };
   Result<Received> receive(const Waker& waker);
 
+  size_t queuedRows() const { return queued_rows_.load(std::memory_order_relaxed); }
+
   // Drops what is queued and tells senders kEnough. The fragment that receives does this when it
   // ends, for whatever reason.
   void close();
@@ -36,6 +39,7 @@ class ExchangeQueue final : public Exchange {
   std::mutex mutex_;
   std::deque<Batch> batches_;
   size_t queued_bytes_ = 0;
+  std::atomic<size_t> queued_rows_ = 0;
   size_t open_senders_;
   const size_t capacity_bytes_;
   Status failure_;

@@ -1,9 +1,10 @@
-// A fragment that scans runs on many servers, so none of its operators expects to see every row.
-// For that same reason it can run as one pipeline for each thread, and they share only the scan.
+// A fragment's pipelines run one after another. Each starts on one thread, and calls in others once
+// there proves to be enough work.
 #include "exec/fragment.h"
 
+#include "exec/kept_rows.h"
 #include "exec/pipeline.h"
-#include "exec/scan/scan.h"
+#include "exec/pipeline_plan.h"
 
 namespace gamay {
 namespace {
@@ -14,109 +15,93 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kSlice{5};
 // Work that ends sooner than this would not repay waking another thread.
 constexpr std::chrono::microseconds kAloneFor{40};
-// A scan of star-trees has little left to share, however many morsels that is.
-constexpr std::chrono::microseconds kAloneOnTreesFor{400};
-
-const ScanNode* scanOf(const PlanNode& node) {
-  return node.inputs.empty() ? std::get_if<ScanNode>(&node.operation) : scanOf(node.inputs.front());
-}
-
-// The partial aggregation that reads the scan's own output, if there is one.
-const AggregateNode* aggregationOverScan(const PlanNode& node) {
-  if (node.inputs.empty()) return nullptr;
-  if (!node.inputs.front().inputs.empty()) return aggregationOverScan(node.inputs.front());
-  const auto* aggregation = std::get_if<AggregateNode>(&node.operation);
-  return aggregation != nullptr && aggregation->step == AggregateStep::kPartial ? aggregation
-                                                                                : nullptr;
-}
-
-size_t unnestCount(const PlanNode& node) {
-  const size_t below = node.inputs.empty() ? 0 : unnestCount(node.inputs.front());
-  return below + (std::holds_alternative<UnnestNode>(node.operation) ? 1 : 0);
-}
 
 // Lives for as long as a queued task or a waker refers to it.
 class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
  public:
   FragmentRun(FragmentJob job, Scheduler& scheduler)
       : job_(std::move(job)),
+        context_(job_.context),
         scheduler_(scheduler),
-        drivers_(std::clamp<size_t>(job_.context->threads_max, 1, scheduler.threadCount())) {}
+        drivers_(std::clamp<size_t>(context_->threads_max, 1, scheduler.threadCount())) {}
 
   void start() {
     drivers_[0].state = State::kRunning;
-    const PlanNode& root = job_.plan->fragments[job_.fragment].root;
-    const Status prepared = catchFailure([&] {
-      if (const ScanNode* node = scanOf(root)) {
-        scan_.emplace(*node, aggregationOverScan(root), job_.segments, *job_.context);
-        if (job_.context->accelerate) scan_bounds_ = scan_->outputBounds();
-      }
-    });
-    may_add_drivers_ = scan_ && drivers_.size() > 1;
-    if (!prepared.ok()) {
-      finishDriver(0, prepared);
-    } else if (unnestCount(root) > 1) {
-      // One step of it can take any time, and the caller cannot cancel until this returns.
-      post(0);
-    } else {
+    const Status prepared = catchFailure([&] { plan_.emplace(job_); });
+    if (prepared.ok()) {
       run(0);
+    } else {
+      finish(prepared);
     }
   }
+
+  void stop() { fail({ErrorCode::kCancelled, "the query was cancelled"}); }
 
  private:
   enum class State : uint8_t { kIdle, kQueuedToStart, kRunning, kWokenWhileRunning, kBlocked };
 
-  // Runs one pipeline.
+  // Runs one copy of the present pipeline.
   struct Driver {
     State state = State::kIdle;
     std::unique_ptr<Pipeline> pipeline;
   };
 
+  // The thread that ends one pipeline starts the next, within the same slice.
   void run(size_t driver) {
-    const Result<Flow> flow = catchFailure([&] { return runSlice(driver); });
-    if (!flow.ok() || *flow == Flow::kEnough) {
-      finishDriver(driver, flow.status());
-    } else if (*flow == Flow::kMore || !block(driver)) {
-      post(driver);
+    const auto slice_start = SteadyClock::now();
+    for (auto counted_until = slice_start;; driver = 0) {
+      const Result<Flow> flow = catchFailure([&] { return runSlice(driver, slice_start); });
+      if (!flow.ok()) fail(flow.status());
+      const auto now = SteadyClock::now();
+      context_->work_nanoseconds += (now - std::exchange(counted_until, now)).count();
+      if (flow.ok() && *flow != Flow::kEnough) {
+        if (*flow == Flow::kMore || !block(driver)) post(driver);
+        return;
+      }
+      if (!finishDriver(driver) || !startNextPipeline()) return;
     }
   }
 
   void post(size_t driver) {
-    scheduler_.post([self = shared_from_this(), driver] { self->run(driver); });
+    scheduler_.post(*context_, [self = shared_from_this(), driver] { self->run(driver); });
   }
 
-  Flow runSlice(size_t driver) {
-    const auto start = SteadyClock::now();
+  Flow runSlice(size_t driver, SteadyClock::time_point start) {
     std::unique_ptr<Pipeline>& pipeline = drivers_[driver].pipeline;
     if (!pipeline) {
       pipeline =
-          std::make_unique<Pipeline>(job_, scan_ ? &*scan_ : nullptr, scan_bounds_,
+          std::make_unique<Pipeline>(plan_->pipelines()[present_], context_->profiling,
                                      [self = shared_from_this(), driver] { self->wake(driver); });
     }
-    for (auto now = start; now - start < kSlice; now = SteadyClock::now()) {
+    auto now = SteadyClock::now();
+    do {
       if (failed_.load(std::memory_order_relaxed)) return Flow::kEnough;
-      job_.context->failIfStopped(now);
-      if (driver == 0 && may_add_drivers_ && !pipeline->sourceIsDone() &&
-          now - start >= (scan_->mayReadOnlyTrees() ? kAloneOnTreesFor : kAloneFor)) {
+      context_->failIfStopped(now);
+      if (driver == 0 && is_alone_ && now - start >= kAloneFor && !pipeline->sourceIsDone()) {
         addDrivers();
       }
       if (const Flow flow = pipeline->step(); flow != Flow::kMore) return flow;
-    }
+      now = SteadyClock::now();
+    } while (now - start < kSlice);
     return Flow::kMore;
   }
 
   void addDrivers() {
-    may_add_drivers_ = false;
-    const size_t count = std::min(drivers_.size(), scan_->morselsLeft());
+    const PipelineSpec& spec = plan_->pipelines()[present_];
+    if (spec.is_serial || drivers_.size() == 1) return;
+    const size_t count = std::min(drivers_.size(), spec.supply->partsLeft());
     for (size_t driver = 1; driver < count; ++driver) {
       {
         const std::scoped_lock lock(mutex_);
+        if (drivers_[driver].state != State::kIdle) continue;
         drivers_[driver].state = State::kQueuedToStart;
       }
-      scheduler_.post([self = shared_from_this(), driver] {
+      scheduler_.post(*context_, [self = shared_from_this(), driver] {
         if (self->claim(driver)) self->run(driver);
       });
     }
+    // A supply that is still being filled may have work for more of them later.
+    is_alone_ = count <= 1;
   }
 
   bool claim(size_t driver) {
@@ -149,41 +134,68 @@ class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
     }
   }
 
-  void finishDriver(size_t driver, const Status& status) {
+  void fail(const Status& status) {
+    const std::scoped_lock lock(mutex_);
+    if (!failed_.exchange(true)) failure_ = status;
+    for (size_t driver = 0; driver < drivers_.size(); ++driver) wakeLocked(driver);
+  }
+
+  // True for the pipeline's last.
+  bool finishDriver(size_t driver) {
     std::unique_ptr<Pipeline>& pipeline = drivers_[driver].pipeline;
     const FragmentProfile profile = pipeline ? pipeline->profile() : FragmentProfile();
     pipeline.reset();
-    {
-      const std::scoped_lock lock(mutex_);
-      profile_.add(profile);
-      drivers_[driver].state = State::kIdle;
-      if (!status.ok() && !failed_.exchange(true)) failure_ = status;
-      bool others_run = false;
-      for (size_t other = 0; other < drivers_.size(); ++other) {
-        // A driver ends only when no more rows are left or wanted, so none need start after it.
-        if (drivers_[other].state == State::kQueuedToStart) drivers_[other].state = State::kIdle;
-        if (failed_) wakeLocked(other);
-        others_run |= drivers_[other].state != State::kIdle;
-      }
-      if (others_run) return;
+    const std::scoped_lock lock(mutex_);
+    profile_.add(profile);
+    drivers_[driver].state = State::kIdle;
+    bool others_run = false;
+    for (Driver& other : drivers_) {
+      // A driver ends only when no more rows are left or wanted, so none need start after it.
+      if (other.state == State::kQueuedToStart) other.state = State::kIdle;
+      others_run |= other.state != State::kIdle;
     }
-    finish();
+    return !others_run;
   }
 
-  void finish() {
-    ScanStats stats = scan_ ? scan_->stats() : ScanStats();
+  // False if the fragment has finished instead.
+  bool startNextPipeline() {
+    if (!failed_) {
+      const Status ended = catchFailure([&] { plan_->finishPipeline(present_); });
+      if (!ended.ok()) fail(ended);
+    }
+    std::unique_lock lock(mutex_);
+    if (!failed_ && ++present_ < plan_->pipelines().size()) {
+      is_alone_ = true;
+      drivers_[0].state = State::kRunning;
+      return true;
+    }
+    const Status outcome = failure_;
+    lock.unlock();
+    finish(outcome);
+    return false;
+  }
+
+  void finish(const Status& outcome) {
+    FragmentStats stats = plan_ ? plan_->stats() : FragmentStats();
     stats.profile.add(profile_);
-    scan_.reset();
-    const FragmentJob job = std::move(job_);
-    for (const auto& [fragment, input] : job.inputs) input->close();
-    job.on_finished(failure_, std::move(stats));
+    plan_.reset();
+    FragmentJob job = std::move(job_);
+    for (const auto& [fragment, queues] : job.inputs) {
+      for (const std::shared_ptr<ExchangeQueue>& queue : queues) queue->close();
+    }
+    if (const auto own = job.kept.find(job.fragment); own != job.kept.end()) {
+      own->second->finish(outcome);
+    }
+    job.kept.clear();
+    job.on_finished(outcome, std::move(stats));
   }
 
   FragmentJob job_;
+  const std::shared_ptr<QueryContext> context_;
   Scheduler& scheduler_;
-  std::optional<Scan> scan_;
-  std::vector<std::optional<IntegerRange>> scan_bounds_;
-  bool may_add_drivers_ = false;  // For the first driver alone.
+  std::optional<PipelinePlan> plan_;
+  size_t present_ = 0;    // Among the pipelines. It changes only while no driver runs.
+  bool is_alone_ = true;  // For the first driver.
 
   std::mutex mutex_;  // Guards the drivers' states, `failure_` and `profile_`.
   std::vector<Driver> drivers_;
@@ -194,8 +206,12 @@ class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
 
 }  // namespace
 
-void startFragment(FragmentJob job, Scheduler& scheduler) {
-  std::make_shared<FragmentRun>(std::move(job), scheduler)->start();
+std::function<void()> startFragment(FragmentJob job, Scheduler& scheduler) {
+  const auto run = std::make_shared<FragmentRun>(std::move(job), scheduler);
+  run->start();
+  return [weak = std::weak_ptr(run)] {
+    if (const std::shared_ptr<FragmentRun> alive = weak.lock()) alive->stop();
+  };
 }
 
 }  // namespace gamay

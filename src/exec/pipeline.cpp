@@ -1,101 +1,75 @@
 #include "exec/pipeline.h"
 
-#include "common/check.h"
-#include "exec/operators/aggregation.h"
-#include "exec/operators/exchange_ends.h"
-#include "exec/operators/gapfill.h"
-#include "exec/operators/meter.h"
-#include "exec/operators/row_operators.h"
-#include "exec/operators/sort.h"
-#include "exec/scan/scan.h"
-
 namespace gamay {
 namespace {
 
-class SingleRow final : public Source {
+class Discard final : public Operator {
  public:
-  Flow produce(Operator& next) override {
-    if (std::exchange(produced_, true)) return Flow::kEnough;
-    return next.push({.rows = Selection::first(1)});
-  }
-
- private:
-  bool produced_ = false;
+  Flow push(const BatchView& /*input*/) override { return Flow::kMore; }
+  Flow drain() override { return Flow::kEnough; }
 };
-
-// Unnesting only adds a column, so the scan's keep their places.
-bool keepsScanColumns(const PlanNode& node) {
-  return std::holds_alternative<ScanNode>(node.operation) ||
-         (std::holds_alternative<UnnestNode>(node.operation) && keepsScanColumns(node.inputs[0]));
-}
-
-std::unique_ptr<Operator> makeOperator(const PlanNode& node, ColumnBounds scan_bounds,
-                                       const QueryContext& context, Operator& next) {
-  const auto& operation = node.operation;
-  if (const auto* filter = std::get_if<FilterNode>(&operation))
-    return makeFilter(*filter, context, next);
-  if (const auto* project = std::get_if<ProjectNode>(&operation))
-    return makeProject(*project, context, next);
-  if (const auto* unnest = std::get_if<UnnestNode>(&operation))
-    return makeUnnest(*unnest, context, next);
-  if (const auto* limit = std::get_if<LimitNode>(&operation)) return makeLimit(*limit, next);
-  if (const auto* sort = std::get_if<SortNode>(&operation))
-    return makeSort(*sort, node.output_types, context, next);
-  if (const auto* gapfill = std::get_if<GapfillNode>(&operation))
-    return makeGapfill(*gapfill, node.inputs[0].output_types, context, next);
-  return makeAggregation(
-      std::get<AggregateNode>(operation), node.inputs[0].output_types.size(), node.output_types,
-      keepsScanColumns(node.inputs[0]) ? scan_bounds : ColumnBounds(), context, next);
-}
 
 }  // namespace
 
-Pipeline::Pipeline(const FragmentJob& job, Scan* scan, ColumnBounds scan_bounds, Waker waker)
-    : waker_(std::move(waker)), profiling_(job.context->profiling) {
-  const PlanNode* node = &job.plan->fragments[job.fragment].root;
-  add(makeSend(*job.output, node->output_types, waker_));
-  for (; !node->inputs.empty(); node = &node->inputs.front()) {
-    // No row will come, and nothing is to be computed from their absence.
-    if (profiling_ == Profiling::kPlan) continue;
-    add(makeOperator(*node, scan_bounds, *job.context, *operators_.back()));
+Pipeline::Pipeline(const PipelineSpec& spec, Profiling profiling, Waker waker)
+    : waker_(std::move(waker)),
+      is_measured_(profiling == Profiling::kRun),
+      source_node_(spec.source_node),
+      source_(spec.supply->makeSource(waker_)) {
+  operators_.push_back(spec.make_sink ? spec.make_sink(waker_) : std::make_unique<Discard>());
+  meterLast(spec.sink_node);
+  for (size_t i = spec.stages.size(); i-- > 0;) {
+    const PipelineSpec::Stage& stage = spec.stages[i];
+    if (stage.make) operators_.push_back(stage.make(*operators_.back()));
+    meterLast(stage.node);
   }
-  if (scan != nullptr) {
-    source_ = scan->makeSource();
-  } else if (const auto* receive = std::get_if<ReceiveNode>(&node->operation)) {
-    source_ = makeReceive(*job.inputs.at(receive->fragment), waker_);
-  } else {
-    GAMAY_CHECK(std::holds_alternative<SingleRowNode>(node->operation));
-    if (profiling_ != Profiling::kPlan) source_ = std::make_unique<SingleRow>();
-  }
+  wanted_count_ = operators_.size();
 }
 
-void Pipeline::add(std::unique_ptr<Operator> consumer) {
-  operators_.push_back(std::move(consumer));
-  if (profiling_ != Profiling::kRun) return;
-  auto meter = std::make_unique<Meter>(*operators_.back());
-  meters_.push_back(meter.get());
+void Pipeline::meterLast(uint32_t node) {
+  if (!is_measured_) return;
+  auto meter = std::make_unique<Meter>(*operators_.back(), stopwatch_);
+  meters_.push_back({meter.get(), node});
   operators_.push_back(std::move(meter));
 }
 
 FragmentProfile Pipeline::profile() const {
   FragmentProfile profile;
+  OperatorProfile unlisted;
+  const auto of = [&](uint32_t node) -> OperatorProfile& {
+    if (node == PipelineSpec::kNoNode) return unlisted;
+    if (node >= profile.operators.size()) profile.operators.resize(node + 1);
+    return profile.operators[node];
+  };
   for (size_t i = 0; i < meters_.size(); ++i) {
-    const auto time = i + 1 < meters_.size() ? meters_[i + 1]->time() : time_;
-    profile.operators.push_back({meters_[i]->rowsIn(), (time - meters_[i]->time()).count()});
+    const auto [meter, node] = meters_[i];
+    of(i + 1 < meters_.size() ? meters_[i + 1].node : source_node_).rows_out += meter->rowsIn();
+    of(node).nanoseconds += meter->time().count();
   }
+  if (is_measured_) of(source_node_).nanoseconds += source_time_.count();
   return profile;
 }
 
 Flow Pipeline::step() {
-  return meters_.empty() ? advance() : Meter::timed(time_, [&] { return advance(); });
+  // Downstream first, since an operator's input lasts only until the one that feeds it runs again.
+  for (size_t i = 0; i < wanted_count_; ++i) {
+    if (!operators_[i]->hasMore()) continue;
+    const Flow flow = operators_[is_measured_ ? i + 1 : i]->resume();
+    if (flow != Flow::kEnough) return flow;
+    wanted_count_ = i;
+    source_is_done_ = true;
+    return Flow::kMore;
+  }
+  if (source_is_done_) return operators_.back()->drain();
+  const Flow flow = produce();
+  if (flow != Flow::kEnough) return flow;
+  source_is_done_ = true;
+  return Flow::kMore;
 }
 
-Flow Pipeline::advance() {
-  if (sourceIsDone()) return operators_.back()->drain();
-  const Flow flow = source_->produce(*operators_.back());
-  if (flow != Flow::kEnough) return flow;
-  source_.reset();
-  return Flow::kMore;
+Flow Pipeline::produce() {
+  const auto work = [&] { return source_->produce(*operators_.back()); };
+  return is_measured_ ? stopwatch_.addOwnTime(source_time_, work) : work();
 }
 
 }  // namespace gamay

@@ -5,7 +5,9 @@
 namespace gamay {
 
 void FragmentProfile::add(const FilterProfile& filter) {
-  const auto same = std::ranges::find(filters, filter.steps, &FilterProfile::steps);
+  const auto same = std::ranges::find_if(filters, [&](const FilterProfile& other) {
+    return other.scan == filter.scan && other.steps == filter.steps;
+  });
   if (same == filters.end()) {
     filters.push_back(filter);
   } else {

@@ -130,21 +130,21 @@ class Execution {
 
   void startHere(uint32_t fragment) {
     FragmentReceiver receiver = newReceiver(fragment);
-    FragmentJob job{
-        .plan = run_.query.plan,
-        .fragment = fragment,
-        .context = context_,
-        .output = std::move(receiver.output),
-        .on_finished = [finish = std::move(receiver.on_finished)](Status status, ScanStats stats) {
-          finish(std::move(status), {.profile = std::move(stats.profile)});
-        }};
+    FragmentJob job{.plan = run_.query.plan,
+                    .fragment = fragment,
+                    .context = context_,
+                    .outputs = {std::move(receiver.output)},
+                    .on_finished = [finish = std::move(receiver.on_finished)](Status status,
+                                                                              FragmentStats stats) {
+                      finish(std::move(status), {.profile = std::move(stats.profile)});
+                    }};
     connectInputs(plan_.fragments[fragment].root, job);
     startFragment(std::move(job), run_.resources.scheduler());
   }
 
   void connectInputs(const PlanNode& node, FragmentJob& job) const {
     if (const auto* receive = std::get_if<ReceiveNode>(&node.operation)) {
-      job.inputs.emplace(receive->fragment, queues_[receive->fragment]);
+      job.inputs[receive->fragment] = {queues_[receive->fragment]};
     }
     for (const PlanNode& input : node.inputs) connectInputs(input, job);
   }

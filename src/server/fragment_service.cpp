@@ -8,7 +8,6 @@ namespace {
 
 void count(const ScanStats& stats, size_t sealed_count, ScanCounters& counters) {
   using Outcome = ScanStats::Outcome;
-  counters.profile = stats.profile;
   counters.total_docs = stats.rows_total;
   counters.docs_scanned = stats.rows_matched;
   counters.entries_scanned_in_filter = stats.values_read_in_filter;
@@ -51,21 +50,25 @@ FragmentCanceller runPinnedFragment(FragmentRequest request, PinnedRows rows,
 
   auto on_finished = [finish = std::move(receiver.on_finished), counters = rows.counters,
                       sealed_count = rows.sealed_count,
-                      context](Status status, const ScanStats& stats) mutable {
-    count(stats, sealed_count, counters);
+                      context](Status status, FragmentStats stats) mutable {
+    for (const auto& [id, scan] : stats.scans) count(scan, sealed_count, counters);
+    counters.profile = std::move(stats.profile);
     addResourceUse(*context, counters);
     finish(std::move(status), counters);
   };
-  startFragment({.plan = std::move(request.plan),
-                 .fragment = request.fragment,
-                 .context = context,
-                 .segments = std::move(rows.segments),
-                 .output = std::move(receiver.output),
-                 .on_finished = std::move(on_finished)},
-                resources.scheduler());
+  const PlanNode* leaf = &request.plan->fragments[request.fragment].root;
+  while (!leaf->inputs.empty()) leaf = &leaf->inputs.front();
+  FragmentJob job{.plan = request.plan,
+                  .fragment = request.fragment,
+                  .context = context,
+                  .outputs = {std::move(receiver.output)},
+                  .on_finished = std::move(on_finished)};
+  job.segments[std::get<ScanNode>(leaf->operation).id] = std::move(rows.segments);
   // A canceller may be kept long after the query has ended.
-  return [weak = std::weak_ptr(context)] {
+  return [stop = startFragment(std::move(job), resources.scheduler()),
+          weak = std::weak_ptr(context)] {
     if (const std::shared_ptr<QueryContext> running = weak.lock()) running->cancelled = true;
+    stop();
   };
 }
 

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "cluster/segment_summary.h"
+#include "planner/plan.h"
 #include "planner/virtual_columns.h"
 
 namespace gamay {

@@ -8,6 +8,8 @@
 
 namespace gamay {
 
+struct PlanNode;
+
 bool readsVirtualColumns(const PlanNode& node);
 
 void addVirtualColumns(PinnedRows& rows, const std::shared_ptr<const TableDefinition>& table);

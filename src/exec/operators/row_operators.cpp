@@ -63,81 +63,19 @@ class Project final : public RowOperator {
   std::vector<std::unique_ptr<Evaluator>> columns_;
 };
 
-class Unnest final : public RowOperator {
- public:
-  Unnest(const UnnestNode& node, const QueryContext& context, Operator& next)
-      : RowOperator(next),
-        context_(context),
-        array_(makeReservingEvaluator(node.arrays.front(), context)) {}
-
-  Flow push(const BatchView& input) override {
-    const Vector& arrays = array_->evaluate(input);
-    Flow flow = Flow::kMore;
-    for (size_t i = 0; i < input.rows.size && flow != Flow::kEnough; ++i) {
-      if (arrays.isNull(i)) {
-        null_array_rows_.push(input.rows[i]);
-        continue;
-      }
-      for (uint32_t element = arrays.offsets()[i]; element < arrays.offsets()[i + 1]; ++element) {
-        parent_rows_.push(input.rows[i]);
-        element_rows_.push(element);
-      }
-      if (parent_rows_.size() >= kBatchRows) flow = std::max(flow, pushElements(input, arrays));
-    }
-    flow = std::max(flow, pushElements(input, arrays));
-    return std::max(flow, pushNulls(input, arrays));
-  }
-
- private:
-  Flow pushElements(const BatchView& input, const Vector& arrays) {
-    elements_.gather(arrays.elements(), Selection::of(element_rows_));
-    element_rows_.clear();
-    return pushRepeated(input, parent_rows_);
-  }
-
-  Flow pushNulls(const BatchView& input, const Vector& arrays) {
-    if (null_array_rows_.empty()) return Flow::kMore;
-    elements_ = Vector(arrays.type().element());
-    while (elements_.size() < null_array_rows_.size()) elements_.pushNull();
-    return pushRepeated(input, null_array_rows_);
-  }
-
-  Flow pushRepeated(const BatchView& input, Buffer<uint32_t>& rows) {
-    // A chain of these multiplies rows, so one input batch can take any time.
-    context_.failIfStopped();
-    repeated_.resize(input.columns.size());
-    output_.columns.clear();
-    for (size_t i = 0; i < repeated_.size(); ++i) {
-      repeated_[i].gather(*input.columns[i], Selection::of(rows));
-      output_.columns.push_back(&repeated_[i]);
-    }
-    output_.columns.push_back(&elements_);
-    output_.rows = Selection::first(rows.size());
-    rows.clear();
-    return pushOutput();
-  }
-
-  const QueryContext& context_;
-  std::unique_ptr<Evaluator> array_;
-  Buffer<uint32_t> parent_rows_;
-  Buffer<uint32_t> element_rows_;
-  Buffer<uint32_t> null_array_rows_;
-  std::vector<Vector> repeated_;
-  Vector elements_;
-};
-
 class Limit final : public RowOperator {
  public:
-  Limit(const LimitNode& node, Operator& next)
+  Limit(const LimitNode& node, std::atomic<uint64_t>& rows_seen, Operator& next)
       : RowOperator(next),
-        rows_to_skip_(node.offset),
-        rows_to_pass_(node.count.value_or(UINT64_MAX)) {}
+        begin_(node.offset),
+        end_(node.count ? begin_ + std::min(*node.count, UINT64_MAX - begin_) : UINT64_MAX),
+        rows_seen_(rows_seen) {}
 
   Flow push(const BatchView& input) override {
-    const size_t skipped = std::min<uint64_t>(rows_to_skip_, input.rows.size);
-    const size_t passed = std::min<uint64_t>(rows_to_pass_, input.rows.size - skipped);
-    rows_to_skip_ -= skipped;
-    rows_to_pass_ -= passed;
+    const uint64_t first = rows_seen_.fetch_add(input.rows.size, std::memory_order_relaxed);
+    const uint64_t last = first + input.rows.size;
+    const size_t skipped = std::clamp(begin_, first, last) - first;
+    const size_t passed = std::clamp(end_, first, last) - first - skipped;
     output_.columns = input.columns;
     output_.rows = {input.rows.rows, passed};
     if (skipped > 0) {
@@ -146,13 +84,32 @@ class Limit final : public RowOperator {
       output_.rows = Selection::of(kept_rows_);
     }
     const Flow flow = pushOutput();
-    return rows_to_pass_ == 0 ? Flow::kEnough : flow;
+    return last >= end_ ? Flow::kEnough : flow;
   }
 
  private:
-  uint64_t rows_to_skip_;
-  uint64_t rows_to_pass_;
+  const uint64_t begin_;
+  const uint64_t end_;
+  std::atomic<uint64_t>& rows_seen_;
   Buffer<uint32_t> kept_rows_;
+};
+
+class SingleRow final : public RowSupply {
+ public:
+  std::unique_ptr<Source> makeSource(const Waker& /*waker*/) override {
+    return std::make_unique<OneRow>();
+  }
+  size_t partsLeft() const override { return 1; }
+
+ private:
+  struct OneRow final : Source {
+    Flow produce(Operator& next) override {
+      if (std::exchange(has_produced, true)) return Flow::kEnough;
+      return next.push({.rows = Selection::first(1)});
+    }
+
+    bool has_produced = false;
+  };
 };
 
 }  // namespace
@@ -167,13 +124,11 @@ std::unique_ptr<Operator> makeProject(const ProjectNode& node, const QueryContex
   return std::make_unique<Project>(node, context, next);
 }
 
-std::unique_ptr<Operator> makeUnnest(const UnnestNode& node, const QueryContext& context,
-                                     Operator& next) {
-  return std::make_unique<Unnest>(node, context, next);
+std::unique_ptr<Operator> makeLimit(const LimitNode& node, std::atomic<uint64_t>& rows_seen,
+                                    Operator& next) {
+  return std::make_unique<Limit>(node, rows_seen, next);
 }
 
-std::unique_ptr<Operator> makeLimit(const LimitNode& node, Operator& next) {
-  return std::make_unique<Limit>(node, next);
-}
+std::unique_ptr<RowSupply> makeSingleRow() { return std::make_unique<SingleRow>(); }
 
 }  // namespace gamay

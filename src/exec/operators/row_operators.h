@@ -1,6 +1,7 @@
 // The operators that hold no rows back. Their arguments must outlive them.
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "exec/operator.h"
@@ -13,8 +14,10 @@ std::unique_ptr<Operator> makeFilter(const FilterNode& node, const QueryContext&
                                      Operator& next);
 std::unique_ptr<Operator> makeProject(const ProjectNode& node, const QueryContext& context,
                                       Operator& next);
-std::unique_ptr<Operator> makeUnnest(const UnnestNode& node, const QueryContext& context,
-                                     Operator& next);
-std::unique_ptr<Operator> makeLimit(const LimitNode& node, Operator& next);
+// All the copies of one limit share `rows_seen`.
+std::unique_ptr<Operator> makeLimit(const LimitNode& node, std::atomic<uint64_t>& rows_seen,
+                                    Operator& next);
+
+std::unique_ptr<RowSupply> makeSingleRow();
 
 }  // namespace gamay

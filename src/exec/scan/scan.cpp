@@ -10,6 +10,8 @@
 namespace gamay {
 namespace {
 
+constexpr std::chrono::microseconds kAloneOnTreesFor{400};
+
 size_t morselsIn(RowId row_count) { return (row_count + kMorselRows - 1) / kMorselRows; }
 
 }  // namespace
@@ -168,6 +170,7 @@ Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
   if (aggregation != nullptr && context.accelerate && !context.skips_star_trees &&
       std::ranges::any_of(segments_, has_trees)) {
     star_tree_query_ = StarTreeQuery::of(*aggregation, node);
+    made_at_ = std::chrono::steady_clock::now();
   }
 }
 
@@ -214,9 +217,16 @@ const Column* Scan::columnOf(const Segment& segment, size_t position) const {
   return column;
 }
 
-std::unique_ptr<Source> Scan::makeSource() { return std::make_unique<Reader>(*this); }
+std::unique_ptr<Source> Scan::makeSource(const Waker& /*waker*/) {
+  return std::make_unique<Reader>(*this);
+}
 
-size_t Scan::morselsLeft() const {
+size_t Scan::partsLeft() const {
+  // Trees may yet stand in for all the rows, and then the morsels left overstate the work.
+  if (star_tree_query_ && !reads_many_rows_ &&
+      std::chrono::steady_clock::now() - made_at_ < kAloneOnTreesFor) {
+    return 1;
+  }
   return morsel_count_ - std::min(morsel_count_, next_morsel_.load(std::memory_order_relaxed));
 }
 

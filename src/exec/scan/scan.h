@@ -17,7 +17,7 @@
 namespace gamay {
 
 // Safe to use from any thread. Its arguments must outlive it, and it must outlive its sources.
-class Scan {
+class Scan final : public RowSupply {
  public:
   // Throws a Failure if a segment's column has another type than the table's.
   //
@@ -26,12 +26,8 @@ class Scan {
   Scan(const ScanNode& node, const AggregateNode* aggregation,
        std::span<const PinnedSegment> segments, const QueryContext& context);
 
-  // One for each thread.
-  std::unique_ptr<Source> makeSource();
-
-  size_t morselsLeft() const;
-  // Whether trees may yet stand in for all the rows, so that the morsels left overstate the work.
-  bool mayReadOnlyTrees() const { return star_tree_query_ && !reads_many_rows_; }
+  std::unique_ptr<Source> makeSource(const Waker& waker) override;
+  size_t partsLeft() const override;
 
   // For each output column.
   std::vector<std::optional<IntegerRange>> outputBounds() const;
@@ -65,7 +61,8 @@ class Scan {
   const QueryContext& context_;
   const FilterTerm filter_;
   std::vector<AbsentColumn> absent_columns_;
-  std::optional<StarTreeQuery> star_tree_query_;  // If some segment has a tree to try.
+  std::optional<StarTreeQuery> star_tree_query_;   // If some segment has a tree to try.
+  std::chrono::steady_clock::time_point made_at_;  // Only with `star_tree_query_`.
   std::vector<std::unique_ptr<Column>> stand_in_columns_;
   std::vector<SegmentState> segments_;
   size_t morsel_count_ = 0;

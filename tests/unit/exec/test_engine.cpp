@@ -47,22 +47,27 @@ Result<std::vector<std::string>> TestEngine::query(
   const auto finished = std::make_shared<std::latch>(std::ssize(servers) + 1);
   const auto queue = std::make_shared<ExchangeQueue>(servers.size(), exchange_capacity_bytes);
   for (const auto& segments : servers) {
-    const auto on_finished = [&, finished](const Status& status, ScanStats stats) {
-      if (&segments == &servers.back()) last_stats = std::move(stats);
+    const auto on_finished = [&, finished](const Status& status, FragmentStats stats) {
+      if (&segments == &servers.back()) last_stats = std::move(stats.scans[0]);
       queue->finishSender(status);
       finished->count_down();
     };
-    startFragment(
-        {planned.plan, 1, context, segments, {}, std::make_shared<Wire>(queue), on_finished},
-        scheduler_);
+    startFragment({planned.plan,
+                   1,
+                   context,
+                   {{0, segments}},
+                   {},
+                   {std::make_shared<Wire>(queue)},
+                   on_finished},
+                  scheduler_);
   }
   const auto result = std::make_shared<Rows>();
   Status outcome;
-  const auto on_finished = [&, finished](Status status, const ScanStats&) {
+  const auto on_finished = [&, finished](Status status, const FragmentStats&) {
     outcome = std::move(status);
     finished->count_down();
   };
-  startFragment({planned.plan, 0, context, {}, {{1, queue}}, result, on_finished}, scheduler_);
+  startFragment({planned.plan, 0, context, {}, {{1, {queue}}}, {result}, on_finished}, scheduler_);
   finished->wait();
   GAMAY_RETURN_IF_ERROR(outcome);
   return std::move(result->rows);

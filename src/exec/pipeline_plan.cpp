@@ -1,0 +1,261 @@
+// Each node yields the pipelines that carry its rows. An operator lengthens them, a union has those
+// of all its inputs, and a breaker ends them and starts a new one.
+#include "exec/pipeline_plan.h"
+
+#include "exec/kept_rows.h"
+#include "exec/operators/aggregation.h"
+#include "exec/operators/exchange_ends.h"
+#include "exec/operators/gapfill.h"
+#include "exec/operators/repeating_operators.h"
+#include "exec/operators/row_operators.h"
+#include "exec/operators/sort.h"
+#include "exec/scan/scan.h"
+
+namespace gamay {
+namespace {
+
+uint32_t nodeCount(const PlanNode& node) {
+  uint32_t count = 1;
+  for (const PlanNode& input : node.inputs) count += nodeCount(input);
+  return count;
+}
+
+// The scan whose outputs are the node's first columns, if any is. Unnesting only adds columns.
+const ScanNode* scanUnder(const PlanNode& node) {
+  if (std::holds_alternative<UnnestNode>(node.operation)) return scanUnder(node.inputs[0]);
+  return std::get_if<ScanNode>(&node.operation);
+}
+
+const AggregateNode* asPartialAggregation(const PlanNode* node) {
+  const auto* aggregate = node == nullptr ? nullptr : std::get_if<AggregateNode>(&node->operation);
+  return aggregate != nullptr && aggregate->step == AggregateStep::kPartial ? aggregate : nullptr;
+}
+
+template <typename T>
+std::vector<T> just(T item) {
+  std::vector<T> list;
+  list.push_back(std::move(item));
+  return list;
+}
+
+}  // namespace
+
+PipelinePlan::PipelinePlan(const FragmentJob& job) : job_(job), context_(*job.context) {
+  const Fragment& fragment = job.plan->fragments[job.fragment];
+  if (context_.profiling == Profiling::kPlan) {
+    openLeaves(fragment.root);
+    return;
+  }
+  std::vector<Exchange*> outputs;
+  outputs.reserve(job.outputs.size());
+  for (const std::shared_ptr<Exchange>& output : job.outputs) outputs.push_back(output.get());
+  if (fragment.delivery == Delivery::kKeep) outputs.push_back(job.kept.at(job.fragment).get());
+  for (Open& open : rowsOf(fragment.root, 0, nullptr)) {
+    open.spec.make_sink = [&fragment, outputs](const Waker& waker) {
+      return makeSend(fragment, outputs, waker);
+    };
+    close(std::move(open));
+  }
+}
+
+PipelinePlan::~PipelinePlan() = default;
+
+// No row will come, and nothing is to be computed from their absence. Scans still choose filters.
+void PipelinePlan::openLeaves(const PlanNode& node) {
+  const bool is_partial_over_scan = asPartialAggregation(&node) != nullptr &&
+                                    std::holds_alternative<ScanNode>(node.inputs[0].operation);
+  if (is_partial_over_scan) {
+    close(std::move(rowsOf(node.inputs[0], 0, &node).front()));
+  } else if (node.inputs.empty()) {
+    close(std::move(rowsOf(node, 0, nullptr).front()));
+  } else {
+    for (const PlanNode& input : node.inputs) openLeaves(input);
+  }
+}
+
+void PipelinePlan::finishPipeline(size_t pipeline) {
+  for (const std::function<void()>& ending : endings_[pipeline]) ending();
+}
+
+FragmentStats PipelinePlan::stats() const {
+  FragmentStats stats;
+  for (const auto& [id, scan] : scans_) {
+    ScanStats& own = stats.scans[id] = scan->stats();
+    for (FilterProfile& filter : own.profile.filters) filter.scan = id;
+    stats.profile.add(own.profile);
+  }
+  return stats;
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const PlanNode& node, uint32_t number,
+                                         const PlanNode* parent) {
+  const Place place{node, number, parent};
+  return std::visit([&](const auto& operation) { return rowsOf(operation, place); },
+                    node.operation);
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOfInput(const Place& place, size_t input) {
+  uint32_t number = place.number + 1;
+  for (size_t i = 0; i < input; ++i) number += nodeCount(place.node.inputs[i]);
+  return rowsOf(place.node.inputs[input], number, &place.node);
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const ScanNode& scan, const Place& place) {
+  const auto pinned = job_.segments.find(scan.id);
+  std::span<const PinnedSegment> segments;
+  if (pinned != job_.segments.end()) segments = pinned->second;
+  std::unique_ptr<Scan>& made = scans_[scan.id];
+  made = std::make_unique<Scan>(scan, asPartialAggregation(place.parent), segments, context_);
+  return just(Open{.spec = {.supply = made.get(), .source_node = place.number}});
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const ReceiveNode& receive, const Place& place) {
+  const auto& queues = job_.inputs.at(receive.fragment);
+  if (!receive.order.empty()) fail(ErrorCode::kUnsupported, "this node cannot merge sorted rows");
+  Open open = from(makeReceive(*queues.front()), place.number);
+  // A sender that is held up by rows which nobody will read here would starve the other receivers.
+  open.endings.emplace_back([&queues] {
+    for (const std::shared_ptr<ExchangeQueue>& queue : queues) queue->close();
+  });
+  return just(std::move(open));
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const KeptRowsNode& kept, const Place& place) {
+  return just(from(job_.kept.at(kept.fragment)->makeReader(), place.number));
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const SingleRowNode& /*row*/, const Place& place) {
+  return just(from(makeSingleRow(), place.number));
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const FilterNode& filter, const Place& place) {
+  return through(place, [&](Operator& next) { return makeFilter(filter, context_, next); });
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const ProjectNode& project, const Place& place) {
+  return through(place, [&](Operator& next) { return makeProject(project, context_, next); });
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const ExpandNode& expand, const Place& place) {
+  if (std::holds_alternative<SingleRowNode>(place.node.inputs[0].operation)) {
+    return through(place, [&, &types = place.node.output_types](Operator& next) {
+      return makeValues(expand, types, context_, next);
+    });
+  }
+  return through(place, [&](Operator& next) { return makeExpand(expand, context_, next); });
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const UnnestNode& unnest, const Place& place) {
+  return through(place, [&](Operator& next) { return makeUnnest(unnest, context_, next); });
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const LimitNode& limit, const Place& place) {
+  const auto rows_seen = std::make_shared<std::atomic<uint64_t>>(0);
+  return through(
+      place, [&limit, rows_seen](Operator& next) { return makeLimit(limit, *rows_seen, next); });
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const UnionNode& /*all*/, const Place& place) {
+  Opens all;
+  uint32_t number = place.number + 1;
+  for (const PlanNode& input : place.node.inputs) {
+    for (Open& open : rowsOf(input, number, &place.node)) {
+      open.spec.stages.push_back({.node = place.number});
+      all.push_back(std::move(open));
+    }
+    number += nodeCount(input);
+  }
+  return all;
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const AggregateNode& aggregate, const Place& place) {
+  const PlanNode& node = place.node;
+  const size_t input_width = node.inputs[0].output_types.size();
+  if (aggregate.step == AggregateStep::kFinal) {
+    return throughOne(place, [&, input_width](Operator& next) {
+      return makeAggregation(aggregate, input_width, node.output_types, {}, context_, next);
+    });
+  }
+  Opens opens = rowsOfInput(place, 0);
+  std::vector<std::optional<IntegerRange>> bounds;
+  if (const ScanNode* scan = scanUnder(node.inputs[0]); scan != nullptr && context_.accelerate) {
+    bounds = scans_.at(scan->id)->outputBounds();
+  }
+  const auto make = [&, input_width, bounds = std::move(bounds)](Operator& next) {
+    return makeAggregation(aggregate, input_width, node.output_types, bounds, context_, next);
+  };
+  for (Open& open : opens) open.spec.stages.push_back({place.number, make});
+  return opens;
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const SortNode& sort, const Place& place) {
+  const auto make = [&, &types = place.node.output_types](Operator& next) {
+    return makeSort(sort, types, context_, next);
+  };
+  const bool is_sorted_again =
+      job_.plan->fragments[job_.fragment].placement == Placement::kTableServers;
+  return is_sorted_again ? through(place, make) : throughOne(place, make);
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const GapfillNode& gapfill, const Place& place) {
+  return throughOne(place, [&, &types = place.node.inputs[0].output_types](Operator& next) {
+    return makeGapfill(gapfill, types, context_, next);
+  });
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const JoinNode& /*join*/, const Place& /*place*/) {
+  fail(ErrorCode::kUnsupported, "this node cannot join");
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const WindowNode& /*window*/, const Place& /*place*/) {
+  fail(ErrorCode::kUnsupported, "this node cannot compute windows");
+}
+
+PipelinePlan::Opens PipelinePlan::through(const Place& place, const MakeOperator& make) {
+  Opens opens = rowsOfInput(place, 0);
+  for (Open& open : opens) open.spec.stages.push_back({place.number, make});
+  return opens;
+}
+
+// For an operator that must see every row itself.
+PipelinePlan::Opens PipelinePlan::throughOne(const Place& place, const MakeOperator& make) {
+  Opens opens = rowsOfInput(place, 0);
+  if (opens.size() > 1) {
+    std::unique_ptr<Breaker> buffer =
+        makeRowBuffer(place.node.inputs[0].output_types, job_.context);
+    feed(std::move(opens), *buffer, place.number);
+    opens = just(from(std::move(buffer), PipelineSpec::kNoNode));
+  }
+  opens[0].spec.is_serial = true;
+  opens[0].spec.stages.push_back({place.number, make});
+  return opens;
+}
+
+PipelinePlan::Opens PipelinePlan::throughBreaker(const Place& place,
+                                                 std::unique_ptr<Breaker> breaker) {
+  feed(rowsOfInput(place, 0), *breaker, place.number);
+  return just(from(std::move(breaker), place.number));
+}
+
+PipelinePlan::Open PipelinePlan::from(std::unique_ptr<RowSupply> supply, uint32_t node) {
+  std::unique_ptr<RowSupply>& owned = supplies_.emplace_back(std::move(supply));
+  Open open{.spec = {.supply = owned.get(), .source_node = node}};
+  open.endings.emplace_back([&owned] { owned.reset(); });
+  return open;
+}
+
+void PipelinePlan::feed(Opens opens, Breaker& breaker, uint32_t node) {
+  opens.back().endings.emplace_back([&breaker] { breaker.finishInput(); });
+  for (Open& open : opens) {
+    open.spec.make_sink = [&breaker](const Waker& /*waker*/) { return breaker.makeSink(); };
+    open.spec.sink_node = node;
+    close(std::move(open));
+  }
+}
+
+void PipelinePlan::close(Open open) {
+  pipelines_.push_back(std::move(open.spec));
+  endings_.push_back(std::move(open.endings));
+}
+
+}  // namespace gamay
