@@ -113,6 +113,8 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const ReceiveNode& receive, const Place
   const auto& queues = job_.inputs.at(receive.fragment);
   if (!receive.order.empty()) fail(ErrorCode::kUnsupported, "this node cannot merge sorted rows");
   Open open = from(makeReceive(*queues.front()), place.number);
+  // A result that one worker has put in order passes straight through.
+  open.spec.is_serial = job_.fragment == 0 && place.parent == nullptr;
   // A sender that is held up by rows which nobody will read here would starve the other receivers.
   open.endings.emplace_back([&queues] {
     for (const std::shared_ptr<ExchangeQueue>& queue : queues) queue->close();
