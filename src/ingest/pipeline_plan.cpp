@@ -76,7 +76,7 @@ void requireEachIsUsed(const Schema& schema, const Steps& steps,
 
 }  // namespace
 
-PipelinePlan planPipeline(const Schema& schema, const TableConfig& config, RowSource source) {
+RowPipelinePlan planPipeline(const Schema& schema, const TableConfig& config, RowSource source) {
   static const IngestionConfig kNoSettings;
   const IngestionConfig& ingestion = config.ingestion ? *config.ingestion : kNoSettings;
   const std::optional<ComplexTypeConfig>& complex = ingestion.complex_types;
@@ -97,7 +97,7 @@ PipelinePlan planPipeline(const Schema& schema, const TableConfig& config, RowSo
   requireEachIsUsed(schema, late, aggregations);
   if (ingestion.aggregates && source == RowSource::kStream) late.aggregations = aggregations;
 
-  PipelinePlan plan{.rows = planSteps(schema.fields, late)};
+  RowPipelinePlan plan{.rows = planSteps(schema.fields, late)};
   if (!complex) return plan;
   std::vector<Field> flat_fields;
   flat_fields.reserve(plan.rows.read.size());

@@ -9,7 +9,7 @@
 
 namespace gamay {
 
-struct PipelinePlan {
+struct RowPipelinePlan {
   // With a complexTypeConfig: the source feeds `records`, whose columns are flattened into the
   // fields that `rows` reads. Without, the source feeds `rows`.
   TransformPlan records;
@@ -20,6 +20,6 @@ struct PipelinePlan {
 };
 
 // Throws a Failure that names the key.
-PipelinePlan planPipeline(const Schema& schema, const TableConfig& config, RowSource source);
+RowPipelinePlan planPipeline(const Schema& schema, const TableConfig& config, RowSource source);
 
 }  // namespace gamay

@@ -17,7 +17,7 @@ Schema fieldsReadBy(const TransformPlan& plan) {
 }
 
 // The names of the fields that the filter's verdict may depend on.
-std::set<std::string> fieldsReadUpToFilter(const PipelinePlan& plan, size_t filter) {
+std::set<std::string> fieldsReadUpToFilter(const RowPipelinePlan& plan, size_t filter) {
   std::set<std::string> names;
   const auto note_inputs = [&](const Transform& step) {
     for (const RowField& input : step.signature) names.insert(input.name);
@@ -178,7 +178,7 @@ class RowPipeline::State {
     result_.rows.rows = Selection::of(kept_rows_);
   }
 
-  const PipelinePlan plan_;
+  const RowPipelinePlan plan_;
   RowWriter source_;
   TransformRunner record_steps_;
   std::optional<Flattener> flattener_;

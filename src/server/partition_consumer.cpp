@@ -481,7 +481,7 @@ Result<size_t> PartitionConsumer::appendByKey(const DecodedMessages& decoded) {
   const size_t bytes_max = decoded.message_count > 1
                                ? kMergedBytesMax
                                : context_.memory.limitBytes() / kBudgetPerMergedMessage;
-  GAMAY_ASSIGN_OR_RETURN(const KeptRows kept, keys_->append(decoded.rows, bytes_max));
+  GAMAY_ASSIGN_OR_RETURN(const AppendedRows kept, keys_->append(decoded.rows, bytes_max));
   if (kept.excess_position) return size_t{*kept.excess_position};
   std::vector<StreamOffset> offsets;
   offsets.reserve(kept.positions.size());

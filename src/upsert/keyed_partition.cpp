@@ -35,12 +35,12 @@ class KeyedPartition::State {
     growing_.emplace(std::move(rows), rules, index_.beginLog(sequence));
   }
 
-  Result<KeptRows> append(const BatchView& arrived, size_t merged_bytes_max) {
+  Result<AppendedRows> append(const BatchView& arrived, size_t merged_bytes_max) {
     auto& [rows, rules, log, judge, merger, history] = *growing_;
     const RowId first = log.end();
     GAMAY_ASSIGN_OR_RETURN(const auto found, index_.find(judge.keysOf(arrived)));
     const Verdicts& verdicts = judge.judge(arrived, found, segments_);
-    if (verdicts.rows.empty()) return KeptRows();
+    if (verdicts.rows.empty()) return AppendedRows();
     BatchView kept{arrived.columns, Selection::of(verdicts.rows)};
     if (merger.changesRows()) {
       const auto bases =
@@ -49,7 +49,7 @@ class KeyedPartition::State {
           merger.merge(kept, verdicts.steps, StoredRows(segments_, bases), merged_bytes_max);
       if (merged.row_count < verdicts.rows.size()) {
         log.truncate(first);
-        return KeptRows{.excess_position = verdicts.positions[merged.row_count]};
+        return AppendedRows{.excess_position = verdicts.positions[merged.row_count]};
       }
       kept = merged.view();
     }
@@ -62,7 +62,7 @@ class KeyedPartition::State {
     publishFrom(first);
     if (merger.needsBases()) history.noteMerges(merger.checksums());
     history.follow(log);
-    return KeptRows{verdicts.positions, merger.overflowCount()};
+    return AppendedRows{verdicts.positions, merger.overflowCount()};
   }
 
   EndedHistory end(RowId row_count) {
@@ -263,7 +263,7 @@ void KeyedPartition::begin(uint32_t sequence, std::shared_ptr<ConsumingSegment> 
   state_->begin(sequence, std::move(rows), name, rules);
 }
 
-Result<KeptRows> KeyedPartition::append(const BatchView& rows, size_t merged_bytes_max) {
+Result<AppendedRows> KeyedPartition::append(const BatchView& rows, size_t merged_bytes_max) {
   return state_->append(rows, merged_bytes_max);
 }
 

@@ -36,7 +36,7 @@ struct EndedHistory {
   std::shared_ptr<const std::atomic<Lineage>> lineage;
 };
 
-struct KeptRows {
+struct AppendedRows {
   std::span<const uint32_t> positions;  // In the batch's selection.
   uint64_t overflow_count = 0;          // Sums that their columns could not hold.
   // If set, no row was taken, since merging makes those up to this position too large.
@@ -68,7 +68,7 @@ class KeyedPartition {
   // Adds to that segment the rows to keep, merged. After an error nothing has changed: it is
   // kUnsupported if the segment has no room. Only after prepare() has said that it can.
   // `merged_bytes_max` is for each column, as small rows can each take on a large earlier value.
-  Result<KeptRows> append(const BatchView& rows, size_t merged_bytes_max);
+  Result<AppendedRows> append(const BatchView& rows, size_t merged_bytes_max);
   // Ends that segment, and undoes its rows from `row_count` on.
   EndedHistory end(RowId row_count);
 

@@ -155,7 +155,7 @@ void TestReplica::read(std::optional<size_t> position) {
   while (!valueOrFail(keys_->prepare())) {
   }
   failIfError(keys_->reserveMemory());
-  const KeptRows kept = valueOrFail(keys_->append(batch.view(), merged_bytes_max_));
+  const AppendedRows kept = valueOrFail(keys_->append(batch.view(), merged_bytes_max_));
   if (kept.excess_position) {
     ++declined_count_;
     read(position_ + *kept.excess_position);
