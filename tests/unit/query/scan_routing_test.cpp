@@ -138,15 +138,12 @@ class ScanRoutingTest : public testing::Test {
     const auto output = std::make_shared<Rows>();
     const auto outcome = std::make_shared<std::promise<Status>>();
     std::future<Status> finished = outcome->get_future();
-    startFragment(
-        {query.plan,
-         1,
-         context,
-         std::move(pinned),
-         {},
-         output,
-         [outcome](Status status, const ScanStats&) { outcome->set_value(std::move(status)); }},
-        scheduler_);
+    FragmentJob job{.plan = query.plan, .fragment = 1, .context = context, .outputs = {output}};
+    job.segments[scan.node().id] = std::move(pinned);
+    job.on_finished = [outcome](Status status, const FragmentStats&) {
+      outcome->set_value(std::move(status));
+    };
+    startFragment(std::move(job), scheduler_);
     failIfError(finished.get());
     return {std::move(output->rows), scan.prunedCount()};
   }
