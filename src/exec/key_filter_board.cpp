@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "exec/key_filter.h"
+#include "exec/query_context.h"
 
 namespace gamay {
 namespace {
@@ -85,6 +86,10 @@ std::shared_ptr<const KeyFilter> KeyFilterBoard::await(uint32_t filter, const Wa
 void KeyFilterBoard::forget(const Waker& waker) {
   const std::scoped_lock lock(mutex_);
   for (auto& [filter, entry] : entries_) std::erase(entry.waiting, &waker);
+}
+
+bool usesKeyFilters(const QueryContext& context) {
+  return context.key_filters && context.accelerate && context.profiling != Profiling::kPlan;
 }
 
 }  // namespace gamay

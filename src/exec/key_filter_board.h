@@ -15,6 +15,7 @@
 namespace gamay {
 
 class KeyFilter;
+struct QueryContext;
 
 // Safe to use from any thread. Filters are numbered as in the plan.
 class KeyFilterBoard {
@@ -60,5 +61,8 @@ class KeyFilterBoard {
   std::mutex mutex_;
   std::map<uint32_t, Entry> entries_;
 };
+
+// Whether the query's joins publish filters here, and its scans wait for them.
+bool usesKeyFilters(const QueryContext& context);
 
 }  // namespace gamay

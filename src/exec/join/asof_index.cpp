@@ -39,9 +39,8 @@ AsofIndex::AsofIndex(const JoinLayout& layout, const Batch& rows, const KeyIndex
   ends_.resize(size);
   chain_of_row_.resize(size);
   // A counting sort by chain: `ends_` holds counts, then beginnings, and at last ends.
-  work.addRuns(size, kTaskRows, [this](size_t first, size_t count) {
-    std::fill_n(&ends_[first], count, 0);
-  });
+  work.addRuns(size, kTaskRows,
+               [this](size_t first, size_t count) { std::fill_n(&ends_[first], count, 0); });
   work.addRuns(size, kTaskRows,
                [this, &keys](size_t first, size_t count) { findChains(keys, first, count); });
   work.addSteps([this, row = size_t{0}, total = uint32_t{0}]() mutable {
@@ -153,9 +152,8 @@ void chooseNearer(const JoinLayout& layout, const Batch& pool, std::span<uint32_
     for (uint32_t one = 0; one < chosen.size(); ++one) {
       const auto other = static_cast<uint32_t>(one + chosen.size());
       const bool takes_other =
-          values.isNull(one) ||
-          (!values.isNull(other) &&
-           sortsBefore(values.at<T>(one), values.at<T>(other)) == looks_back);
+          values.isNull(one) || (!values.isNull(other) &&
+                                 sortsBefore(values.at<T>(one), values.at<T>(other)) == looks_back);
       chosen[one] = takes_other ? other : one;
     }
   });

@@ -10,7 +10,11 @@ namespace gamay {
 
 struct Join::State {
   State(const PlanNode& node, const QueryContext& query)
-      : context(query), layout(node), keys(layout), filters(layout, query), spilled(layout, keys, query) {}
+      : context(query),
+        layout(node),
+        keys(layout),
+        filters(layout, query),
+        spilled(layout, keys, query) {}
 
   void planTable();
   void planSpilling();
@@ -218,10 +222,9 @@ void Join::State::planSpilling() {
     filters.begin(keys);
     spilled_right = spilled.rightBatches();
   });
-  building.addTasks([this] { return spilled_right.size(); },
-                    [this](size_t batch) {
-                      filters.add(context.spill_file->read(spilled_right[batch]).view());
-                    });
+  building.addTasks(
+      [this] { return spilled_right.size(); },
+      [this](size_t batch) { filters.add(context.spill_file->read(spilled_right[batch]).view()); });
   building.addStep([this] { filters.publish(); });
 }
 

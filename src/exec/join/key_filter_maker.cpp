@@ -7,7 +7,7 @@ namespace gamay {
 
 KeyFilterMaker::KeyFilterMaker(const JoinLayout& layout, const QueryContext& context)
     : layout_(layout), board_(context.key_filters), memory_(*context.memory, MemoryUse::kQuery) {
-  if (context.usesKeyFilters()) sources_ = layout.node.key_filters;
+  if (usesKeyFilters(context)) sources_ = layout.node.key_filters;
 }
 
 KeyFilterMaker::~KeyFilterMaker() {

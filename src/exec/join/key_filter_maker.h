@@ -30,7 +30,7 @@ class KeyFilterMaker {
  private:
   const JoinLayout& layout_;
   const std::shared_ptr<KeyFilterBoard> board_;
-  std::span<const KeyFilterSource> sources_;  // Those not yet published.
+  std::span<const KeyFilterSource> sources_;         // Those not yet published.
   std::vector<std::shared_ptr<KeyFilter>> filters_;  // Null where there is no memory for one.
   MemoryReservation memory_;
 };

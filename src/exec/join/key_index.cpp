@@ -26,7 +26,8 @@ void addFilling(StagedWork& work, Buffer<T>& slots, size_t size, T value) {
 // Puts each row at the front of the chain in `firsts[places[i]]`.
 void linkAt(std::span<const uint64_t> places, Selection rows, uint32_t* firsts, uint32_t* next) {
   // An exchange waits for its cache line, and lets nothing pass it.
-  for (const uint64_t place : places) __builtin_prefetch(firsts + (place == kNoCode ? 0 : place), 1);
+  for (const uint64_t place : places)
+    __builtin_prefetch(firsts + (place == kNoCode ? 0 : place), 1);
   for (size_t i = 0; i < places.size(); ++i) {
     next[i] = places[i] == kNoCode ? kNoRow
                                    : std::atomic_ref(firsts[places[i]]).exchange(rows[i], kRelaxed);
@@ -205,8 +206,8 @@ class HashIndex final : public KeyIndex {
     while (true) {
       const std::atomic_ref slot(slots_[place]);
       uint64_t found = slot.load(kRelaxed);
-      if (found != 0 && (found >> row_bits_ != code ||
-                         !(coder_.isExact() || sameKeys(batch, i, rowIn(found))))) {
+      if (found != 0 &&
+          (found >> row_bits_ != code || !(coder_.isExact() || sameKeys(batch, i, rowIn(found))))) {
         place = after(place);
       } else if ((found != 0 && layout_.needsOnlyKeys()) ||
                  slot.compare_exchange_weak(found, own, kRelaxed)) {
@@ -301,7 +302,8 @@ void KeyIndex::addLinking(StagedWork& work, std::function<void(const CodedRows&,
   addPass(work, [this, link = std::move(link)](const CodedRows& batch) {
     const std::span next(&next_[batch.rows[0]], batch.rows.size);
     link(batch, next.data());
-    if (!has_repeats_ && std::accumulate(next.begin(), next.end(), kNoRow, std::bit_and()) != kNoRow) {
+    if (!has_repeats_ &&
+        std::accumulate(next.begin(), next.end(), kNoRow, std::bit_and()) != kNoRow) {
       has_repeats_ = true;
     }
   });

@@ -44,8 +44,8 @@ Matcher::Matcher(const JoinLayout& layout, JoinTable& table, const KeySummary& a
 
 void Matcher::start(const BatchView& left) {
   lookUp(left);
-  yields_all_at_once_ = layout_.isAnyOf({JoinKind::kLeft, JoinKind::kSingle}) && !condition_ &&
-                        next_rows_ == nullptr;
+  yields_all_at_once_ =
+      layout_.isAnyOf({JoinKind::kLeft, JoinKind::kSingle}) && !condition_ && next_rows_ == nullptr;
   if (!yields_all_at_once_) openChains();
 }
 
@@ -113,7 +113,8 @@ void Matcher::openChains() {
   }
   open_.places.resize(count);
   open_.rows.resize(count);
-  if (next_rows_ == nullptr || condition_ || layout_.yieldsPairs() || !layout_.tracksRight()) return;
+  if (next_rows_ == nullptr || condition_ || layout_.yieldsPairs() || !layout_.tracksRight())
+    return;
   // Whoever first reaches a chain marks it all, so it need be walked only once.
   open_.keepIf([&](size_t i) {
     const bool is_first = !table_.isMatched(rows[i]);
@@ -132,7 +133,8 @@ Flow Matcher::step(Operator& next) {
       const Vector& holds = evaluate(*condition_);
       const auto* truths = holds.values<int64_t>();
       const uint8_t* nulls = holds.nulls();
-      pairs_.keepIf([=](size_t i) { return truths[i] != 0 && (nulls == nullptr || nulls[i] == 0); });
+      pairs_.keepIf(
+          [=](size_t i) { return truths[i] != 0 && (nulls == nullptr || nulls[i] == 0); });
     }
     if (pairs_.places.empty()) return Flow::kMore;
     recordMatches();
@@ -191,7 +193,7 @@ void Matcher::recordMatches() {
   if (test_) {
     const Vector& holds = evaluate(*test_);
     for (size_t i = 0; i < pairs_.places.size(); ++i) {
-      const Outcome own = holds.isNull(i)                  ? kUnknown
+      const Outcome own = holds.isNull(i)                   ? kUnknown
                           : holds.values<int64_t>()[i] != 0 ? kMatch
                                                             : kNoMatch;
       outcomes[pairs_.places[i]] = std::max<uint8_t>(outcomes[pairs_.places[i]], own);

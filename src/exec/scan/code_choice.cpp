@@ -117,9 +117,25 @@ TestChoice rowListChoice(Buffer<RowId> rows, bool inverted) {
   return {.filter = {SegmentFilter::RowList{std::move(rows), inverted}}};
 }
 
+void addId(int64_t id, std::vector<IntegerRange>& ranges) {
+  if (!ranges.empty() && ranges.back().max == id - 1) {
+    ranges.back().max = id;
+  } else {
+    ranges.push_back({id, id});
+  }
+}
+
 bool scansCodes(const Column& column) {
   return column.type().physical() != Physical::kReal || column.dictionary() ||
          (column.packed() != nullptr && !column.type().is_array);
+}
+
+std::optional<CodeSet> codesFor(const Column& column, std::span<const ValueRange> ranges) {
+  if (!scansCodes(column) && column.indexes().empty()) return std::nullopt;
+  if (column.packed() != nullptr) return column.packed()->codesFor(ranges);
+  const Physical physical = column.type().physical();
+  if (column.dictionary() || physical == Physical::kText) return std::nullopt;
+  return physical == Physical::kReal ? CodeSet::ofDoubles(ranges) : CodeSet::ofIntegers(ranges);
 }
 
 TestChoice chooseForCodes(CodeSet codes, bool inverted, const FilterTest& test,

@@ -9,8 +9,14 @@ TestChoice constantChoice(bool passes);
 TestChoice evaluationChoice(const FilterTest& test, const ScannedSegment& segment);
 TestChoice rowListChoice(Buffer<RowId> rows, bool inverted);
 
+// Joins ascending ids into ranges.
+void addId(int64_t id, std::vector<IntegerRange>& ranges);
+
 // Whether a scan can compare the column's codes. Reals that it must read come as values instead.
 bool scansCodes(const Column& column);
+
+// As Column::indexes() defines codes. Nothing if they are not in the values' order, or of no use.
+std::optional<CodeSet> codesFor(const Column& column, std::span<const ValueRange> ranges);
 
 // For a test of one column that passes the rows with any of `codes` or, if `inverted`, which is
 // only for arrays, the others. It takes no account of nulls.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "exec/key_filter.h"
 #include "planner/expr_text.h"
 
 namespace gamay {
@@ -27,6 +28,10 @@ FilterStep stepOfTest(const SegmentFilter& filter) {
     std::ranges::transform(way, way.begin(), [](char c) { return std::toupper(c); });
     return {.way = way + "_INDEX"};
   }
+  if (filter.test != nullptr && filter.test->key_test &&
+      (takes<SegmentFilter::ReadKeys>(filter) || takes<SegmentFilter::AllOf>(filter))) {
+    return {.way = "KEY_FILTER"};
+  }
   if (takes<SegmentFilter::RowRange>(filter)) return {.way = "SORTED_INDEX"};
   if (takes<SegmentFilter::Constant>(filter)) return {.way = "NULL_BITMAP"};
   if (takes<SegmentFilter::PackedCodes>(filter)) {
@@ -34,6 +39,13 @@ FilterStep stepOfTest(const SegmentFilter& filter) {
   }
   return {.way = "FULL_SCAN",
           .details = takes<SegmentFilter::ReadCodes>(filter) ? "reads:codes," : "reads:values,"};
+}
+
+std::string_view formOf(const KeyFilter& keys) {
+  if (keys.passesAll()) return "";
+  if (keys.list()) return "list";
+  if (keys.form() == KeyFilter::Form::kRange) return "range";
+  return keys.form() == KeyFilter::Form::kBitmap ? "bitmap" : "bloom";
 }
 
 }  // namespace
@@ -66,7 +78,10 @@ void FilterDescriber::addSteps(const SegmentFilter& filter, uint32_t depth,
 
 const std::string& FilterDescriber::textOf(const FilterTest& test) {
   std::string& text = texts_[&test];
-  if (text.empty()) {
+  if (text.empty() && test.key_test) {
+    text =
+        fmt::format("{} IN joinKeys({})", columns_[test.columns[0]], formOf(*test.key_test->keys));
+  } else if (text.empty()) {
     text = exprText(*test.condition, columns_, parameters_);
     if (test.negated) text = "NOT(" + text + ")";
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -13,6 +14,8 @@
 #include "planner/plan.h"
 
 namespace gamay {
+
+class KeyFilter;
 
 // The condition `function(value, constants...)`. No constant is null.
 struct ConstantCall {
@@ -30,14 +33,24 @@ struct ValueTest {
   std::optional<IndexedMeasure> measure;
 };
 
+// Whether one column's value is among the keys of a join. A row that is not may pass all the same.
+struct KeyTest {
+  std::shared_ptr<const KeyFilter> keys;
+  uint32_t number = 0;  // Its place among the scan's key filters.
+  // They hold every key, and nothing else if the keys are listed. None if nothing is known.
+  std::optional<std::vector<ValueRange>> ranges;
+};
+
 struct FilterTest {
-  const Expr* condition = nullptr;  // Its one definition. The rest opens faster ways to it.
-  bool negated = false;             // A row passes where the condition is false.
-  uint32_t number = 0;              // Its place among the filter's tests.
-  std::vector<uint32_t> columns;    // Those that it reads.
-  bool is_null_check = false;       // Of its one column.
+  // Its one definition, unless it is a key test. The rest opens faster ways to it.
+  const Expr* condition = nullptr;
+  bool negated = false;           // A row passes where the condition is false.
+  uint32_t number = 0;            // Its place among the filter's tests.
+  std::vector<uint32_t> columns;  // Those that it reads.
+  bool is_null_check = false;     // Of its one column.
   std::optional<ValueTest> value_test;
   std::optional<VectorSearch> vector_search;  // Of its one column. It cannot be evaluated.
+  std::optional<KeyTest> key_test;            // Likewise.
 };
 
 struct FilterTerm {

@@ -1,6 +1,9 @@
 #include "exec/scan/morsel_filter.h"
 
 #include "common/bits.h"
+#include "exec/key_filter.h"
+#include "exec/scan/key_choice.h"
+#include "segment/packed_column.h"
 
 namespace gamay {
 namespace {
@@ -150,6 +153,47 @@ void MorselFilter::keep(const SegmentFilter::Evaluate& way, Mask mask) {
     batch_.rows = Selection::first(rows.size());
     return evaluators_.passes(*way.test, batch_);
   });
+}
+
+// A filter that rejects little is left out for a while, and for longer each time. It is tried
+// again because rows further on may differ.
+void MorselFilter::KeyTrial::record(size_t tested, size_t kept) {
+  constexpr size_t kRowsPerTrial = 4096;
+  constexpr size_t kLongestPause = 256;
+  rows_tested += tested;
+  rows_kept += kept;
+  if (rows_tested < kRowsPerTrial) return;
+  const bool pays =
+      static_cast<double>(rows_kept) <= kKeyShareMax * static_cast<double>(rows_tested);
+  last_pause = pays ? 0 : std::min(last_pause * 4 + 2, kLongestPause);
+  *this = {.morsels_to_skip = last_pause, .last_pause = last_pause};
+}
+
+void MorselFilter::keep(const SegmentFilter::ReadKeys& way, Mask mask) {
+  if (key_trials_.size() <= way.test->number) key_trials_.resize(way.test->number + 1);
+  KeyTrial& trial = key_trials_[way.test->number];
+  const KeyFilter& keys = *way.test->keys;
+  const PackedColumn* packed = segment_->columns[way.column]->packed();
+  if (packed != nullptr && packed->encoding == Encoding::kInteger) {
+    for (size_t word = 0; word < mask.size(); word += kBlockMaskWords) {
+      const size_t block = first_row_ / kBlockRows + word / kBlockMaskWords;
+      if (keys.mayPassAny(packed->codes.blockBounds(block))) continue;
+      std::ranges::fill(mask.subspan(word, kBlockMaskWords), 0);
+    }
+  }
+  if (trial.morsels_to_skip > 0) {
+    --trial.morsels_to_skip;
+    return;
+  }
+  keepRowsThatPass(mask, [&](std::span<const RowId> rows) -> std::span<const uint8_t> {
+    Vector& column = vectors_[way.column];
+    segment_->columns[way.column]->forReading().read(rows, /*with_nulls=*/false, column);
+    keys.test(keyCodes(column, Selection::first(rows.size()), key_codes_),
+              value_flags_.resize(rows.size()));
+    return value_flags_;
+  });
+  values_read_ += rows_.size();
+  trial.record(rows_.size(), countBits(mask));
 }
 
 void MorselFilter::keep(const SegmentFilter::AllOf& way, Mask mask) {

@@ -30,6 +30,16 @@ class MorselFilter {
  private:
   using Mask = std::span<uint64_t>;
 
+  // How a key filter has done of late.
+  struct KeyTrial {
+    size_t rows_tested = 0;
+    size_t rows_kept = 0;
+    size_t morsels_to_skip = 0;
+    size_t last_pause = 0;  // In morsels.
+
+    void record(size_t tested, size_t kept);
+  };
+
   void apply(const SegmentFilter& filter, Mask mask);
   static void keep(const SegmentFilter::Constant& way, Mask mask);
   void keep(const SegmentFilter::RowRange& way, Mask mask) const;
@@ -38,6 +48,7 @@ class MorselFilter {
   void keep(const SegmentFilter::IndexTest& way, Mask mask) const;
   void keep(const SegmentFilter::ReadCodes& way, Mask mask);
   void keep(const SegmentFilter::Evaluate& way, Mask mask);
+  void keep(const SegmentFilter::ReadKeys& way, Mask mask);
   void keep(const SegmentFilter::AllOf& way, Mask mask);
   void keep(const SegmentFilter::AnyOf& way, Mask mask);
 
@@ -54,6 +65,8 @@ class MorselFilter {
   BatchView batch_;
   Buffer<uint8_t> value_flags_;
   Buffer<uint8_t> row_flags_;
+  Buffer<int64_t> key_codes_;
+  std::vector<KeyTrial> key_trials_;
 };
 
 }  // namespace gamay

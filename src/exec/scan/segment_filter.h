@@ -50,6 +50,11 @@ struct SegmentFilter {
   struct Evaluate {
     const FilterTest* test = nullptr;
   };
+  // Reads values and asks a join's filter, for as long as that rejects enough of them.
+  struct ReadKeys {
+    uint32_t column = 0;
+    const KeyTest* test = nullptr;
+  };
   struct AllOf {
     std::vector<SegmentFilter> terms;
   };
@@ -57,8 +62,8 @@ struct SegmentFilter {
     std::vector<SegmentFilter> terms;
   };
 
-  std::variant<Constant, RowRange, RowList, PackedCodes, IndexTest, ReadCodes, Evaluate, AllOf,
-               AnyOf>
+  std::variant<Constant, RowRange, RowList, PackedCodes, IndexTest, ReadCodes, Evaluate, ReadKeys,
+               AllOf, AnyOf>
       way;
 
   // Codes say nothing of nulls. If this is set, `way` is only for its rows that are not null.

@@ -4,8 +4,8 @@
 
 #include "common/status.h"
 #include "exec/scan/code_choice.h"
+#include "exec/scan/key_choice.h"
 #include "exec/scan/nearest_choice.h"
-#include "segment/packed_column.h"
 
 namespace gamay {
 namespace {
@@ -14,15 +14,6 @@ constexpr Cost kEvaluatePerText{200};
 constexpr Cost kLookUpPerId{1.3};
 constexpr Cost kSiftPerRowAtBest{0.5};
 constexpr double kBlocksWorthAnEstimate = 0.1;  // As a share of the segment's.
-
-// Joins ascending ids into ranges.
-void addId(int64_t id, std::vector<IntegerRange>& ranges) {
-  if (!ranges.empty() && ranges.back().max == id - 1) {
-    ranges.back().max = id;
-  } else {
-    ranges.push_back({id, id});
-  }
-}
 
 // Chooses for a test of one value of one column, or of each of its elements.
 class ValueTestChooser {
@@ -49,7 +40,7 @@ class ValueTestChooser {
       if (auto choice = offerCall(*index)) return choice;
       if (auto choice = offerSifting(*index)) return choice;
     }
-    if (std::optional<CodeSet> accepted = ranges ? codesFor(*ranges) : std::nullopt) {
+    if (std::optional<CodeSet> accepted = ranges ? codesFor(column_, *ranges) : std::nullopt) {
       return chooseForAccepted(std::move(*accepted));
     }
     const bool entries_repeat =
@@ -77,15 +68,6 @@ class ValueTestChooser {
   // `codes` make the condition true, and all others make it false.
   TestChoice chooseForAccepted(CodeSet codes) const {
     return chooseForWanted(wanted_ ? std::move(codes) : codes.complement());
-  }
-
-  // As Column::indexes() defines codes.
-  std::optional<CodeSet> codesFor(std::span<const ValueRange> ranges) const {
-    if (!scansCodes(column_) && column_.indexes().empty()) return std::nullopt;
-    if (column_.packed() != nullptr) return column_.packed()->codesFor(ranges);
-    const Physical physical = column_.type().physical();
-    if (dictionary_ || physical == Physical::kText) return std::nullopt;
-    return physical == Physical::kReal ? CodeSet::ofDoubles(ranges) : CodeSet::ofIntegers(ranges);
   }
 
   // Evaluates the test once for each of `candidates`. Nothing if an entry raises an error, as it
@@ -265,6 +247,7 @@ SegmentFilter TestChoice::settle(double rows_left, double blocks_left) && {
 
 TestChoice chooseForTest(const FilterTest& test, const ScannedSegment& segment,
                          TestEvaluators& evaluators) {
+  if (test.key_test) return chooseForKeys(test, segment);
   if (test.vector_search) return chooseForNearest(test, segment, evaluators.context());
   if (auto shortcut = chooseShortcut(test, segment, evaluators)) return std::move(*shortcut);
   return evaluationChoice(test, segment);
