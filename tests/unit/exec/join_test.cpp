@@ -19,7 +19,18 @@ namespace {
 using enum JoinKind;
 
 // Both sides have these columns.
-enum Column : uint32_t { kKey, kOtherKey, kTime, kFilter, kTested, kWord, kLine, kList, kId, kWidth };
+enum Column : uint32_t {
+  kKey,
+  kOtherKey,
+  kTime,
+  kFilter,
+  kTested,
+  kWord,
+  kLine,
+  kList,
+  kId,
+  kWidth
+};
 
 // Keeps each row as text.
 class Collector final : public Operator {
@@ -54,7 +65,8 @@ class Input {
         std::map<std::string, uint32_t> id_of;
         std::vector<uint32_t> ids;
         for (size_t row = 0; row < column.size(); ++row) {
-          const auto [entry, is_new] = id_of.emplace(fmt::format("{}", column.at<T>(row)), id_of.size());
+          const auto [entry, is_new] =
+              id_of.emplace(fmt::format("{}", column.at<T>(row)), id_of.size());
           if (is_new) entries.push(column.at<T>(row));
           ids.push_back(entry->second);
         }
@@ -63,7 +75,8 @@ class Input {
                                     .values = entries.values<T>()};
         std::ranges::copy(ids, coded.resetIds(ids.size(), dictionary));
       });
-      if (column.nulls() != nullptr) std::copy_n(column.nulls(), column.size(), coded.mutableNulls());
+      if (column.nulls() != nullptr)
+        std::copy_n(column.nulls(), column.size(), coded.mutableNulls());
     }
   }
 
@@ -74,8 +87,10 @@ class Input {
     std::mt19937_64 random(seed + thread);
     const size_t end = rows_.row_count * (thread + 1) / thread_count;
     Flow flow = Flow::kMore;
-    for (size_t first = rows_.row_count * thread / thread_count; first < end && flow != Flow::kEnough;) {
-      const size_t count = std::min<size_t>(end - first, random() % 2 == 0 ? kBatchRows : 1 + random() % 700);
+    for (size_t first = rows_.row_count * thread / thread_count;
+         first < end && flow != Flow::kEnough;) {
+      const size_t count =
+          std::min<size_t>(end - first, random() % 2 == 0 ? kBatchRows : 1 + random() % 700);
       const bool selects = random() % 3 == 0;
       std::vector<uint32_t> gathered;
       std::vector<uint32_t> selected;
@@ -124,7 +139,8 @@ class JoinRun {
   }
 
   void build(const Input& right, uint64_t seed = 0) {
-    onThreads([&](size_t thread) { right.pushTo(*join->makeSink(), thread, collectors.size(), seed); });
+    onThreads(
+        [&](size_t thread) { right.pushTo(*join->makeSink(), thread, collectors.size(), seed); });
     join->finishInput();
     exhaust(join->tableBuilding());
   }
@@ -137,7 +153,8 @@ class JoinRun {
     join->finishProbing();
     if (join->partsLeft() > 0) exhaust(*join);
     std::vector<std::string> rows;
-    for (const Collector& own : collectors) rows.insert(rows.end(), own.rows.begin(), own.rows.end());
+    for (const Collector& own : collectors)
+      rows.insert(rows.end(), own.rows.begin(), own.rows.end());
     std::ranges::sort(rows);
     return rows;
   }
@@ -156,7 +173,8 @@ class JoinRun {
       std::vector<std::jthread> threads;
       threads.reserve(outcomes.size());
       for (size_t thread = 0; thread < outcomes.size(); ++thread) {
-        threads.emplace_back([&, thread] { outcomes[thread] = catchFailure([&] { work(thread); }); });
+        threads.emplace_back(
+            [&, thread] { outcomes[thread] = catchFailure([&] { work(thread); }); });
       }
     }
     for (const Status& outcome : outcomes) failIfError(outcome);
@@ -220,7 +238,9 @@ class NestedLoops {
  private:
   static constexpr int kNull = -1;
 
-  bool is(std::initializer_list<JoinKind> kinds) const { return std::ranges::count(kinds, node_.kind) > 0; }
+  bool is(std::initializer_list<JoinKind> kinds) const {
+    return std::ranges::count(kinds, node_.kind) > 0;
+  }
 
   // Numbers a column's values in order, over both sides.
   void rank(uint32_t column) {
@@ -256,7 +276,8 @@ class NestedLoops {
       if (wanted == kNull && key.nulls != KeyNulls::kMatchNulls) return {};
       std::erase_if(matches, [=](uint32_t r) { return ranks[r] != wanted; });
     }
-    if (node_.condition) std::erase_if(matches, [&](uint32_t r) { return isBelow(kFilter, l, r) != true; });
+    if (node_.condition)
+      std::erase_if(matches, [&](uint32_t r) { return isBelow(kFilter, l, r) != true; });
     if (!node_.asof) return matches;
 
     const int a = left_ranks_[kTime][l];
@@ -266,7 +287,8 @@ class NestedLoops {
              !std::array{a >= b, a > b, a <= b, a < b}[static_cast<size_t>(node_.asof->comparison)];
     });
     if (matches.empty()) return {};
-    return {std::ranges::min(matches, {}, [&](uint32_t r) { return std::abs(right_ranks_[kTime][r] - a); })};
+    return {std::ranges::min(matches, {},
+                             [&](uint32_t r) { return std::abs(right_ranks_[kTime][r] - a); })};
   }
 
   std::string markOf(uint32_t l, const std::vector<uint32_t>& matches) const {
@@ -288,7 +310,9 @@ class NestedLoops {
     std::string& text = rows_.emplace_back();
     for (const uint32_t position : node_.outputs) {
       const auto& [side, row] = position < kWidth ? std::tie(left_, l) : std::tie(right_, r);
-      text += position == 2 * kWidth ? mark : row ? describeRow(side.columns[position % kWidth], *row) : "NULL";
+      text += position == 2 * kWidth ? mark
+              : row                  ? describeRow(side.columns[position % kWidth], *row)
+                                     : "NULL";
       text += "|";
     }
   }
@@ -301,7 +325,8 @@ class NestedLoops {
   std::vector<std::string> rows_;
 };
 
-Batch randomSide(std::span<const ColumnRecipe> keys_and_time, size_t count, std::mt19937_64& random) {
+Batch randomSide(std::span<const ColumnRecipe> keys_and_time, size_t count,
+                 std::mt19937_64& random) {
   Batch side;
   side.row_count = count;
   std::vector<ColumnRecipe> recipes(keys_and_time.begin(), keys_and_time.end());
@@ -311,7 +336,8 @@ Batch randomSide(std::span<const ColumnRecipe> keys_and_time, size_t count, std:
                                  {TypeId::kString, 1000000, 1, 0.01},
                                  {Type(TypeId::kString).array(), 9, 1, 0.1},
                                  {TypeId::kInt, count + 1, 1, 0, true}});
-  for (const ColumnRecipe& recipe : recipes) side.columns.push_back(randomColumn(recipe, count, random));
+  for (const ColumnRecipe& recipe : recipes)
+    side.columns.push_back(randomColumn(recipe, count, random));
   // A computed real may be either zero, or any NaN.
   for (size_t column = 0; column < keys_and_time.size(); ++column) {
     if (recipes[column].type.physical() != Physical::kReal || column == kTime) continue;
@@ -335,12 +361,13 @@ class RandomJoin {
     const bool is_asof = (node.kind == kInner || node.kind == kLeft) && oneIn(2);
     const size_t key_count = oneOf({0, 1, 1, 1, 2});
     right_count_ = oneOf({0, 1, 40, 40, 900, 900, 5000, 5000, 19000});
-    const uint64_t distinct = oneOf<uint64_t>({1, 3, right_count_ / 4 + 1, right_count_ * 2 + 1, right_count_ * 2 + 1});
+    const uint64_t distinct =
+        oneOf<uint64_t>({1, 3, right_count_ / 4 + 1, right_count_ * 2 + 1, right_count_ * 2 + 1});
     // Few enough pairs to be tried and compared quickly.
     const size_t matches_per_row = key_count == 0 ? right_count_ : right_count_ / distinct;
     const size_t pairs_max = !is_asof && node.kind <= kFull ? 30000 : 300000;
-    left_count_ = std::min({oneOf<size_t>({0, 1, 300, 5000, 5000, 5000}), pairs_max / (matches_per_row + 1),
-                            10000000 / (right_count_ + 1)});
+    left_count_ = std::min({oneOf<size_t>({0, 1, 300, 5000, 5000, 5000}),
+                            pairs_max / (matches_per_row + 1), 10000000 / (right_count_ + 1)});
 
     for (uint32_t k = 0; k < key_count; ++k) {
       node.keys.push_back({k, k, oneIn(3) ? KeyNulls::kMatchNulls : KeyNulls::kMatchNothing});
@@ -355,7 +382,8 @@ class RandomJoin {
     }
 
     const bool times_tie = oneIn(2);
-    std::array recipes = {recipeOf(distinct), recipeOf(oneOf({2, 50})), recipeOf(times_tie ? 30 : 1ULL << 40)};
+    std::array recipes = {recipeOf(distinct), recipeOf(oneOf({2, 50})),
+                          recipeOf(times_tie ? 30 : 1ULL << 40)};
     if (!times_tie) recipes[kTime].step = 1;
     left.emplace(randomSide(recipes, left_count_, random_));
     recipes[kKey].ascending = oneIn(2);  // And so no key repeats, if there are enough.
@@ -377,8 +405,8 @@ class RandomJoin {
 
   // The steps lead to an array, a bitmap, a table of exact codes and one of hashes.
   ColumnRecipe recipeOf(uint64_t distinct) {
-    return {oneOf({TypeId::kLong, TypeId::kLong, TypeId::kLong, TypeId::kDouble, TypeId::kString}), distinct,
-            oneOf<int64_t>({1, 29, 1000003, 0x61c8864680b583eb}), oneOf({0.0, 0.02})};
+    return {oneOf({TypeId::kLong, TypeId::kLong, TypeId::kLong, TypeId::kDouble, TypeId::kString}),
+            distinct, oneOf<int64_t>({1, 29, 1000003, 0x61c8864680b583eb}), oneOf({0.0, 0.02})};
   }
 
   void chooseOutputs(bool right_rows_tie) {
@@ -409,7 +437,8 @@ void expectAllPass(const KeyFilter& filter, const Vector& keys) {
 
 TEST(JoinTest, AgreesWithNestedLoops) {
   // --gtest_random_seed=N with --gtest_shuffle tries other joins.
-  const uint64_t first_seed = GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() * 1000 : 0;
+  const uint64_t first_seed =
+      GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() * 1000 : 0;
   int spilled = 0;
   int failed = 0;
   for (uint64_t seed = first_seed; seed < first_seed + 300; ++seed) {
@@ -493,7 +522,8 @@ TEST(JoinTest, AnEmptyRightSideEndsAnInnerJoinAtOnce) {
 TEST(JoinTest, PassesLeftColumnsInPlaceAndFewTextsAsADictionary) {
   const Input left(plainSide({TypeId::kLong, 30000, 1, 0, true}, 1000));
   const Input right(plainSide({TypeId::kLong, 30000, 1, 0, true}, 30000));
-  JoinRun run({.keys = {{}}, .outputs = {kLine, kWidth + kWord, kWidth + kLine}}, left.rows(), right.rows(), 2);
+  JoinRun run({.keys = {{}}, .outputs = {kLine, kWidth + kWord, kWidth + kLine}}, left.rows(),
+              right.rows(), 2);
   run.build(right);
   const auto probe = run.join->makeProbe(run.collectors[0]);
   probe->push(left.rows().view());

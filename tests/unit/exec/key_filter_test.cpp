@@ -131,7 +131,8 @@ TEST(KeyFilterTest, RefusesADamagedMessageOrSurvivesIt) {
       std::string damaged = message;
       damaged[place] ^= '\x81';
       if (!board.receive(damaged).ok()) continue;
-      if (const auto whole = board.await(0, [] {})) EXPECT_EQ(countPassing(*whole, integers(0, 1, 3)), 3U);
+      if (const auto whole = board.await(0, [] {}))
+        EXPECT_EQ(countPassing(*whole, integers(0, 1, 3)), 3U);
     }
   }
 }
@@ -144,12 +145,15 @@ class KeyFilterScanTest : public testing::Test {
   enum ColumnPosition : uint32_t { kId, kRising, kMany, kSparse, kFew };
 
   static void SetUpTestSuite() {
-    const std::vector<ColumnRecipe> recipes = {
-        {TypeId::kLong, kRows, 1, 0, true}, {TypeId::kLong, 40000, 7, 0, true},
-        {TypeId::kInt, 50000, 1, 0.1},      {TypeId::kLong, 60000, 1000003},
-        {TypeId::kLong, 200, 1000003, 0.1}, {TypeId::kFloat, 50000, 1, 0.1},
-        {TypeId::kDouble, 40},              {TypeId::kString, 900, 1, 0.1},
-        {TypeId::kString, 100000}};
+    const std::vector<ColumnRecipe> recipes = {{TypeId::kLong, kRows, 1, 0, true},
+                                               {TypeId::kLong, 40000, 7, 0, true},
+                                               {TypeId::kInt, 50000, 1, 0.1},
+                                               {TypeId::kLong, 60000, 1000003},
+                                               {TypeId::kLong, 200, 1000003, 0.1},
+                                               {TypeId::kFloat, 50000, 1, 0.1},
+                                               {TypeId::kDouble, 40},
+                                               {TypeId::kString, 900, 1, 0.1},
+                                               {TypeId::kString, 100000}};
     std::mt19937_64 random(3);
     rows.row_count = kRows;
     for (const ColumnRecipe& recipe : recipes) {
@@ -185,7 +189,8 @@ class KeyFilterScanTest : public testing::Test {
 
   void scan(size_t segment, uint32_t column, const Vector& keys) {
     ScanNode node{.outputs = {kId}, .key_filters = {{0, column}}};
-    for (const ColumnSpec& own : spec.columns) node.columns.push_back({own.id, own.name, own.type, true});
+    for (const ColumnSpec& own : spec.columns)
+      node.columns.push_back({own.id, own.name, own.type, true});
     QueryContext context{.memory = &memory_,
                          .key_filters = std::make_shared<KeyFilterBoard>(),
                          .accelerate = accelerate_,
@@ -244,7 +249,8 @@ TEST_F(KeyFilterScanTest, KeepsEveryRowThatHasAKeyAndFewOthers) {
         SCOPED_TRACE(fmt::format("column {}, step {}, segment {}", column, step, segment));
         scan(segment, column, keys);
         ASSERT_TRUE(std::ranges::all_of(matches, [&](uint32_t row) { return ids_.is_found[row]; }));
-        if (matches.size() < kRows / 2) EXPECT_LT(stats_.rows_matched, matches.size() * 6 / 5 + kRows / 50);
+        if (matches.size() < kRows / 2)
+          EXPECT_LT(stats_.rows_matched, matches.size() * 6 / 5 + kRows / 50);
       }
     }
   }
