@@ -2,6 +2,7 @@
 // of all its inputs, and a breaker ends them and starts a new one.
 #include "exec/pipeline_plan.h"
 
+#include "exec/join/join.h"
 #include "exec/kept_rows.h"
 #include "exec/operators/aggregation.h"
 #include "exec/operators/exchange_ends.h"
@@ -205,8 +206,16 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const GapfillNode& gapfill, const Place
   });
 }
 
-PipelinePlan::Opens PipelinePlan::rowsOf(const JoinNode& /*join*/, const Place& /*place*/) {
-  fail(ErrorCode::kUnsupported, "this node cannot join");
+PipelinePlan::Opens PipelinePlan::rowsOf(const JoinNode& /*join*/, const Place& place) {
+  auto owned = std::make_unique<Join>(place.node, context_);
+  Join& join = *owned;
+  Open rest = from(std::move(owned), place.number);
+  feed(rowsOfInput(place, 1), join, place.number);
+  close({.spec = {.supply = &join.tableBuilding(), .source_node = place.number}});
+  Opens opens = through(place, [&join](Operator& next) { return join.makeProbe(next); });
+  opens.back().endings.emplace_back([&join] { join.finishProbing(); });
+  opens.push_back(std::move(rest));
+  return opens;
 }
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const WindowNode& /*window*/, const Place& /*place*/) {

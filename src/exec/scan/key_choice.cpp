@@ -158,8 +158,8 @@ class KeyChooser {
 
 }  // namespace
 
-FilterTerm withKeyTests(FilterTerm filter, const ScanNode& scan,
-                        std::span<const std::shared_ptr<const KeyFilter>> keys) {
+void addKeyTests(FilterTerm& filter, const ScanNode& scan,
+                 std::span<const std::shared_ptr<const KeyFilter>> keys) {
   for (uint32_t i = 0; i < keys.size(); ++i) {
     const uint32_t column = scan.key_filters[i].column;
     const ScanColumn& spec = scan.columns[column];
@@ -174,7 +174,6 @@ FilterTerm withKeyTests(FilterTerm filter, const ScanNode& scan,
                         {.kind = FilterTerm::Kind::kTest,
                          .test = {.columns = {column}, .key_test = std::move(test)}});
   }
-  return filter;
 }
 
 TestChoice chooseForKeys(const FilterTest& test, const ScannedSegment& segment) {

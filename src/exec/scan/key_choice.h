@@ -12,10 +12,10 @@ namespace gamay {
 // A key filter that keeps more of the rows than this costs more than it saves.
 inline constexpr double kKeyShareMax = 0.85;
 
-// `filter` and a test for each of the scan's key filters. A null one stands for a filter that is
+// Adds a test for each of the scan's key filters. A null one stands for a filter that is
 // only planned, and is there to be shown.
-FilterTerm withKeyTests(FilterTerm filter, const ScanNode& scan,
-                        std::span<const std::shared_ptr<const KeyFilter>> keys);
+void addKeyTests(FilterTerm& filter, const ScanNode& scan,
+                 std::span<const std::shared_ptr<const KeyFilter>> keys);
 
 TestChoice chooseForKeys(const FilterTest& test, const ScannedSegment& segment);
 

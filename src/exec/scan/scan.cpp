@@ -2,7 +2,9 @@
 
 #include "common/bits.h"
 #include "common/bytes.h"
+#include "exec/key_filter_board.h"
 #include "exec/scan/filter_profile.h"
+#include "exec/scan/key_choice.h"
 #include "exec/scan/morsel_filter.h"
 #include "exec/scan/stand_in_column.h"
 #include "exec/scan/star_tree_reader.h"
@@ -19,8 +21,11 @@ size_t morselsIn(RowId row_count) { return (row_count + kMorselRows - 1) / kMors
 // Filters a morsel into a list of rows, and only then reads the output columns, for those alone.
 class Scan::Reader final : public Source {
  public:
-  explicit Reader(Scan& scan)
-      : scan_(scan), evaluators_(scan.context_), filter_(scan.node_.columns, evaluators_) {
+  Reader(Scan& scan, const Waker& waker)
+      : scan_(scan),
+        waker_(waker),
+        evaluators_(scan.context_),
+        filter_(scan.node_.columns, evaluators_) {
     vectors_.reserve(scan.node_.outputs.size());
     for (const uint32_t column : scan.node_.outputs) {
       batch_.columns.push_back(&vectors_.emplace_back(scan.node_.columns[column].type));
@@ -29,11 +34,16 @@ class Scan::Reader final : public Source {
   }
 
   ~Reader() override {
+    if (has_waited_) scan_.context_.key_filters->forget(waker_);
     scan_.rows_matched_ += rows_matched_;
     scan_.values_read_in_filter_ += filter_.valuesRead();
   }
 
   Flow produce(Operator& next) override {
+    if (!scan_.awaitKeyFilters(waker_)) {
+      has_waited_ = true;
+      return Flow::kBlocked;
+    }
     if (rows_done_ == row_count_) {
       if (!filterNextMorsel()) return Flow::kEnough;
       if (row_count_ == 0) return Flow::kMore;
@@ -125,6 +135,8 @@ class Scan::Reader final : public Source {
   }
 
   Scan& scan_;
+  const Waker& waker_;
+  bool has_waited_ = false;
   TestEvaluators evaluators_;
   MorselFilter filter_;
   SegmentState* state_ = nullptr;
@@ -172,6 +184,24 @@ Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
     star_tree_query_ = StarTreeQuery::of(*aggregation, node);
     made_at_ = std::chrono::steady_clock::now();
   }
+  // A tree's records are too few for a key filter to be worth the wait.
+  if (node.key_filters.empty() || star_tree_query_ || morsel_count_ == 0) return;
+  lacks_key_filters_ = usesKeyFilters(context);
+  if (context.profiling == Profiling::kPlan && context.accelerate) {
+    addKeyTests(filter_, node,
+                std::vector<std::shared_ptr<const KeyFilter>>(node.key_filters.size()));
+  }
+}
+
+bool Scan::awaitKeyFilters(const Waker& waker) {
+  if (!lacks_key_filters_) return true;
+  std::vector<std::shared_ptr<const KeyFilter>> keys;
+  for (const KeyFilterUse& use : node_.key_filters) {
+    if (!keys.emplace_back(context_.key_filters->await(use.filter, waker))) return false;
+  }
+  std::call_once(adding_key_filters_, [&] { addKeyTests(filter_, node_, keys); });
+  lacks_key_filters_ = false;
+  return true;
 }
 
 void Scan::chooseWay(SegmentState& state, TestEvaluators& evaluators) {
@@ -217,8 +247,8 @@ const Column* Scan::columnOf(const Segment& segment, size_t position) const {
   return column;
 }
 
-std::unique_ptr<Source> Scan::makeSource(const Waker& /*waker*/) {
-  return std::make_unique<Reader>(*this);
+std::unique_ptr<Source> Scan::makeSource(const Waker& waker) {
+  return std::make_unique<Reader>(*this, waker);
 }
 
 size_t Scan::partsLeft() const {

@@ -54,12 +54,16 @@ class Scan final : public RowSupply {
   };
 
   const Column* columnOf(const Segment& segment, size_t position) const;
+  // False if one is not ready, and then `waker` is run when it is.
+  bool awaitKeyFilters(const Waker& waker);
   void chooseWay(SegmentState& state, TestEvaluators& evaluators);
   void skipToMorsel(size_t morsel);
 
   const ScanNode& node_;
   const QueryContext& context_;
-  const FilterTerm filter_;
+  FilterTerm filter_;  // It takes the key filters before any row is read, and is then fixed.
+  std::atomic<bool> lacks_key_filters_ = false;
+  std::once_flag adding_key_filters_;
   std::vector<AbsentColumn> absent_columns_;
   std::optional<StarTreeQuery> star_tree_query_;   // If some segment has a tree to try.
   std::chrono::steady_clock::time_point made_at_;  // Only with `star_tree_query_`.
