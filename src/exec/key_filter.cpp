@@ -163,6 +163,7 @@ std::shared_ptr<const KeyFilter> KeyFilter::merge(
   auto whole = std::make_shared<KeyFilter>();
   Outline outline{.physical = parts.front()->physical_, .bounds = kNoCodes};
   size_t bloom_words = 0;
+  uint64_t bitmap_keys = 0;
   bool is_only_range = false;
   for (const auto& part : parts) {
     if (part->passesAll() || part->physical_ != outline.physical) return whole;
@@ -170,6 +171,7 @@ std::shared_ptr<const KeyFilter> KeyFilter::merge(
     outline.key_count += part->key_count_;
     outline.bounds = spanning(outline.bounds, part->bounds_);
     if (part->form_ == Form::kBloom) bloom_words = std::max(bloom_words, part->words_.size());
+    if (part->form_ == Form::kBitmap) bitmap_keys += part->key_count_;
     is_only_range |= part->form_ == Form::kRange;
   }
   whole->physical_ = outline.physical;
@@ -177,7 +179,10 @@ std::shared_ptr<const KeyFilter> KeyFilter::merge(
   whole->key_count_ = outline.key_count;
   if (is_only_range) return whole;
 
-  const Shape shape = bloom_words > 0 ? Shape{Form::kBloom, bloom_words} : shapeFor(outline);
+  const Shape shape =
+      bloom_words == 0
+          ? shapeFor(outline)
+          : Shape{Form::kBloom, std::max(bloom_words, bloomShape(2 * bitmap_keys).word_count)};
   whole->shape(shape.form, shape.word_count);
   if (shape.form != Form::kBitmap) whole->list_.emplace();
   for (const auto& part : parts) {

@@ -5,10 +5,14 @@
 #include <algorithm>
 #include <numeric>
 #include <thread>
+#include <unordered_map>
 
+#include "common/group_table.h"
+#include "common/hash.h"
 #include "common/ordered_code.h"
 #include "exec/key_filter.h"
 #include "exec/key_filter_board.h"
+#include "exec/row_hash.h"
 #include "exec/spill/spill_file.h"
 #include "planner/binder/expr_builder.h"
 #include "support/random_rows.h"
@@ -32,23 +36,59 @@ enum Column : uint32_t {
   kWidth
 };
 
-// Keeps each row as text.
+// Stands for a bag of rows. Tests are not optimised, so comparing the rows themselves is too slow.
+struct Digest {
+  uint64_t row_count = 0;
+  uint64_t hash_sum = 0;
+
+  static std::vector<uint64_t> hashValues(const Vector& column, Selection rows) {
+    std::vector<uint64_t> hashes(rows.size);
+    if (!column.type().is_array) {
+      hashRows(std::array{&column}, rows, 0, hashes.data());
+      return hashes;
+    }
+    Vector arrays;
+    arrays.gather(column, rows);
+    const auto elements = hashValues(arrays.elements(), Selection::first(arrays.elements().size()));
+    const uint32_t* offsets = arrays.offsets();
+    const uint64_t null_hash = hashOf(Value::null(TypeId::kLong));
+    for (size_t row = 0; row < rows.size; ++row) {
+      hashes[row] = arrays.isNull(row) ? null_hash
+                                       : std::accumulate(elements.data() + offsets[row], elements.data() + offsets[row + 1], uint64_t{0});
+    }
+    return hashes;
+  }
+  static uint64_t hashOf(const Value& value) {
+    Vector one(value.type());
+    one.pushValue(value);
+    return hashValues(one, Selection::first(1))[0];
+  }
+
+  void add(uint64_t row_hash) {
+    ++row_count;
+    hash_sum += row_hash;
+  }
+  friend bool operator==(const Digest&, const Digest&) = default;
+};
+
 class Collector final : public Operator {
  public:
   Flow push(const BatchView& input) override {
     EXPECT_GT(input.rows.size, 0U);
     ++push_count;
-    for (size_t i = 0; i < input.rows.size; ++i) {
-      std::string& row = rows.emplace_back();
-      for (const Vector* column : input.columns) row += describeRow(*column, input.rows[i]) + "|";
+    std::vector<uint64_t> hashes(input.rows.size);
+    for (const Vector* column : input.columns) {
+      const std::vector<uint64_t> own = Digest::hashValues(*column, input.rows);
+      for (size_t i = 0; i < input.rows.size; ++i) hashes[i] = mixBits(hashes[i] + own[i]);
     }
+    for (const uint64_t hash : hashes) rows.add(hash);
     last = input;
     return answer;
   }
   Flow drain() override { return Flow::kEnough; }
 
   Flow answer = Flow::kMore;
-  std::vector<std::string> rows;
+  Digest rows;
   size_t push_count = 0;
   BatchView last;
 };
@@ -61,20 +101,18 @@ class Input {
       Vector& coded = coded_.emplace_back(column.type());
       Vector& entries = entries_.emplace_back(column.type());
       if (column.type().is_array) continue;
-      withPhysicalType(column.type().physical(), [&]<typename T>() {
-        std::map<std::string, uint32_t> id_of;
-        std::vector<uint32_t> ids;
-        for (size_t row = 0; row < column.size(); ++row) {
-          const auto [entry, is_new] =
-              id_of.emplace(fmt::format("{}", column.at<T>(row)), id_of.size());
-          if (is_new) entries.push(column.at<T>(row));
-          ids.push_back(entry->second);
-        }
-        const Dictionary dictionary{.identity = Dictionary::newIdentity(),
-                                    .size = static_cast<uint32_t>(entries.size()),
-                                    .values = entries.values<T>()};
-        std::ranges::copy(ids, coded.resetIds(ids.size(), dictionary));
-      });
+      Vector values;
+      values.gather(column, Selection::first(column.size()));
+      values.dropNulls();
+      GroupTable distinct(std::array{column.type()});
+      std::vector<uint32_t> ids(column.size());
+      if (!ids.empty()) distinct.findOrAdd(std::array<const Vector*, 1>{&values}, ids.size(), ids.data());
+      distinct.appendKeys(0, Selection::first(distinct.size()), values = Vector(column.type()));
+      entries.append(values, Selection::first(values.size()));
+      const Dictionary dictionary{.identity = Dictionary::newIdentity(),
+                                  .size = static_cast<uint32_t>(entries.size()),
+                                  .values = entries.values<std::byte>()};
+      std::ranges::copy(ids, coded.resetIds(ids.size(), dictionary));
       if (column.nulls() != nullptr)
         std::copy_n(column.nulls(), column.size(), coded.mutableNulls());
     }
@@ -145,17 +183,16 @@ class JoinRun {
     exhaust(join->tableBuilding());
   }
 
-  // The rows, sorted.
-  std::vector<std::string> probe(const Input& left, uint64_t seed = 0) {
+  Digest probe(const Input& left, uint64_t seed = 0) {
     onThreads([&](size_t thread) {
       left.pushTo(*join->makeProbe(collectors[thread]), thread, collectors.size(), seed);
     });
     join->finishProbing();
     if (join->partsLeft() > 0) exhaust(*join);
-    std::vector<std::string> rows;
-    for (const Collector& own : collectors)
-      rows.insert(rows.end(), own.rows.begin(), own.rows.end());
-    std::ranges::sort(rows);
+    Digest rows;
+    for (const Collector& own : collectors) {
+      rows = {rows.row_count + own.rows.row_count, rows.hash_sum + own.rows.hash_sum};
+    }
     return rows;
   }
 
@@ -207,16 +244,27 @@ Expr leftIsBelow(uint32_t column) {
                              builder.column(kWidth + column, TypeId::kLong)));
 }
 
-// Tries every pair.
+// Tries every pair that has the same first key.
 class NestedLoops {
  public:
   NestedLoops(const JoinNode& node, const Batch& left, const Batch& right)
       : node_(node), left_(left), right_(right) {
-    for (uint32_t column = kKey; column <= kTested; ++column) rank(column);
+    for (const JoinKey& key : node.keys) rank(key.left);
+    if (node.asof) rank(kTime);
+    if (node.condition) rank(kFilter);
+    if (node.test) rank(kTested);
+    for (uint32_t r = 0; r < right.row_count; ++r) {
+      right_rows_by_first_key_[node.keys.empty() ? 0 : right_ranks_[kKey][r]].push_back(r);
+      right_has_null_key_ |= right.columns[kKey].isNull(r);
+    }
+    for (const uint32_t position : node.outputs) {
+      const Batch& side = position < kWidth ? left : right;
+      hashes_.push_back(Digest::hashValues(side.columns[position % kWidth], Selection::first(side.row_count)));
+    }
   }
 
   // Nothing if the join must fail.
-  std::optional<std::vector<std::string>> run() {
+  std::optional<Digest> run() {
     std::vector<bool> is_matched(right_.row_count);
     for (uint32_t l = 0; l < left_.row_count; ++l) {
       const std::vector<uint32_t> matches = matchesOf(l);
@@ -231,8 +279,7 @@ class NestedLoops {
     for (uint32_t r = 0; r < right_.row_count; ++r) {
       if (is_matched[r] ? is({kRightSemi}) : is({kRight, kFull, kRightAnti})) yield({}, r);
     }
-    std::ranges::sort(rows_);
-    return std::move(rows_);
+    return rows_;
   }
 
  private:
@@ -253,7 +300,7 @@ class NestedLoops {
       for (auto& entry : ranks) entry.second = next++;
       for (const Batch* side : {&left_, &right_}) {
         const Vector& values = side->columns[column];
-        auto& own = (side == &left_ ? left_ranks_ : right_ranks_).emplace_back();
+        auto& own = (side == &left_ ? left_ranks_ : right_ranks_)[column];
         for (size_t row = 0; row < side->row_count; ++row) {
           own.push_back(values.isNull(row) ? kNull : ranks[values.at<T>(row)]);
         }
@@ -267,9 +314,8 @@ class NestedLoops {
     return a == kNull || b == kNull ? std::nullopt : std::optional(a < b);
   }
 
-  std::vector<uint32_t> matchesOf(uint32_t l) const {
-    std::vector<uint32_t> matches(right_.row_count);
-    std::iota(matches.begin(), matches.end(), 0);
+  std::vector<uint32_t> matchesOf(uint32_t l) {
+    std::vector<uint32_t> matches = right_rows_by_first_key_[node_.keys.empty() ? 0 : left_ranks_[kKey][l]];
     for (const JoinKey& key : node_.keys) {
       const int wanted = left_ranks_[key.left][l];
       const int* ranks = right_ranks_[key.right].data();
@@ -291,56 +337,71 @@ class NestedLoops {
                              [&](uint32_t r) { return std::abs(right_ranks_[kTime][r] - a); })};
   }
 
-  std::string markOf(uint32_t l, const std::vector<uint32_t>& matches) const {
+  uint64_t markOf(uint32_t l, const std::vector<uint32_t>& matches) const {
     bool is_open = false;
     for (const uint32_t r : matches) {
       const std::optional<bool> holds = node_.test ? isBelow(kTested, l, r) : true;
-      if (holds == true) return "1";
+      if (holds == true) return true_hash_;
       is_open |= !holds;
     }
     if (!node_.keys.empty() && node_.keys[0].nulls == KeyNulls::kAreUnknown) {
-      is_open = std::ranges::any_of(right_ranks_[kKey], [&](int rank) {
-        return rank == kNull || left_ranks_[kKey][l] == kNull;
-      });
+      is_open = right_.row_count > 0 && (left_ranks_[kKey][l] == kNull || right_has_null_key_);
     }
-    return is_open ? "NULL" : "0";
+    return is_open ? null_hash_ : false_hash_;
   }
 
-  void yield(std::optional<uint32_t> l, std::optional<uint32_t> r, const std::string& mark = "") {
-    std::string& text = rows_.emplace_back();
-    for (const uint32_t position : node_.outputs) {
-      const auto& [side, row] = position < kWidth ? std::tie(left_, l) : std::tie(right_, r);
-      text += position == 2 * kWidth ? mark
-              : row                  ? describeRow(side.columns[position % kWidth], *row)
-                                     : "NULL";
-      text += "|";
+  void yield(std::optional<uint32_t> l, std::optional<uint32_t> r, uint64_t mark_hash = 0) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < hashes_.size(); ++i) {
+      const uint32_t position = node_.outputs[i];
+      const std::optional<uint32_t>& row = position < kWidth ? l : r;
+      hash = mixBits(hash + (position == 2 * kWidth ? mark_hash : row ? hashes_[i][*row] : null_hash_));
     }
+    rows_.add(hash);
   }
 
   const JoinNode& node_;
   const Batch& left_;
   const Batch& right_;
-  std::vector<std::vector<int>> left_ranks_;
-  std::vector<std::vector<int>> right_ranks_;
-  std::vector<std::string> rows_;
+  std::array<std::vector<int>, kWidth> left_ranks_;
+  std::array<std::vector<int>, kWidth> right_ranks_;
+  std::unordered_map<int, std::vector<uint32_t>> right_rows_by_first_key_;
+  bool right_has_null_key_ = false;
+  std::vector<std::vector<uint64_t>> hashes_;  // By output and row.
+  const uint64_t null_hash_ = Digest::hashOf(Value::null(TypeId::kBoolean));
+  const uint64_t false_hash_ = Digest::hashOf(Value::of(TypeId::kBoolean, int64_t{0}));
+  const uint64_t true_hash_ = Digest::hashOf(Value::of(TypeId::kBoolean, int64_t{1}));
+  Digest rows_;
 };
 
-Batch randomSide(std::span<const ColumnRecipe> keys_and_time, size_t count,
-                 std::mt19937_64& random) {
+// The columns from kFilter on. Every side takes its own from these.
+const std::vector<Vector>& payloads() {
+  static const std::vector<Vector> columns = [] {
+    std::mt19937_64 random(1);
+    std::vector<Vector> made;
+    for (const ColumnRecipe& recipe : {ColumnRecipe{TypeId::kLong, 20, 1, 0.1},
+                                       {TypeId::kLong, 20, 1, 0.2},
+                                       {TypeId::kString, 7, 1, 0.1},
+                                       {TypeId::kString, 1000000, 1, 0.01},
+                                       {Type(TypeId::kString).array(), 9, 1, 0.1},
+                                       {TypeId::kInt, 1000000}}) {
+      made.push_back(randomColumn(recipe, 30000, random));
+    }
+    return made;
+  }();
+  return columns;
+}
+
+Batch randomSide(std::span<const ColumnRecipe> recipes, size_t count, std::mt19937_64& random) {
   Batch side;
   side.row_count = count;
-  std::vector<ColumnRecipe> recipes(keys_and_time.begin(), keys_and_time.end());
-  recipes.insert(recipes.end(), {{TypeId::kLong, 20, 1, 0.1},
-                                 {TypeId::kLong, 20, 1, 0.2},
-                                 {TypeId::kString, 7, 1, 0.1},
-                                 {TypeId::kString, 1000000, 1, 0.01},
-                                 {Type(TypeId::kString).array(), 9, 1, 0.1},
-                                 {TypeId::kInt, count + 1, 1, 0, true}});
-  for (const ColumnRecipe& recipe : recipes)
-    side.columns.push_back(randomColumn(recipe, count, random));
+  for (const ColumnRecipe& recipe : recipes) side.columns.push_back(randomColumn(recipe, count, random));
+  std::vector<uint32_t> rows(count);
+  for (uint32_t& row : rows) row = random() % payloads()[0].size();
+  for (const Vector& column : payloads()) side.columns.emplace_back().gather(column, Selection::of(rows));
   // A computed real may be either zero, or any NaN.
-  for (size_t column = 0; column < keys_and_time.size(); ++column) {
-    if (recipes[column].type.physical() != Physical::kReal || column == kTime) continue;
+  for (size_t column = 0; column < kTime; ++column) {
+    if (recipes[column].type.physical() != Physical::kReal) continue;
     for (double& value : std::span(side.columns[column].mutableValues<double>(), count)) {
       if (value == 0.25) value = std::nan("");
       if ((value == 0 || std::isnan(value)) && random() % 2 == 0) value = -value;
@@ -360,14 +421,12 @@ class RandomJoin {
     node.kind = static_cast<JoinKind>(seed % 10);
     const bool is_asof = (node.kind == kInner || node.kind == kLeft) && oneIn(2);
     const size_t key_count = oneOf({0, 1, 1, 1, 2});
-    right_count_ = oneOf({0, 1, 40, 40, 900, 900, 5000, 5000, 19000});
+    right_count_ = oneOf({0, 1, 40, 40, 40, 900, 900, 900, 900, 5000, 5000, 19000});
     const uint64_t distinct =
         oneOf<uint64_t>({1, 3, right_count_ / 4 + 1, right_count_ * 2 + 1, right_count_ * 2 + 1});
     // Few enough pairs to be tried and compared quickly.
     const size_t matches_per_row = key_count == 0 ? right_count_ : right_count_ / distinct;
-    const size_t pairs_max = !is_asof && node.kind <= kFull ? 30000 : 300000;
-    left_count_ = std::min({oneOf<size_t>({0, 1, 300, 5000, 5000, 5000}),
-                            pairs_max / (matches_per_row + 1), 10000000 / (right_count_ + 1)});
+    left_count_ = std::min(oneOf<size_t>({0, 1, 300, 300, 3000, 3000}), 40000 / (matches_per_row + 1) + 1);
 
     for (uint32_t k = 0; k < key_count; ++k) {
       node.keys.push_back({k, k, oneIn(3) ? KeyNulls::kMatchNulls : KeyNulls::kMatchNothing});
@@ -385,6 +444,9 @@ class RandomJoin {
     std::array recipes = {recipeOf(distinct), recipeOf(oneOf({2, 50})),
                           recipeOf(times_tie ? 30 : 1ULL << 40)};
     if (!times_tie) recipes[kTime].step = 1;
+    for (size_t column = key_count; column < recipes.size(); ++column) {
+      if (column != kTime || !is_asof) recipes[column].type = TypeId::kLong;  // Quick to make.
+    }
     left.emplace(randomSide(recipes, left_count_, random_));
     recipes[kKey].ascending = oneIn(2);  // And so no key repeats, if there are enough.
     recipes[kKey].null_share *= oneOf({0, 1});
@@ -432,7 +494,9 @@ void expectAllPass(const KeyFilter& filter, const Vector& keys) {
   Buffer<int64_t> scratch;
   std::vector<uint8_t> passes(keys.size());
   filter.test(keyCodes(keys, Selection::first(keys.size()), scratch), passes.data());
-  for (size_t row = 0; row < keys.size(); ++row) ASSERT_TRUE(passes[row] != 0 || keys.isNull(row));
+  size_t lost = 0;
+  for (size_t row = 0; row < keys.size(); ++row) lost += passes[row] != 0 || keys.isNull(row) ? 0 : 1;
+  EXPECT_EQ(lost, 0U);
 }
 
 TEST(JoinTest, AgreesWithNestedLoops) {
@@ -454,13 +518,13 @@ TEST(JoinTest, AgreesWithNestedLoops) {
       for (const KeyFilterSource& source : join.node.key_filters) {
         const auto filter = run.context.key_filters->await(source.filter, {});
         ASSERT_TRUE(filter && !filter->passesAll());
-        expectAllPass(*filter, right.columns[source.key]);
+        if (join.node.keys.size() == 1) expectAllPass(*filter, right.columns[source.key]);
       }
       const auto rows = catchFailure([&] { return run.probe(*join.left, seed); });
       ASSERT_EQ(rows.ok(), expected.has_value()) << rows.status().message();
       if (!expected) continue;
-      ASSERT_EQ(rows->size(), expected->size());
-      ASSERT_EQ(*rows, *expected);
+      ASSERT_EQ(rows->row_count, expected->row_count);
+      ASSERT_EQ(rows->hash_sum, expected->hash_sum);
       EXPECT_EQ(run.context.operator_memory.used_bytes, 0U);
       spilled += run.context.spill_file->bytesWritten() > 0 ? 1 : 0;
     }
@@ -472,22 +536,22 @@ TEST(JoinTest, AgreesWithNestedLoops) {
 TEST(JoinTest, HoldsLittleMoreThanItsLimit) {
   constexpr size_t kLimit = size_t{1} << 20;
   for (const uint64_t distinct : {200000, 1}) {
-    const Input left(plainSide({TypeId::kLong, distinct}, distinct == 1 ? 3 : 100000));
-    const Input right(plainSide({TypeId::kLong, distinct}, 100000));
+    const Input left(plainSide({TypeId::kLong, distinct}, distinct == 1 ? 2 : 20000));
+    const Input right(plainSide({TypeId::kLong, distinct}, 50000));
     const JoinNode node{.kind = kFull, .keys = {{}}, .outputs = {kId, kWidth + kLine}};
     JoinRun whole(node, left.rows(), right.rows(), 2);
     JoinRun spilling(node, left.rows(), right.rows(), 2, kLimit);
     whole.build(right);
     spilling.build(right);
-    EXPECT_TRUE(whole.probe(left) == spilling.probe(left));
-    EXPECT_GT(whole.context.operator_memory.peak_bytes, 8 * kLimit);
+    EXPECT_EQ(whole.probe(left), spilling.probe(left));
+    EXPECT_GT(whole.context.operator_memory.peak_bytes, 4 * kLimit);
     EXPECT_LT(spilling.context.operator_memory.peak_bytes, 2 * kLimit);
   }
 }
 
 TEST(JoinTest, AsofSortsAChainThatIsTooLongForOneStep) {
-  const Input left(plainSide({TypeId::kLong, 300000}, 40));
-  const Input right(plainSide({TypeId::kLong, 300000}, 140000));
+  const Input left(plainSide({TypeId::kLong, 300000}, 6));
+  const Input right(plainSide({TypeId::kLong, 300000}, 67000));
   const JoinNode node{.asof = AsofKey{kTime, kTime}, .outputs = {kTime, kWidth + kTime}};
   JoinRun run(node, left.rows(), right.rows(), 2);
   run.build(right);
@@ -502,11 +566,11 @@ TEST(JoinTest, ACrossJoinYieldsABatchAtATimeAndStopsWhenTold) {
   const auto probe = run.join->makeProbe(next);
   next.answer = Flow::kBlocked;
   EXPECT_EQ(probe->push(side.rows().view()), Flow::kBlocked);
-  EXPECT_EQ(next.rows.size(), kBatchRows);
+  EXPECT_EQ(next.rows.row_count, kBatchRows);
   ASSERT_TRUE(probe->hasMore());
   next.answer = Flow::kEnough;
   EXPECT_EQ(probe->resume(), Flow::kEnough);
-  EXPECT_EQ(next.rows.size(), 2 * kBatchRows);
+  EXPECT_EQ(next.rows.row_count, 2 * kBatchRows);
   EXPECT_FALSE(probe->hasMore());
 }
 

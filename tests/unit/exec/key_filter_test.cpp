@@ -2,7 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include <set>
+#include <deque>
+#include <unordered_set>
 
 #include "exec/key_filter_board.h"
 #include "exec/scan/scan.h"
@@ -137,7 +138,7 @@ TEST(KeyFilterTest, RefusesADamagedMessageOrSurvivesIt) {
   }
 }
 
-constexpr size_t kRows = 70003;
+constexpr size_t kRows = 40003;
 
 // Scans column `id` of one segment, with a key filter on another.
 class KeyFilterScanTest : public testing::Test {
@@ -184,7 +185,7 @@ class KeyFilterScanTest : public testing::Test {
     }
     Flow drain() override { return Flow::kEnough; }
 
-    std::vector<bool> is_found = std::vector<bool>(kRows);
+    std::array<bool, kRows> is_found{};
   };
 
   void scan(size_t segment, uint32_t column, const Vector& keys) {
@@ -236,14 +237,16 @@ class KeyFilterScanTest : public testing::Test {
 
 TEST_F(KeyFilterScanTest, KeepsEveryRowThatHasAKeyAndFewOthers) {
   for (uint32_t column = 0; column < rows.columns.size(); ++column) {
-    const std::vector<std::string> values = describeRows(rows.columns[column]);
-    for (const size_t step : {kRows, size_t{30000}, size_t{3000}, size_t{200}, size_t{9}}) {
+    Buffer<int64_t> scratch;
+    const auto codes = keyCodes(rows.columns[column], Selection::first(kRows), scratch);
+    for (const size_t step : {15000, 1500, 100, 5}) {
       const Vector keys = everyNth(column, step, 5);
-      const std::vector<std::string> listed = describeRows(keys);
-      const std::set<std::string> wanted(listed.begin(), listed.end());
+      Buffer<int64_t> key_scratch;
+      const auto listed = keyCodes(keys, Selection::first(keys.size()), key_scratch);
+      const std::unordered_set<int64_t> wanted(listed.begin(), listed.end());
       std::vector<uint32_t> matches;
       for (uint32_t row = 0; row < kRows; ++row) {
-        if (wanted.contains(values[row])) matches.push_back(row);
+        if (wanted.contains(codes[row]) && !rows.columns[column].isNull(row)) matches.push_back(row);
       }
       for (size_t segment = 0; segment < segments.size(); ++segment) {
         SCOPED_TRACE(fmt::format("column {}, step {}, segment {}", column, step, segment));
@@ -265,11 +268,11 @@ TEST_F(KeyFilterScanTest, TakesTheCheapestWay) {
   EXPECT_EQ(way(), "INVERTED_INDEX predicate:c3 IN joinKeys(list)");
   scan(0, kFew, everyNth(kFew, 7000));
   EXPECT_EQ(way(), "FULL_SCAN reads:packedCodes,predicate:c4 IN joinKeys(list)");
-  scan(0, kSparse, everyNth(kSparse, 9));
+  scan(0, kSparse, everyNth(kSparse, 5));
   EXPECT_EQ(way(), "KEY_FILTER predicate:c3 IN joinKeys(bloom)");
 
   Vector two_clusters = everyNth(kId, 2, 0, 2048);
-  two_clusters.append(everyNth(kId, 2, 65536, 66560), Selection::first(512));
+  two_clusters.append(everyNth(kId, 2, 32768, 33792), Selection::first(512));
   scan(0, kId, two_clusters);
   EXPECT_EQ(way(), "KEY_FILTER predicate:c0 IN joinKeys(bitmap)");
   EXPECT_LE(stats_.values_read_in_filter, 5 * kBlockRows);
