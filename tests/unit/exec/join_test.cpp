@@ -53,8 +53,10 @@ struct Digest {
     const uint32_t* offsets = arrays.offsets();
     const uint64_t null_hash = hashOf(Value::null(TypeId::kLong));
     for (size_t row = 0; row < rows.size; ++row) {
-      hashes[row] = arrays.isNull(row) ? null_hash
-                                       : std::accumulate(elements.data() + offsets[row], elements.data() + offsets[row + 1], uint64_t{0});
+      hashes[row] = arrays.isNull(row)
+                        ? null_hash
+                        : std::accumulate(elements.data() + offsets[row],
+                                          elements.data() + offsets[row + 1], uint64_t{0});
     }
     return hashes;
   }
@@ -106,7 +108,8 @@ class Input {
       values.dropNulls();
       GroupTable distinct(std::array{column.type()});
       std::vector<uint32_t> ids(column.size());
-      if (!ids.empty()) distinct.findOrAdd(std::array<const Vector*, 1>{&values}, ids.size(), ids.data());
+      if (!ids.empty())
+        distinct.findOrAdd(std::array<const Vector*, 1>{&values}, ids.size(), ids.data());
       distinct.appendKeys(0, Selection::first(distinct.size()), values = Vector(column.type()));
       entries.append(values, Selection::first(values.size()));
       const Dictionary dictionary{.identity = Dictionary::newIdentity(),
@@ -259,7 +262,8 @@ class NestedLoops {
     }
     for (const uint32_t position : node.outputs) {
       const Batch& side = position < kWidth ? left : right;
-      hashes_.push_back(Digest::hashValues(side.columns[position % kWidth], Selection::first(side.row_count)));
+      hashes_.push_back(
+          Digest::hashValues(side.columns[position % kWidth], Selection::first(side.row_count)));
     }
   }
 
@@ -315,7 +319,8 @@ class NestedLoops {
   }
 
   std::vector<uint32_t> matchesOf(uint32_t l) {
-    std::vector<uint32_t> matches = right_rows_by_first_key_[node_.keys.empty() ? 0 : left_ranks_[kKey][l]];
+    std::vector<uint32_t> matches =
+        right_rows_by_first_key_[node_.keys.empty() ? 0 : left_ranks_[kKey][l]];
     for (const JoinKey& key : node_.keys) {
       const int wanted = left_ranks_[key.left][l];
       const int* ranks = right_ranks_[key.right].data();
@@ -355,7 +360,9 @@ class NestedLoops {
     for (size_t i = 0; i < hashes_.size(); ++i) {
       const uint32_t position = node_.outputs[i];
       const std::optional<uint32_t>& row = position < kWidth ? l : r;
-      hash = mixBits(hash + (position == 2 * kWidth ? mark_hash : row ? hashes_[i][*row] : null_hash_));
+      hash = mixBits(hash + (position == 2 * kWidth ? mark_hash
+                             : row                  ? hashes_[i][*row]
+                                                    : null_hash_));
     }
     rows_.add(hash);
   }
@@ -395,10 +402,12 @@ const std::vector<Vector>& payloads() {
 Batch randomSide(std::span<const ColumnRecipe> recipes, size_t count, std::mt19937_64& random) {
   Batch side;
   side.row_count = count;
-  for (const ColumnRecipe& recipe : recipes) side.columns.push_back(randomColumn(recipe, count, random));
+  for (const ColumnRecipe& recipe : recipes)
+    side.columns.push_back(randomColumn(recipe, count, random));
   std::vector<uint32_t> rows(count);
   for (uint32_t& row : rows) row = random() % payloads()[0].size();
-  for (const Vector& column : payloads()) side.columns.emplace_back().gather(column, Selection::of(rows));
+  for (const Vector& column : payloads())
+    side.columns.emplace_back().gather(column, Selection::of(rows));
   // A computed real may be either zero, or any NaN.
   for (size_t column = 0; column < kTime; ++column) {
     if (recipes[column].type.physical() != Physical::kReal) continue;
@@ -426,7 +435,8 @@ class RandomJoin {
         oneOf<uint64_t>({1, 3, right_count_ / 4 + 1, right_count_ * 2 + 1, right_count_ * 2 + 1});
     // Few enough pairs to be tried and compared quickly.
     const size_t matches_per_row = key_count == 0 ? right_count_ : right_count_ / distinct;
-    left_count_ = std::min(oneOf<size_t>({0, 1, 300, 300, 3000, 3000}), 40000 / (matches_per_row + 1) + 1);
+    left_count_ =
+        std::min(oneOf<size_t>({0, 1, 300, 300, 3000, 3000}), 40000 / (matches_per_row + 1) + 1);
 
     for (uint32_t k = 0; k < key_count; ++k) {
       node.keys.push_back({k, k, oneIn(3) ? KeyNulls::kMatchNulls : KeyNulls::kMatchNothing});
@@ -495,7 +505,8 @@ void expectAllPass(const KeyFilter& filter, const Vector& keys) {
   std::vector<uint8_t> passes(keys.size());
   filter.test(keyCodes(keys, Selection::first(keys.size()), scratch), passes.data());
   size_t lost = 0;
-  for (size_t row = 0; row < keys.size(); ++row) lost += passes[row] != 0 || keys.isNull(row) ? 0 : 1;
+  for (size_t row = 0; row < keys.size(); ++row)
+    lost += passes[row] != 0 || keys.isNull(row) ? 0 : 1;
   EXPECT_EQ(lost, 0U);
 }
 

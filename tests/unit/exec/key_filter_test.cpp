@@ -246,7 +246,8 @@ TEST_F(KeyFilterScanTest, KeepsEveryRowThatHasAKeyAndFewOthers) {
       const std::unordered_set<int64_t> wanted(listed.begin(), listed.end());
       std::vector<uint32_t> matches;
       for (uint32_t row = 0; row < kRows; ++row) {
-        if (wanted.contains(codes[row]) && !rows.columns[column].isNull(row)) matches.push_back(row);
+        if (wanted.contains(codes[row]) && !rows.columns[column].isNull(row))
+          matches.push_back(row);
       }
       for (size_t segment = 0; segment < segments.size(); ++segment) {
         SCOPED_TRACE(fmt::format("column {}, step {}, segment {}", column, step, segment));
