@@ -1,0 +1,25 @@
+// ORDER BY, and the receiving of rows that are in order already. The arguments must outlive what
+// these make.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "exec/exchange_queue.h"
+#include "exec/operator.h"
+#include "exec/query_context.h"
+#include "planner/plan.h"
+
+namespace gamay {
+
+// Rows that tie, and that one sink took, keep their order. With a limit it holds only a few times
+// that many rows, however many pass through.
+std::unique_ptr<Breaker> makeSort(const SortNode& node, std::span<const Type> types,
+                                  const QueryContext& context);
+
+// Merges `queues`, each of which has one sender.
+std::unique_ptr<RowSupply> makeOrderedReceive(
+    const ReceiveNode& node, std::span<const std::shared_ptr<ExchangeQueue>> queues,
+    std::span<const Type> types, const QueryContext& context);
+
+}  // namespace gamay
