@@ -1,4 +1,4 @@
-#include "exec/operators/aggregate_input.h"
+#include "exec/aggregation/aggregate_input.h"
 
 #include "exec/reserving_evaluator.h"
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "exec/operators/integer_form.h"
+#include "exec/aggregation/integer_form.h"
 #include "exec/query_context.h"
 #include "expr/aggregate.h"
 #include "expr/evaluator.h"

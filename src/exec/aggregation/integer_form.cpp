@@ -1,4 +1,4 @@
-#include "exec/operators/integer_form.h"
+#include "exec/aggregation/integer_form.h"
 
 #include <cmath>
 

@@ -1,177 +1,150 @@
-#include "exec/operators/aggregation.h"
+#include "exec/aggregation/partial_aggregation.h"
 
-#include <numeric>
+#include <optional>
 
-#include "common/group_table.h"
-#include "exec/operators/aggregate_input.h"
+#include "exec/aggregation/aggregate_input.h"
+#include "exec/aggregation/group_states.h"
+#include "exec/aggregation/reduction_policy.h"
 #include "exec/reserving_evaluator.h"
-#include "expr/aggregate.h"
+#include "exec/row_hash.h"
 
 namespace gamay {
 namespace {
 
-// One batch can give each of thousands of aggregates a large state for each of its rows.
-constexpr size_t kUnreservedBytesMax = size_t{16} << 20;
+// What is passed on may cross the network, so few repeats justify a large table.
+constexpr double kRepeatsMin = 1.3;
 
-// One aggregate of the query: its states, and the way from the input's columns to them.
-class Aggregator {
+class PartialAggregation final : public Operator {
  public:
-  Aggregator(const AggregateCall& call, AggregateStep step, ColumnBounds bounds,
-             const QueryContext& context) {
-    const AggregateForm form = resolveAggregate(call);
-    accumulator_ = form.make_accumulator(call.result_type);
-    state_count_ = form.state_types.size();
-    if (step == AggregateStep::kPartial) input_.emplace(call, form, bounds, context);
-  }
-
-  Accumulator& accumulator() { return *accumulator_; }
-  size_t stateCount() const { return state_count_; }
-
-  void addRows(const BatchView& input, const uint32_t* groups) {
-    input_->feed(input, groups, *accumulator_);
-  }
-
-  void addStates(const BatchView& input, Columns states, const uint32_t* groups) {
-    if (input_) {
-      input_->feedStates(input, states, groups, *accumulator_);
-    } else {
-      accumulator_->merge(states, groups, input.rows.size);
-    }
-  }
-
- private:
-  std::unique_ptr<Accumulator> accumulator_;
-  size_t state_count_ = 0;
-  std::optional<AggregateInput> input_;
-};
-
-class Aggregation final : public Operator {
- public:
-  Aggregation(const AggregateNode& node, size_t input_width, std::span<const Type> output_types,
-              ColumnBounds input_bounds, const QueryContext& context, Operator& next)
-      : step_(node.step),
-        first_state_(step_ == AggregateStep::kFinal ? node.keys.size() : input_width),
-        table_(output_types.first(node.keys.size())),
-        memory_(*context.memory, MemoryUse::kQuery),
-        output_(output_types),
+  PartialAggregation(const AggregateNode& node, size_t input_width, ColumnBounds input_bounds,
+                     const QueryContext& context, Operator& next)
+      : shape_(node),
+        input_width_(input_width),
+        budget_(*context.memory),
+        policy_(OperatorMemory::workingBytes(context), kRepeatsMin),
+        groups_(std::in_place, shape_, budget_),
+        memory_(budget_, MemoryUse::kQuery),
+        output_(shape_.state_types),
         next_(next) {
     for (const Expr& key : node.keys) keys_.push_back(makeReservingEvaluator(key, context));
-    aggregators_.reserve(node.calls.size());
-    for (const AggregateCall& call : node.calls) {
-      aggregators_.emplace_back(call, step_, input_bounds, context)
-          .accumulator()
-          .grow(groupCount());
+    inputs_.reserve(node.calls.size());
+    for (size_t call = 0; call < node.calls.size(); ++call) {
+      inputs_.push_back(std::make_unique<AggregateInput>(node.calls[call], shape_.forms[call],
+                                                         input_bounds, context));
     }
   }
 
   Flow push(const BatchView& input) override {
-    const uint32_t* groups = findGroups(input);
-    const bool has_states = input.columns.size() > first_state_;
-    Columns states = has_states ? statesOf(input) : Columns();
-    size_t unreserved_bytes = 0;
-    for (Aggregator& aggregator : aggregators_) {
-      Accumulator& accumulator = aggregator.accumulator();
-      const size_t bytes_before = accumulator.memoryBytes();
-      accumulator.grow(groupCount());
-      if (has_states) {
-        aggregator.addStates(input, states.first(aggregator.stateCount()), groups);
-        states = states.subspan(aggregator.stateCount());
-      } else {
-        aggregator.addRows(input, groups);
-      }
-      unreserved_bytes += std::max(accumulator.memoryBytes(), bytes_before) - bytes_before;
-      if (unreserved_bytes > kUnreservedBytesMax) {
-        reserveMemory();
-        unreserved_bytes = 0;
-      }
-    }
-    reserveMemory();
+    key_values_.clear();
+    for (const auto& key : keys_) key_values_.push_back(&key->evaluate(input));
+    if (!policy_.hashesRows()) return passOnUnhashed(input);
+    feed(input, groups_->findGroups(key_values_, input.rows.size));
+    policy_.noteHashed(input.rows.size);
+    const size_t bytes = groups_->memoryBytes();
+    is_full_ = !memory_.resize(bytes + output_.memoryBytes()).ok() ||
+               policy_.isFull(groups_->size(), bytes);
     return Flow::kMore;
+  }
+
+  bool hasMore() const override { return is_full_; }
+
+  Flow resume() override {
+    writeNextGroups();
+    noteKeys(output_.view());
+    if (written_count_ == groups_->size()) {
+      policy_.noteEmptied(groups_->size(), groups_->memoryBytes());
+      startAfresh();
+    }
+    return passOn(output_.view());
   }
 
   Flow drain() override {
-    if (groups_written_ == groupCount()) return next_.drain();
-    groups_.resize(std::min(kBatchRows, groupCount() - groups_written_));
-    std::iota(groups_.begin(), groups_.end(), groups_written_);
-    groups_written_ += groups_.size();
-    writeGroups(Selection::of(groups_));
-    reserveMemory();
-    const Flow flow = next_.push(output_.view());
-    if (flow != Flow::kEnough) return flow;
-    groups_written_ = groupCount();
-    return Flow::kMore;
+    if (has_enough_ || written_count_ == groups_->size()) return next_.drain();
+    writeNextGroups();
+    const Flow flow = passOn(output_.view());
+    return flow == Flow::kEnough ? Flow::kMore : flow;
   }
 
  private:
-  size_t groupCount() const { return keys_.empty() ? 1 : table_.size(); }
-
-  const uint32_t* findGroups(const BatchView& input) {
-    if (keys_.empty()) return nullptr;
-    columns_.clear();
-    for (const auto& key : keys_) columns_.push_back(&key->evaluate(input));
-    table_.findOrAdd(columns_, input.rows.size, groups_.resize(input.rows.size));
-    return groups_.data();
-  }
-
-  Columns statesOf(const BatchView& input) {
-    columns_.assign(input.columns.begin() + static_cast<ptrdiff_t>(first_state_),
-                    input.columns.end());
-    if (!input.rows.isPrefix()) {
-      selected_states_.resize(columns_.size());
-      for (size_t i = 0; i < columns_.size(); ++i) {
-        selected_states_[i].gather(*columns_[i], input.rows);
-        columns_[i] = &selected_states_[i];
+  void feed(const BatchView& input, const uint32_t* groups) {
+    struct {
+      const BatchView& input;
+      const uint32_t* groups;
+      Columns states;
+    } rows{input, groups, Columns(input.columns).subspan(input_width_)};
+    groups_->update([&](size_t call, Accumulator& accumulator) {
+      if (rows.states.empty()) {
+        inputs_[call]->feed(rows.input, rows.groups, accumulator);
+        return;
       }
-    }
-    return columns_;
+      const size_t width = shape_.forms[call].state_types.size();
+      inputs_[call]->feedStates(rows.input, rows.states.first(width), rows.groups, accumulator);
+      rows.states = rows.states.subspan(width);
+    });
   }
 
-  void writeGroups(Selection groups) {
-    output_.clear();
-    output_.row_count = groups.size;
-    for (size_t key = 0; key < keys_.size(); ++key)
-      table_.appendKeys(key, groups, output_.columns[key]);
-    std::span<Vector> rest = std::span(output_.columns).subspan(keys_.size());
-    for (Aggregator& aggregator : aggregators_) {
-      if (step_ == AggregateStep::kPartial) {
-        aggregator.accumulator().writeStates(groups, rest.first(aggregator.stateCount()));
-        rest = rest.subspan(aggregator.stateCount());
-      } else {
-        aggregator.accumulator().writeResults(groups, rest.front());
-        rest = rest.subspan(1);
-      }
-    }
+  Flow passOnUnhashed(const BatchView& input) {
+    feed(input, groups_->numberRows(input.rows.size));
+    groups_->writeStatesWithoutKeys(output_);
+    startAfresh();
+    BatchView states = output_.view();
+    std::ranges::copy(key_values_, states.columns.begin());
+    noteKeys(states);
+    policy_.noteSkipped(input.rows.size);
+    return passOn(states);
   }
 
-  void reserveMemory() {
-    size_t bytes = table_.memoryBytes() + output_.memoryBytes();
-    for (Aggregator& aggregator : aggregators_) bytes += aggregator.accumulator().memoryBytes();
-    failIfError(memory_.resize(bytes));
+  void writeNextGroups() {
+    groups_->writeStates(written_count_, output_);
+    written_count_ += output_.row_count;
   }
 
-  const AggregateStep step_;
-  const size_t first_state_;  // Among the input's columns, if it has states.
+  void noteKeys(const BatchView& states) {
+    if (!policy_.wantsKeys()) return;
+    hashRows(Columns(states.columns).first(keys_.size()), states.rows, 0,
+             hashes_.resize(states.rows.size));
+    policy_.noteKeys(hashes_);
+  }
+
+  void startAfresh() {
+    groups_.emplace(shape_, budget_);
+    written_count_ = 0;
+    is_full_ = false;
+    failIfError(memory_.resize(output_.memoryBytes()));
+  }
+
+  Flow passOn(const BatchView& states) {
+    const Flow flow = next_.push(states);
+    has_enough_ = flow == Flow::kEnough;
+    if (has_enough_) is_full_ = false;
+    return flow;
+  }
+
+  const AggregateShape shape_;
+  const size_t input_width_;
+  MemoryBudget& budget_;
   std::vector<std::unique_ptr<Evaluator>> keys_;
-  GroupTable table_;
-  std::vector<Aggregator> aggregators_;
-  MemoryReservation memory_;
+  std::vector<std::unique_ptr<AggregateInput>> inputs_;
 
-  std::vector<const Vector*> columns_;
-  std::vector<Vector> selected_states_;
-  Buffer<uint32_t> groups_;
-  size_t groups_written_ = 0;
+  ReductionPolicy policy_;
+  std::optional<GroupStates> groups_;
+  MemoryReservation memory_;
+  bool is_full_ = false;
+  size_t written_count_ = 0;
+
+  std::vector<const Vector*> key_values_;
+  Buffer<uint64_t> hashes_;
   Batch output_;
   Operator& next_;
+  bool has_enough_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Operator> makeAggregation(const AggregateNode& node, size_t input_width,
-                                          std::span<const Type> output_types,
-                                          ColumnBounds input_bounds, const QueryContext& context,
-                                          Operator& next) {
-  return std::make_unique<Aggregation>(node, input_width, output_types, input_bounds, context,
-                                       next);
+std::unique_ptr<Operator> makePartialAggregation(const AggregateNode& node, size_t input_width,
+                                                 ColumnBounds input_bounds,
+                                                 const QueryContext& context, Operator& next) {
+  return std::make_unique<PartialAggregation>(node, input_width, input_bounds, context, next);
 }
 
 }  // namespace gamay
