@@ -67,10 +67,14 @@ struct FrameBound {
   Value offset;
 };
 
+// What EXCLUDE takes out of a row's frame: the row, it and its peers, or only its peers.
+enum class FrameExclusion : uint8_t { kNone, kCurrentRow, kGroup, kTies };
+
 struct WindowFrame {
   bool counts_rows = false;  // ROWS, and not RANGE.
   FrameBound start = {.kind = FrameBound::Kind::kUnboundedPreceding};
   FrameBound end;
+  FrameExclusion exclusion = FrameExclusion::kNone;
 };
 
 struct WindowCall {

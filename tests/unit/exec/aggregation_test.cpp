@@ -1,0 +1,166 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <set>
+
+#include "exec/aggregation/final_aggregation.h"
+#include "exec/aggregation/partial_aggregation.h"
+#include "expr/aggregate.h"
+#include "unit/exec/breaker_rig.h"
+
+namespace gamay {
+namespace {
+
+using Rows = std::vector<std::string>;
+
+// The input is some keys, and then a LONG to be aggregated.
+AggregateNode nodeFor(const Batch& input, bool has_calls) {
+  AggregateNode node;
+  const auto last = static_cast<uint32_t>(input.columns.size() - 1);
+  for (uint32_t key = 0; key < last; ++key) node.keys.push_back(columnOf(input, key));
+  if (!has_calls) return node;
+  for (const std::string_view name : {"count", "sum", "min", "distinctcount"}) {
+    node.calls.push_back({.function = findAggregateFunction(name),
+                          .arguments = {columnOf(input, last)},
+                          .result_type = TypeId::kLong});
+  }
+  return node;
+}
+
+Rows naivelyAggregated(const Batch& input, bool has_calls) {
+  const size_t key_count = input.columns.size() - 1;
+  std::map<std::string, std::vector<int64_t>> groups;
+  if (key_count == 0) groups[""];
+  for (size_t row = 0; row < input.row_count; ++row) {
+    std::string key;
+    for (size_t i = 0; i < key_count; ++i) key += describeRow(input.columns[i], row) + "|";
+    std::vector<int64_t>& values = groups[key];
+    if (!input.columns.back().isNull(row)) values.push_back(input.columns.back().at<int64_t>(row));
+  }
+  Rows rows;
+  for (const auto& [key, values] : groups) {
+    int64_t sum = 0;
+    for (const int64_t value : values) sum += value;
+    if (!has_calls) {
+      rows.push_back(key.substr(0, key.size() - 1));
+    } else if (values.empty()) {
+      rows.push_back(key + "0|NULL|NULL|0");
+    } else {
+      rows.push_back(fmt::format("{}{}|{}|{}|{}", key, values.size(), sum, std::ranges::min(values),
+                                 std::set(values.begin(), values.end()).size()));
+    }
+  }
+  std::ranges::sort(rows);
+  return rows;
+}
+
+Rows aggregated(BreakerRig& rig, const Batch& input, bool has_calls = true) {
+  const AggregateNode node = nodeFor(input, has_calls);
+  std::vector<Type> types = typesOf(input);
+  types.pop_back();
+  types.resize(types.size() + node.calls.size(), TypeId::kLong);
+  Rows rows = describeRows(
+      rig.run(*makeFinalAggregation(node, types, rig.context), input, types, [&](Operator& next) {
+        return makePartialAggregation(node, input.columns.size(), {}, rig.context, next);
+      }));
+  std::ranges::sort(rows);
+  return rows;
+}
+
+TEST(Aggregation, AgreesWithAMapOnAnyThreadsAndSpillsUnderAQuarterOfItsPeak) {
+  const ColumnRecipe value{TypeId::kLong, 1000, 1, 0.2};
+  const std::vector<std::pair<std::vector<ColumnRecipe>, size_t>> cases = {
+      {{{TypeId::kInt, 5}, value}, 0},
+      {{{TypeId::kInt, 4, 1, 0.2}, value}, 9000},
+      {{{TypeId::kLong, 9000, 1, 0, true}, value}, 30'000},
+      {{{TypeId::kString, 200, 1, 0.1}, {TypeId::kDouble, 60, 1, 0.1}, value}, 20'000},
+      {{{TypeId::kLong, 1'000'000, 977}, value}, 80'000}};
+  std::mt19937_64 random(3);
+  for (const auto& [recipes, row_count] : cases) {
+    SCOPED_TRACE(row_count);
+    const Batch input = randomBatch(recipes, row_count, random);
+    for (const auto& [threads, has_calls] : {std::pair(1U, true), {3U, true}, {2U, false}}) {
+      const Rows expected = naivelyAggregated(input, has_calls);
+      BreakerRig roomy(threads, SIZE_MAX);
+      ASSERT_TRUE(aggregated(roomy, input, has_calls) == expected);
+      EXPECT_EQ(roomy.spilledBytes(), 0);
+      for (const size_t limit_bytes : {roomy.peakBytes() / 4, size_t{1}}) {
+        BreakerRig tight(threads, limit_bytes);
+        ASSERT_TRUE(aggregated(tight, input, has_calls) == expected);
+        EXPECT_EQ(tight.spilledBytes() > 0, row_count > 0);
+        EXPECT_LE(tight.peakBytes(), limit_bytes * 3 / 2 + threads * 600'000);
+      }
+    }
+  }
+}
+
+TEST(Aggregation, WithoutKeysGivesOneRowAndHoldsNoOperatorMemory) {
+  std::mt19937_64 random(4);
+  for (const size_t row_count : {0, 40'000}) {
+    const Batch input = randomBatch({{{TypeId::kLong, 30'000, 1, 0.1}}}, row_count, random);
+    BreakerRig rig(3, 1);
+    EXPECT_EQ(aggregated(rig, input), naivelyAggregated(input, true));
+    EXPECT_EQ(rig.peakBytes(), 0);
+  }
+}
+
+Batch numbers(int64_t count, const std::function<int64_t(int64_t)>& key_of) {
+  Batch input(std::array<Type, 2>{TypeId::kLong, TypeId::kLong});
+  for (int64_t row = 0; row < count; ++row, ++input.row_count) {
+    input.columns[0].push(key_of(row));
+    input.columns[1].push(row);
+  }
+  return input;
+}
+
+TEST(Aggregation, APartTooLargeForMemoryIsDividedAgain) {
+  const Batch input = numbers(600'000, [](int64_t row) { return row * 1'000'003; });
+  const AggregateNode node = nodeFor(input, false);
+  const std::vector<Type> types = {TypeId::kLong};
+  BreakerRig rig(1, 1);
+  Batch output =
+      rig.run(*makeFinalAggregation(node, types, rig.context), input, types, [&](Operator& next) {
+        return makePartialAggregation(node, 2, {}, rig.context, next);
+      });
+  const std::span keys(output.columns[0].mutableValues<int64_t>(), output.row_count);
+  std::ranges::sort(keys);
+  EXPECT_TRUE(std::ranges::equal(keys, std::span(input.columns[0].values<int64_t>(), 600'000)));
+  EXPECT_GT(rig.spilledBytes(), input.row_count * sizeof(int64_t) * 3 / 2);
+  EXPECT_LT(rig.peakBytes(), 600'000);
+}
+
+TEST(Aggregation, OneGroupLargerThanTheLimitStillEnds) {
+  const Batch input = numbers(60'000, [](int64_t row) { return row % 10 == 0 ? row : -1; });
+  BreakerRig rig(2, 1);
+  EXPECT_TRUE(aggregated(rig, input) == naivelyAggregated(input, true));
+}
+
+TEST(PartialAggregation, PassesOnEarlyUnlessKeysComeBack) {
+  const auto counts_passed_on = [](const Batch& input) {
+    const AggregateNode node = nodeFor(input, false);
+    BreakerRig rig(1, SIZE_MAX);
+    RowKeeper keeper(std::array<Type, 1>{TypeId::kLong});
+    const auto partial = makePartialAggregation(node, 2, {}, rig.context, keeper);
+    std::vector<uint32_t> rows;
+    for (uint32_t row = 0; row < input.row_count; ++row) {
+      rows.push_back(row);
+      if (rows.size() < 2000) continue;
+      partial->push({input.view().columns, Selection::of(rows)});
+      while (partial->hasMore()) partial->resume();
+      rows.clear();
+    }
+    const size_t early = keeper.rows.row_count;
+    while (partial->drain() != Flow::kEnough) {
+    }
+    return std::pair(early, keeper.rows.row_count);
+  };
+  EXPECT_EQ(counts_passed_on(numbers(200'000, [](int64_t row) { return row; })).first, 200'000);
+  const auto [early, all] = counts_passed_on(numbers(400'000, [](int64_t row) { return row / 4; }));
+  EXPECT_GT(early, 80'000);
+  EXPECT_EQ(all, 100'000);
+  EXPECT_LT(counts_passed_on(numbers(1'000'000, [](int64_t row) { return row % 80'000; })).second,
+            250'000);
+}
+
+}  // namespace
+}  // namespace gamay
