@@ -110,6 +110,11 @@ void GroupKey::addGroups(std::span<const uint32_t> rows) {
 }
 
 void GroupKey::appendGroupValues(Selection groups, Vector& out) const {
+  if (physical_ == Physical::kInteger && !nullable_ && out.size() == 0) {
+    auto* values = out.resetFlat<int64_t>(groups.size);
+    for (size_t i = 0; i < groups.size; ++i) values[i] = group_codes_[groups[i]];
+    return;
+  }
   for (size_t i = 0; i < groups.size; ++i) {
     const int64_t code = group_codes_[groups[i]];
     if (nullable_ && group_nulls_[groups[i]] != 0) {

@@ -31,6 +31,7 @@ void GroupTable::findOrAdd(std::span<const Vector* const> keys, size_t rows, uin
          kGroupsMax);
   }
   for (size_t key = 0; key < keys_.size(); ++key) keys_[key].load(*keys[key], rows);
+  if (word_count_ == 0 && numberIfAscending(groups)) return;
   const bool has_room =
       word_count_ > 0 && (isDirect() || (group_count_ + rows) * 3 <= slots_.size() * 2);
   if (!has_room || !packKeys(&GroupKey::batch, rows)) {
@@ -39,6 +40,29 @@ void GroupTable::findOrAdd(std::span<const Vector* const> keys, size_t rows, uin
   }
   probe(rows, groups);
   for (GroupKey& key : keys_) key.addGroups(new_rows_);
+}
+
+bool GroupTable::numberIfAscending(uint32_t* groups) {
+  if (keys_.size() != 1) return false;
+  const auto [codes, nulls, rows] = keys_[0].batch();
+  if (rows == 0 || nulls != nullptr || !std::is_sorted(codes, codes + rows)) return false;
+  // Before the first group, this is anything but the first code.
+  int64_t last = group_count_ > 0 ? keys_[0].groups().values[group_count_ - 1] : ~codes[0];
+  if (group_count_ > 0 && codes[0] < last) return false;
+
+  uint32_t* new_rows = new_rows_.resize(rows);
+  const uint32_t old_count = group_count_;
+  uint32_t added = 0;
+  for (uint32_t row = 0; row < rows; ++row) {
+    new_rows[added] = row;
+    added += codes[row] != last ? 1 : 0;
+    last = codes[row];
+    groups[row] = old_count + added - 1;
+  }
+  group_count_ += added;
+  new_rows_.resize(added);
+  keys_[0].addGroups(new_rows_);
+  return true;
 }
 
 bool GroupTable::packKeys(GroupKey::Codes (GroupKey::*codes)() const, size_t rows) {

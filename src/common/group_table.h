@@ -4,6 +4,7 @@
 // The keys of a row are packed into as few bits as the values seen so far need. While those are
 // few, they index an array directly; past that they are hashed. When a value does not fit, the
 // table is laid out afresh. So it needs no statistics, and a filter shrinks it by itself.
+// While a lone key arrives in ascending order, no table is made at all.
 #pragma once
 
 #include <cstdint>
@@ -42,6 +43,8 @@ class GroupTable {
   };
 
   bool isDirect() const { return slots_.empty(); }
+  // False, having done nothing, once the keys have left their order.
+  bool numberIfAscending(uint32_t* groups);
   bool packKeys(GroupKey::Codes (GroupKey::*codes)() const, size_t rows);
   KeyLayout claimFields(uint32_t spare_bits);
   void rebuild(size_t batch_rows);
@@ -52,7 +55,7 @@ class GroupTable {
 
   std::vector<GroupKey> keys_;
   uint32_t group_count_ = 0;
-  uint32_t word_count_ = 0;  // 0 until the first batch.
+  uint32_t word_count_ = 0;  // 0 until a table is made.
 
   Buffer<uint32_t> direct_;
   Buffer<Slot> slots_;

@@ -2,15 +2,17 @@
 // of all its inputs, and a breaker ends them and starts a new one.
 #include "exec/pipeline_plan.h"
 
+#include "exec/aggregation/final_aggregation.h"
+#include "exec/aggregation/partial_aggregation.h"
 #include "exec/join/join.h"
 #include "exec/kept_rows.h"
-#include "exec/operators/aggregation.h"
 #include "exec/operators/exchange_ends.h"
 #include "exec/operators/gapfill.h"
 #include "exec/operators/repeating_operators.h"
 #include "exec/operators/row_operators.h"
-#include "exec/operators/sort.h"
 #include "exec/scan/scan.h"
+#include "exec/sort/sort.h"
+#include "exec/window/window.h"
 
 namespace gamay {
 namespace {
@@ -112,8 +114,10 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const ScanNode& scan, const Place& plac
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const ReceiveNode& receive, const Place& place) {
   const auto& queues = job_.inputs.at(receive.fragment);
-  if (!receive.order.empty()) fail(ErrorCode::kUnsupported, "this node cannot merge sorted rows");
-  Open open = from(makeReceive(*queues.front()), place.number);
+  Open open = from(receive.order.empty()
+                       ? makeReceive(*queues.front())
+                       : makeOrderedReceive(receive, queues, place.node.output_types, context_),
+                   place.number);
   // A result that one worker has put in order passes straight through.
   open.spec.is_serial = job_.fragment == 0 && place.parent == nullptr;
   // A sender that is held up by rows which nobody will read here would starve the other receivers.
@@ -175,9 +179,7 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const AggregateNode& aggregate, const P
   const PlanNode& node = place.node;
   const size_t input_width = node.inputs[0].output_types.size();
   if (aggregate.step == AggregateStep::kFinal) {
-    return throughOne(place, [&, input_width](Operator& next) {
-      return makeAggregation(aggregate, input_width, node.output_types, {}, context_, next);
-    });
+    return throughBreaker(place, makeFinalAggregation(aggregate, node.output_types, context_));
   }
   Opens opens = rowsOfInput(place, 0);
   std::vector<std::optional<IntegerRange>> bounds;
@@ -185,19 +187,14 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const AggregateNode& aggregate, const P
     bounds = scans_.at(scan->id)->outputBounds();
   }
   const auto make = [&, input_width, bounds = std::move(bounds)](Operator& next) {
-    return makeAggregation(aggregate, input_width, node.output_types, bounds, context_, next);
+    return makePartialAggregation(aggregate, input_width, bounds, context_, next);
   };
   for (Open& open : opens) open.spec.stages.push_back({place.number, make});
   return opens;
 }
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const SortNode& sort, const Place& place) {
-  const auto make = [&, &types = place.node.output_types](Operator& next) {
-    return makeSort(sort, types, context_, next);
-  };
-  const bool is_sorted_again =
-      job_.plan->fragments[job_.fragment].placement == Placement::kTableServers;
-  return is_sorted_again ? through(place, make) : throughOne(place, make);
+  return throughBreaker(place, makeSort(sort, place.node.output_types, context_));
 }
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const GapfillNode& gapfill, const Place& place) {
@@ -218,8 +215,8 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const JoinNode& /*join*/, const Place& 
   return opens;
 }
 
-PipelinePlan::Opens PipelinePlan::rowsOf(const WindowNode& /*window*/, const Place& /*place*/) {
-  fail(ErrorCode::kUnsupported, "this node cannot compute windows");
+PipelinePlan::Opens PipelinePlan::rowsOf(const WindowNode& window, const Place& place) {
+  return throughBreaker(place, makeWindow(window, place.node.inputs[0].output_types, context_));
 }
 
 PipelinePlan::Opens PipelinePlan::through(const Place& place, const MakeOperator& make) {

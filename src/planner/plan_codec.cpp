@@ -52,7 +52,7 @@ void fields(auto& io, Is<JoinNode> auto& x) {
 void fields(auto& io, Is<FrameBound> auto& x) { io(x.kind, x.offset); }
 void fields(auto& io, Is<WindowCall> auto& x) {
   io(x.function, x.arguments, x.aggregate, x.ignores_nulls, x.frame.counts_rows, x.frame.start,
-     x.frame.end, x.result_type);
+     x.frame.end, x.frame.exclusion, x.result_type);
 }
 void fields(auto& io, Is<WindowNode> auto& x) { io(x.partition_columns, x.order, x.calls); }
 void fields(auto& io, Is<AggregateCall> auto& x) {
@@ -158,6 +158,7 @@ class Decoder {
   void get(AsofComparison& comparison) { comparison = in_.getEnum(AsofComparison::kBelow); }
   void get(WindowFunction& function) { function = in_.getEnum(WindowFunction::kNthValue); }
   void get(FrameBound::Kind& kind) { kind = in_.getEnum(FrameBound::Kind::kUnboundedFollowing); }
+  void get(FrameExclusion& exclusion) { exclusion = in_.getEnum(FrameExclusion::kTies); }
   void get(ColumnId& id) { id = ColumnId{in_.get<uint64_t>()}; }
   void get(std::string& text) { text = in_.getText(); }
   void get(Type& type) { type = in_.getType(); }

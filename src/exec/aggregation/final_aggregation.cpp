@@ -254,8 +254,9 @@ class FinalAggregation::Merger final : public Source {
     GroupStates& groups = table_->groups;
     groups.merge(states.view());
     if (table_->tryReserve()) return;
-    const bool gains_nothing = groups.size() == 1 || work_.depth == kDepthMax ||
-                               groups.memoryBytes() <= OperatorMemory::workingBytes(owner_.context_);
+    const bool gains_nothing =
+        groups.size() == 1 || work_.depth == kDepthMax ||
+        groups.memoryBytes() <= OperatorMemory::workingBytes(owner_.context_);
     if (was_spilled_ && gains_nothing) {
       table_->reserve();
       return;

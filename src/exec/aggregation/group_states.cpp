@@ -22,7 +22,10 @@ AggregateShape::AggregateShape(const AggregateNode& node) : key_count(node.keys.
 }
 
 GroupStates::GroupStates(const AggregateShape& shape, MemoryBudget& budget)
-    : shape_(shape), budget_(budget), table_(shape.keyTypes()), size_(shape.key_count == 0 ? 1 : 0) {
+    : shape_(shape),
+      budget_(budget),
+      table_(shape.keyTypes()),
+      size_(shape.key_count == 0 ? 1 : 0) {
   accumulators_.reserve(shape.forms.size());
   for (size_t call = 0; call < shape.forms.size(); ++call) {
     accumulators_.push_back(shape.forms[call].make_accumulator(shape.result_types[call]));

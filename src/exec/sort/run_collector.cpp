@@ -86,7 +86,8 @@ class RunCollector::Sink final : public Operator {
     std::vector<size_t> places(part_count);
     for (const uint64_t hash : hashes) ++places[partOf(hash, part_count)];
     std::exclusive_scan(places.begin(), places.end(), places.begin(), size_t{0});
-    for (uint32_t row = 0; row < count; ++row) order[places[partOf(hashes[row], part_count)]++] = row;
+    for (uint32_t row = 0; row < count; ++row)
+      order[places[partOf(hashes[row], part_count)]++] = row;
     return places;
   }
 

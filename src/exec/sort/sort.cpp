@@ -76,7 +76,8 @@ class OrderedReceive final : public RowSupply {
   std::unique_ptr<Source> makeSource(const Waker& waker) override {
     std::vector<std::unique_ptr<SortedInput>> inputs;
     if (!is_taken_.exchange(true)) {
-      for (const auto& queue : queues_) inputs.push_back(std::make_unique<QueueInput>(*queue, waker));
+      for (const auto& queue : queues_)
+        inputs.push_back(std::make_unique<QueueInput>(*queue, waker));
     }
     return std::make_unique<QueueSource>(std::move(inputs), spec_, context_);
   }

@@ -10,7 +10,8 @@ size_t chunkBytes(const QueryContext& context) {
 }
 
 size_t spilledRunsPerMerge(const QueryContext& context) {
-  return std::clamp<size_t>(OperatorMemory::workingBytes(context) / 2 / chunkBytes(context), 2, 256);
+  return std::clamp<size_t>(OperatorMemory::workingBytes(context) / 2 / chunkBytes(context), 2,
+                            256);
 }
 
 }  // namespace

@@ -45,10 +45,13 @@ class AggregateColumn final : public WindowColumn {
         frames_(call.frame, order),
         width_(frames_.piecesPerFrame()),
         frame_results_(aggregate_.result_type) {
-    if (frames_.onlyGrow()) {
-      aggregator_ = makeGrowingFrames(aggregate_, items_.values());
-    } else if (width_ == 1 && countsDistinctValues(*call.aggregate)) {
+    const bool is_partition =
+        frames_.onlyGrow() && call.frame.end.kind == FrameBound::Kind::kUnboundedFollowing;
+    if (width_ == 1 && !is_partition && countsDistinctValues(*call.aggregate)) {
       aggregator_ = makeSlidingDistinctCount(items_.values());
+    } else if (frames_.onlyGrow()) {
+      aggregator_ = makeGrowingFrames(aggregate_, items_.values());
+      reads_items_once_ = true;
     } else {
       aggregator_ = makeFrameTree(aggregate_, items_.values(), width_);
     }
@@ -74,7 +77,7 @@ class AggregateColumn final : public WindowColumn {
                            frame_results_);
     }
     if (!isDone()) return nullptr;
-    items_.values().forgetBefore(frames_.onlyGrow() ? pieces_.back().end : lastFrame()[0].begin);
+    items_.values().forgetBefore(reads_items_once_ ? pieces_.back().end : lastFrame()[0].begin);
     results_.gather(frame_results_, Selection::of(frame_of_row_));
     return &results_;
   }
@@ -115,6 +118,7 @@ class AggregateColumn final : public WindowColumn {
   const size_t width_;
   Items items_;
   std::unique_ptr<FrameAggregator> aggregator_;
+  bool reads_items_once_ = false;
 
   Buffer<uint32_t> row_numbers_;
   std::vector<Span> pieces_;  // Of the batch's different frames.

@@ -52,7 +52,9 @@ class FrameTree final : public FrameAggregator {
     Picks right_ends;
   };
 
-  const RecentRows& nodesOf(size_t level) const { return level == 0 ? items_ : levels_[level].nodes; }
+  const RecentRows& nodesOf(size_t level) const {
+    return level == 0 ? items_ : levels_[level].nodes;
+  }
 
   void feed(size_t level, Picks& picks, Accumulator& accumulator) const {
     if (level == 0) {
@@ -89,20 +91,23 @@ class FrameTree final : public FrameAggregator {
     return true;
   }
 
-  // Gives each group the nodes that make up its span: up the tree at the left end, down at the right.
+  // Gives each group the nodes that make up its span: up the tree at the left end, down at the
+  // right.
   void cover(size_t level_count, Accumulator& accumulator) {
     for (size_t level = 0; level < level_count; ++level) {
       const RecentRows& nodes = nodesOf(level);
       for (uint32_t group = 0; group < spans_.size(); ++group) {
         auto& [begin, end] = spans_[group];
         if (begin < end && (begin & 1) != 0) picks_.pick(nodes.slotOf(begin++), group);
-        if (begin < end && (end & 1) != 0) levels_[level].right_ends.pick(nodes.slotOf(--end), group);
+        if (begin < end && (end & 1) != 0)
+          levels_[level].right_ends.pick(nodes.slotOf(--end), group);
         begin >>= 1;
         end >>= 1;
       }
       feed(level, picks_, accumulator);
     }
-    for (size_t level = level_count; level-- > 0;) feed(level, levels_[level].right_ends, accumulator);
+    for (size_t level = level_count; level-- > 0;)
+      feed(level, levels_[level].right_ends, accumulator);
   }
 
   const FramedAggregate& aggregate_;

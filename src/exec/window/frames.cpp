@@ -120,7 +120,8 @@ std::span<const Span> Frames::find(const PlacedRows& rows, Items& items) {
     const Span hole =
         frame_.exclusion == FrameExclusion::kCurrentRow ? own : within(rows.places[i].peers);
     *piece++ = items.of({frame.begin, hole.begin});
-    *piece++ = items.of({own.begin, frame_.exclusion == FrameExclusion::kTies ? own.end : own.begin});
+    *piece++ =
+        items.of({own.begin, frame_.exclusion == FrameExclusion::kTies ? own.end : own.begin});
     *piece++ = items.of({hole.end, frame.end});
   }
 

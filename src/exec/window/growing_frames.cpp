@@ -49,9 +49,10 @@ class GrowingFrames final : public FrameAggregator {
   };
 
   static size_t firstLaneSize(std::span<const Span> frames) {
-    size_t size = 1;
-    while (size < frames.size() && frames[size].begin == frames[0].begin) ++size;
-    return size;
+    size_t reach = 2;
+    while (reach < frames.size() && frames[reach].begin == frames[0].begin) reach *= 2;
+    frames = frames.first(std::min(reach, frames.size()));
+    return std::ranges::upper_bound(frames, frames[0].begin, {}, &Span::begin) - frames.begin();
   }
 
   size_t extendOpenLane(std::span<const Span> frames, Vector& results) {

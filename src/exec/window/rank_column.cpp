@@ -33,10 +33,11 @@ class RankColumn final : public WindowColumn {
   const Vector* compute(const PlacedRows& rows) override {
     switch (function_) {
       case WindowFunction::kRowNumber:
-        return fill(rows, [](int64_t row, const Place& at) { return row - at.partition.begin + 1; });
-      case WindowFunction::kRank:
         return fill(rows,
-                    [](int64_t, const Place& at) { return at.peers.begin - at.partition.begin + 1; });
+                    [](int64_t row, const Place& at) { return row - at.partition.begin + 1; });
+      case WindowFunction::kRank:
+        return fill(
+            rows, [](int64_t, const Place& at) { return at.peers.begin - at.partition.begin + 1; });
       case WindowFunction::kDenseRank:
         return fill(rows, [&](int64_t row, const Place& at) {
           if (row == at.partition.begin) dense_rank_ = 0;

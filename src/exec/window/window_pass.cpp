@@ -32,7 +32,8 @@ std::unique_ptr<WindowColumn> makeColumn(const WindowCall& call, std::span<const
   GAMAY_UNREACHABLE();
 }
 
-// Sets `bits` for each row that differs from the one before it. `before` may hold that of the first.
+// Sets `bits` for each row that differs from the one before it. `before` may hold that of the
+// first.
 void markChanges(const Vector& values, const Vector& before, uint8_t bits, uint8_t* changes) {
   withPhysicalType(values.type().physical(), [&]<typename T>() {
     const auto differ = [](T a, bool a_is_null, T b, bool b_is_null) {
@@ -44,7 +45,8 @@ void markChanges(const Vector& values, const Vector& before, uint8_t bits, uint8
       }
     };
     const T* slots = values.values<T>();
-    if (before.size() > 0 && differ(before.at<T>(0), before.isNull(0), slots[0], values.isNull(0))) {
+    if (before.size() > 0 &&
+        differ(before.at<T>(0), before.isNull(0), slots[0], values.isNull(0))) {
       changes[0] |= bits;
     }
     for (size_t row = 1; row < values.size(); ++row) {
@@ -73,8 +75,9 @@ bool WindowPass::needsRows() const {
   if (waiting_.empty()) return true;
   const int64_t row = first_waiting_ + static_cast<int64_t>(waiting_.front().row_count) - 1;
   const Place place{spanAround(partition_starts_, row), spanAround(peer_starts_, row)};
-  return place.partition.end == rows_seen_ &&
-         !std::ranges::all_of(columns_, [&](auto& column) { return column->canCompute(row, place); });
+  return place.partition.end == rows_seen_ && !std::ranges::all_of(columns_, [&](auto& column) {
+           return column->canCompute(row, place);
+         });
 }
 
 void WindowPass::take(const BatchView& rows) {
@@ -114,8 +117,10 @@ Span WindowPass::spanAround(const std::deque<int64_t>& starts, int64_t row) cons
 }
 
 // Also forgets the starts that no later row needs.
-void WindowPass::placeRows(std::deque<int64_t>& starts, Span Place::*span) {
-  const auto first_span = [&] { return Span{starts[0], starts.size() > 1 ? starts[1] : rows_seen_}; };
+void WindowPass::placeRows(std::deque<int64_t>& starts, Span Place::* span) {
+  const auto first_span = [&] {
+    return Span{starts[0], starts.size() > 1 ? starts[1] : rows_seen_};
+  };
   Span current = first_span();
   int64_t row = first_waiting_;
   for (Place& place : places_) {
@@ -154,7 +159,8 @@ const BatchView* WindowPass::step() {
 }
 
 void WindowPass::reserveMemory() {
-  size_t bytes = waiting_bytes_ + (partition_starts_.size() + peer_starts_.size()) * sizeof(int64_t);
+  size_t bytes =
+      waiting_bytes_ + (partition_starts_.size() + peer_starts_.size()) * sizeof(int64_t);
   for (const auto& column : columns_) bytes += column->memoryBytes();
   if (const Status status = memory_.resize(bytes); !status.ok()) {
     fail(ErrorCode::kResourceLimit,

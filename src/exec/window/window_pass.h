@@ -31,7 +31,7 @@ class WindowPass {
   void findBoundaries(const Batch& batch);
   // The partition or the peers of `row`, given where each of those starts.
   Span spanAround(const std::deque<int64_t>& starts, int64_t row) const;
-  void placeRows(std::deque<int64_t>& starts, Span Place::*span);
+  void placeRows(std::deque<int64_t>& starts, Span Place::* span);
   void reserveMemory();
 
   const WindowNode& node_;

@@ -1,6 +1,9 @@
 // SUM and AVG. Both keep a total and a count for each group, and differ only in the last step.
+#include <array>
+#include <bit>
 #include <cmath>
 
+#include "common/batch.h"
 #include "common/big_decimal.h"
 #include "common/status.h"
 #include "expr/aggregates/call_reading.h"
@@ -19,6 +22,65 @@ struct Signature {
   Type result;
 };
 
+// With few groups, neighbouring rows update the same total, and each must wait for the last. So
+// they take turns among several narrow totals, each a word that holds a sum above a count.
+class NarrowTotals {
+ public:
+  static constexpr size_t kGroupsMax = 64;
+
+  // False if the values are too large for that, or too many, or some are null.
+  bool tryAdd(const uint32_t* groups, const Vector& values, size_t rows) {
+    if (rows > kBatchRows || values.nulls() != nullptr) return false;
+    const auto* slots = values.values<uint64_t>();
+    uint64_t bits_used = 0;
+    const auto add = [&](size_t row, size_t turn) {
+      bits_used |= slots[row] + kValueBound;
+      words_[groups[row]][turn] += (slots[row] << kCountBits) + 1;
+    };
+    size_t row = 0;
+    for (; row + kTurns <= rows; row += kTurns) {
+#pragma unroll
+      for (size_t turn = 0; turn < kTurns; ++turn) add(row + turn, turn);
+    }
+    for (; row < rows; ++row) add(row, row % kTurns);
+    return bits_used < kValueBound * 2;
+  }
+
+  void addTo(size_t group, __int128& sum, int64_t& count) const {
+    for (const uint64_t word : words_[group]) {
+      sum += static_cast<int64_t>(word) >> kCountBits;
+      count += static_cast<int64_t>(word % (1U << kCountBits));
+    }
+  }
+
+ private:
+  static constexpr size_t kTurns = 4;
+  static constexpr int kCountBits = std::bit_width(kBatchRows / kTurns);
+  static constexpr uint64_t kValueBound =
+      (uint64_t{1} << (63 - kCountBits)) / (kBatchRows / kTurns);
+
+  std::array<std::array<uint64_t, kTurns>, kGroupsMax> words_{};
+};
+
+// `kSum` is the member that takes the integers.
+template <auto kSum, typename Total>
+void addIntegers(std::span<Total> totals, const uint32_t* groups, const Vector& values,
+                 size_t rows) {
+  if (groups != nullptr && totals.size() <= NarrowTotals::kGroupsMax &&
+      rows >= totals.size() * 16) {
+    if (NarrowTotals narrow; narrow.tryAdd(groups, values, rows)) {
+      for (size_t group = 0; group < totals.size(); ++group) {
+        narrow.addTo(group, totals[group].*kSum, totals[group].count);
+      }
+      return;
+    }
+  }
+  foldValues<int64_t>(totals.data(), groups, values, rows, [](Total& total, int64_t value) {
+    total.*kSum += value;
+    ++total.count;
+  });
+}
+
 // Each kind of total has the same members. Its state is its own columns and then the count.
 
 // 128 bits hold any sum of LONGs, so only the result can overflow.
@@ -28,11 +90,9 @@ struct IntegerTotal {
 
   static std::vector<Type> stateTypes() { return {TypeId::kLong, TypeId::kLong, TypeId::kLong}; }
 
-  static void add(IntegerTotal* totals, const uint32_t* groups, const Vector& values, size_t rows) {
-    foldValues<int64_t>(totals, groups, values, rows, [](IntegerTotal& total, int64_t value) {
-      total.sum += value;
-      ++total.count;
-    });
+  static void add(std::span<IntegerTotal> totals, const uint32_t* groups, const Vector& values,
+                  size_t rows) {
+    addIntegers<&IntegerTotal::sum>(totals, groups, values, rows);
   }
   void merge(Columns states, size_t row) {
     sum += (__int128{states[0]->at<int64_t>(row)} << 64) +
@@ -69,14 +129,12 @@ struct RealTotal {
 
   static std::vector<Type> stateTypes() { return {TypeId::kDouble, TypeId::kLong}; }
 
-  static void add(RealTotal* totals, const uint32_t* groups, const Vector& values, size_t rows) {
+  static void add(std::span<RealTotal> totals, const uint32_t* groups, const Vector& values,
+                  size_t rows) {
     if (values.type().physical() == Physical::kInteger) {
-      foldValues<int64_t>(totals, groups, values, rows, [](RealTotal& total, int64_t value) {
-        total.integers += value;
-        ++total.count;
-      });
+      addIntegers<&RealTotal::integers>(totals, groups, values, rows);
     } else {
-      foldValues<double>(totals, groups, values, rows, [](RealTotal& total, double value) {
+      foldValues<double>(totals.data(), groups, values, rows, [](RealTotal& total, double value) {
         total.reals += value;
         ++total.count;
       });
@@ -96,9 +154,9 @@ struct BigDecimalTotal {
 
   static std::vector<Type> stateTypes() { return {TypeId::kBigDecimal, TypeId::kLong}; }
 
-  static void add(BigDecimalTotal* totals, const uint32_t* groups, const Vector& values,
+  static void add(std::span<BigDecimalTotal> totals, const uint32_t* groups, const Vector& values,
                   size_t rows) {
-    foldValues<std::string_view>(totals, groups, values, rows,
+    foldValues<std::string_view>(totals.data(), groups, values, rows,
                                  [](BigDecimalTotal& total, std::string_view value) {
                                    total.sum = total.sum + BigDecimal::decode(value);
                                    ++total.count;
@@ -127,7 +185,7 @@ class Totals final : public Accumulator {
   void grow(size_t group_count) override { totals_.resize(group_count); }
 
   void add(Columns arguments, const uint32_t* groups, size_t rows) override {
-    Total::add(totals_.data(), groups, arguments[0]->flat(scratch_), rows);
+    Total::add(totals_, groups, arguments[0]->flat(scratch_), rows);
   }
 
   void merge(Columns states, const uint32_t* groups, size_t rows) override {

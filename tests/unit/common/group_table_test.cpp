@@ -58,6 +58,24 @@ TEST(GroupTable, KeysOfSeveralWords) {
                         {TypeId::kString, 1, 1, 0.5}});
 }
 
+TEST(GroupTable, KeepsItsNumbersWhenKeysStopAscending) {
+  const Type type = TypeId::kLong;
+  GroupTable table({&type, 1});
+  using Groups = std::vector<uint32_t>;
+  const auto groups_of = [&](const std::vector<int64_t>& values) {
+    Vector keys(type);
+    for (const int64_t value : values) keys.push(value);
+    Groups groups(values.size());
+    table.findOrAdd(std::array<const Vector*, 1>{&keys}, groups.size(), groups.data());
+    return groups;
+  };
+  EXPECT_EQ(groups_of({-1, -1, 0, 7}), (Groups{0, 0, 1, 2}));
+  EXPECT_EQ(groups_of({7, 7, 9}), (Groups{2, 2, 3}));
+  EXPECT_TRUE(std::ranges::equal(table.rowsOfNewGroups(), Groups{2}));
+  EXPECT_EQ(groups_of({0, 8, 9}), (Groups{1, 4, 3}));
+  EXPECT_EQ(groups_of({9, 10}), (Groups{3, 5}));
+}
+
 TEST(GroupTable, ZerosAreOneGroupAndSoAreNaNs) {
   const Type type = TypeId::kDouble;
   Vector keys(type);

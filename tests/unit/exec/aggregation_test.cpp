@@ -118,10 +118,9 @@ TEST(Aggregation, APartTooLargeForMemoryIsDividedAgain) {
   const AggregateNode node = nodeFor(input, false);
   const std::vector<Type> types = {TypeId::kLong};
   BreakerRig rig(1, 1);
-  Batch output =
-      rig.run(*makeFinalAggregation(node, types, rig.context), input, types, [&](Operator& next) {
-        return makePartialAggregation(node, 2, {}, rig.context, next);
-      });
+  Batch output = rig.run(
+      *makeFinalAggregation(node, types, rig.context), input, types,
+      [&](Operator& next) { return makePartialAggregation(node, 2, {}, rig.context, next); });
   const std::span keys(output.columns[0].mutableValues<int64_t>(), output.row_count);
   std::ranges::sort(keys);
   EXPECT_TRUE(std::ranges::equal(keys, std::span(input.columns[0].values<int64_t>(), 600'000)));

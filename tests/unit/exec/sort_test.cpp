@@ -75,7 +75,8 @@ TEST(Sort, AgreesWithAStableSort) {
       node.keys.push_back({column});
     }
     if (threads == 1) {
-      input.columns.push_back(randomColumn({Type(TypeId::kString).array()}, input.row_count, random));
+      input.columns.push_back(
+          randomColumn({Type(TypeId::kString).array()}, input.row_count, random));
     }
     if (random() % 2 == 0) node.limit = random() % (random() % 2 == 0 ? 20 : 6000);
     BreakerRig rig(threads, std::array<size_t, 3>{SIZE_MAX, 300'000, 1}[random() % 3]);
@@ -119,7 +120,8 @@ TEST(Sort, ALimitBoundsMemoryEvenIfEachRowBeatsAllBefore) {
   const Batch input = randomBatch({{{TypeId::kLong, 1'000'000, 1, 0, true}}}, 100'000, random);
   const SortNode node{{{.descending = true}}, 5};
   BreakerRig rig(1, SIZE_MAX);
-  EXPECT_EQ(describeRows(sorted(rig, input, node)), describeRows(naivelySorted(input, node.keys, 5)));
+  EXPECT_EQ(describeRows(sorted(rig, input, node)),
+            describeRows(naivelySorted(input, node.keys, 5)));
   EXPECT_LT(rig.peakBytes(), 20'000);
 }
 
@@ -147,7 +149,8 @@ TEST(OrderedReceive, MergesSendersThatKeepItWaiting) {
     std::vector<Batch> senders(1 + seed % 5);
     std::vector<std::shared_ptr<ExchangeQueue>> queues;
     for (Batch& rows : senders) {
-      rows = naivelySorted(randomBatch(recipes, random() % 4 * 700, random), node.order, UINT64_MAX);
+      rows =
+          naivelySorted(randomBatch(recipes, random() % 4 * 700, random), node.order, UINT64_MAX);
       all.append(rows.view());
       queues.push_back(std::make_shared<ExchangeQueue>(1));
     }
@@ -164,13 +167,15 @@ TEST(OrderedReceive, MergesSendersThatKeepItWaiting) {
         const size_t i = random() % senders.size();
         if (sent[i] == senders[i].row_count) queues[i]->finishSender({}), ++sent[i];
         if (sent[i] > senders[i].row_count) continue;
-        std::vector<uint32_t> rows(std::min<size_t>(random() % 400, senders[i].row_count - sent[i]));
+        std::vector<uint32_t> rows(
+            std::min<size_t>(random() % 400, senders[i].row_count - sent[i]));
         std::iota(rows.begin(), rows.end(), sent[i]);
         sent[i] += rows.size();
         queues[i]->send(rowsOf(senders[i], rows), [] {});
       }
     }
-    EXPECT_TRUE(describeRows(keeper.rows) == describeRows(naivelySorted(all, node.order, UINT64_MAX)));
+    EXPECT_TRUE(describeRows(keeper.rows) ==
+                describeRows(naivelySorted(all, node.order, UINT64_MAX)));
   }
 }
 

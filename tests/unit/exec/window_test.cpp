@@ -79,7 +79,8 @@ class NaiveWindow {
       case kNtile: {
         const int64_t buckets = *integerOf(call.arguments[0], row);
         int64_t bucket = 0;
-        for (int64_t end = 0; end <= index; ++bucket) end += (size + buckets - 1 - bucket) / buckets;
+        for (int64_t end = 0; end <= index; ++bucket)
+          end += (size + buckets - 1 - bucket) / buckets;
         return std::to_string(bucket);
       }
       case kLag:
@@ -97,7 +98,8 @@ class NaiveWindow {
     return input_.columns[expr.index].at<int64_t>(row);
   }
 
-  std::string neighbourOf(const WindowCall& call, const std::vector<uint32_t>& rows, int64_t index) {
+  std::string neighbourOf(const WindowCall& call, const std::vector<uint32_t>& rows,
+                          int64_t index) {
     const Vector& values = input_.columns[call.arguments[0].index];
     const std::optional<int64_t> distance = integerOf(call.arguments[1], rows[index]);
     if (!distance) return "NULL";
@@ -171,7 +173,8 @@ WindowCall randomCall(const Batch& input, std::mt19937_64& random) {
   const auto column = [&](uint32_t index) { return columnOf(input, index); };
   const auto function = static_cast<WindowFunction>(random() % 2 == 0 ? 0 : random() % 12);
   const Expr value = column(std::array{kNumber, kText, kList}[random() % 3]);
-  WindowCall call{.function = function, .ignores_nulls = random() % 2 == 0, .result_type = value.type};
+  WindowCall call{
+      .function = function, .ignores_nulls = random() % 2 == 0, .result_type = value.type};
   if (function == kAggregate) {
     call = std::array{aggregateCall("count", {}),
                       aggregateCall("sum", {column(kNumber)}),
@@ -184,7 +187,8 @@ WindowCall randomCall(const Batch& input, std::mt19937_64& random) {
                       aggregateCall("arrayagg", {column(kNumber)})}[random() % 9];
     if (random() % 3 == 0) call.aggregate->filter = column(kTruth);
   } else if (function <= kNtile) {
-    call.result_type = function == kPercentRank || function == kCumeDist ? TypeId::kDouble : TypeId::kLong;
+    call.result_type =
+        function == kPercentRank || function == kCumeDist ? TypeId::kDouble : TypeId::kLong;
     if (function == kNtile) call.arguments = {parameter(1 + random() % 7)};
   } else if (function <= kLead) {
     call.arguments = {value, random() % 3 == 0 ? column(kNumber) : parameter(random() % 4), value};
@@ -211,10 +215,15 @@ TEST(Window, AgreesWithTheDefinitions) {
     const uint32_t threads = seed % 5 == 0 ? 3 : 1;
     const size_t row_count = seed % 3 == 0 ? random() % 60 : 2000 + random() % 9000;
     const uint64_t partitions = std::array{1, 3, 40, 3000}[random() % 4];
-    const Type key_type = std::array<Type, 3>{TypeId::kLong, TypeId::kDouble, TypeId::kBigDecimal}[random() % 3];
-    Batch input = randomBatch({{{TypeId::kString, partitions, 1, 0.02}, {key_type}, {TypeId::kLong},
-                                {TypeId::kLong, 40, 1, 0.3}, {TypeId::kString, 90, 1, 0.3},
-                                {TypeId::kBoolean, 2, 1, 0.1}, {TypeId::kLong},
+    const Type key_type =
+        std::array<Type, 3>{TypeId::kLong, TypeId::kDouble, TypeId::kBigDecimal}[random() % 3];
+    Batch input = randomBatch({{{TypeId::kString, partitions, 1, 0.02},
+                                {key_type},
+                                {TypeId::kLong},
+                                {TypeId::kLong, 40, 1, 0.3},
+                                {TypeId::kString, 90, 1, 0.3},
+                                {TypeId::kBoolean, 2, 1, 0.1},
+                                {TypeId::kLong},
                                 {Type(TypeId::kLong).array(), 9, 1, 0.1}}},
                               row_count, random);
     for (const Column column : {kKey, kId, kSmall}) input.columns[column].clear();
@@ -242,7 +251,8 @@ TEST(Window, AgreesWithTheDefinitions) {
       frame.end.kind = std::max(frame.start.kind, static_cast<Kind>(1 + random() % 4));
       if (random() % 4 == 0) frame.exclusion = static_cast<FrameExclusion>(random() % 4);
       // A set or list for each of thousands of long frames would take seconds.
-      const bool keeps_all = call.aggregate && resolveAggregate(*call.aggregate).state_types[0].is_array;
+      const bool keeps_all =
+          call.aggregate && resolveAggregate(*call.aggregate).state_types[0].is_array;
       const bool is_short = keeps_all && row_count / partitions > 300;
       if (is_short) {
         frame.counts_rows = true;
@@ -296,16 +306,20 @@ TEST_F(OneLargePartition, StreamsThroughLessMemoryThanItsRowsTake) {
   const WindowCall sum = aggregateCall("sum", {value_});
   const WindowNode node{
       .order = {{0}},
-      .calls = {sum,
-                framed(sum, {Kind::kPreceding, longValue(2)}, {Kind::kFollowing, longValue(1)}),
-                {.function = kLag, .arguments = {value_, parameter(2), value_}, .result_type = value_.type},
-                {.function = kNthValue, .arguments = {value_, parameter(3)}, .result_type = value_.type},
-                {.function = kRank, .result_type = TypeId::kLong}}};
+      .calls = {
+          sum,
+          framed(sum, {Kind::kPreceding, longValue(2)}, {Kind::kFollowing, longValue(1)}),
+          {.function = kLag,
+           .arguments = {value_, parameter(2), value_},
+           .result_type = value_.type},
+          {.function = kNthValue, .arguments = {value_, parameter(3)}, .result_type = value_.type},
+          {.function = kRank, .result_type = TypeId::kLong}}};
   BreakerRig rig(1, 1, size_t{3} << 20);
   setParameters(rig.context);
   const Batch output = windowed(rig, input_, node);
   for (int64_t row = 2; row < kRows - 1; ++row) {
-    const std::array expected = {row, row * (row + 1) / 2, row * 4 - 2, row - 2, int64_t{2}, row + 1};
+    const std::array expected = {row,     row * (row + 1) / 2, row * 4 - 2,
+                                 row - 2, int64_t{2},          row + 1};
     for (size_t i = 0; i < expected.size(); ++i) {
       ASSERT_EQ(output.columns[i].at<int64_t>(row), expected[i]) << i;
     }
