@@ -8,6 +8,7 @@
 #include "exec/operator.h"
 #include "exec/query_context.h"
 #include "exec/spill/spill_file.h"
+#include "expr/expr.h"
 #include "support/random_rows.h"
 
 namespace gamay {
