@@ -66,7 +66,7 @@ class AggregateColumn final : public WindowColumn {
     items_.take(rows.rows.size, caught.items, caught.row_of_item);
   }
 
-  bool canCompute(int64_t row, const Place& place) const override {
+  bool canCompute(int64_t row, const RowPlace& place) const override {
     return frames_.canCompute(row, place);
   }
 
@@ -89,10 +89,10 @@ class AggregateColumn final : public WindowColumn {
 
  private:
   bool isDone() const { return frame_results_.size() * width_ == pieces_.size(); }
-  std::span<const Span> lastFrame() const { return std::span(pieces_).last(width_); }
+  std::span<const RowSpan> lastFrame() const { return std::span(pieces_).last(width_); }
 
   // Rows that follow one another often share a frame, even across batches. It is computed once.
-  void listFrames(std::span<const Span> pieces) {
+  void listFrames(std::span<const RowSpan> pieces) {
     if (!pieces_.empty()) {
       const auto last = static_cast<uint32_t>(frame_results_.size() - 1);
       Vector kept(frame_results_.type());
@@ -103,9 +103,9 @@ class AggregateColumn final : public WindowColumn {
     frame_of_row_.resize(pieces.size() / width_);
     size_t frame_count = frame_results_.size();
     for (size_t row = 0; row < frame_of_row_.size(); ++row) {
-      const std::span<const Span> frame = pieces.subspan(row * width_, width_);
+      const std::span<const RowSpan> frame = pieces.subspan(row * width_, width_);
       if (frame_count == 0 || !std::ranges::equal(frame, lastFrame())) {
-        for (const Span piece : frame) pieces_.push_back(piece);
+        for (const RowSpan piece : frame) pieces_.push_back(piece);
         ++frame_count;
       }
       frame_of_row_[row] = frame_count - 1;
@@ -121,8 +121,8 @@ class AggregateColumn final : public WindowColumn {
   bool reads_items_once_ = false;
 
   Buffer<uint32_t> row_numbers_;
-  std::vector<Span> pieces_;  // Of the batch's different frames.
-  Vector frame_results_;      // Of those, so far.
+  std::vector<RowSpan> pieces_;  // Of the batch's different frames.
+  Vector frame_results_;         // Of those, so far.
   Buffer<uint32_t> frame_of_row_;
   Vector results_;
 };

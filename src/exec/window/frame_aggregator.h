@@ -28,7 +28,7 @@ class FrameAggregator {
 
   // Does a short step, which appends the results of some of the first frames, or of none. Returns
   // how many. `pieces` are as Frames gives them.
-  virtual size_t compute(std::span<const Span> pieces, Vector& results) = 0;
+  virtual size_t compute(std::span<const RowSpan> pieces, Vector& results) = 0;
 
   virtual size_t memoryBytes() const = 0;
 };
@@ -51,7 +51,7 @@ class Picks {
     slots_.push(slot);
     groups_.push(group);
   }
-  void pickAll(const RecentRows& rows, Span span, uint32_t group) {
+  void pickAll(const RecentRows& rows, RowSpan span, uint32_t group) {
     for (int64_t at = span.begin; at < span.end; ++at) pick(rows.slotOf(at), group);
   }
 

@@ -17,11 +17,11 @@ class FrameTree final : public FrameAggregator {
         width_(pieces_per_frame),
         new_nodes_(aggregate.form.state_types) {}
 
-  size_t compute(std::span<const Span> pieces, Vector& results) override {
+  size_t compute(std::span<const RowSpan> pieces, Vector& results) override {
     size_t count = 0;
     int64_t longest = 1;
     for (int64_t work = 0; count * width_ < pieces.size() && work <= kStepItems; ++count) {
-      for (const Span piece : pieces.subspan(count * width_, width_)) {
+      for (const RowSpan piece : pieces.subspan(count * width_, width_)) {
         longest = std::max(longest, piece.size());
         if (state_grows_) work += piece.size();
       }
@@ -65,11 +65,11 @@ class FrameTree final : public FrameAggregator {
   }
 
   // Makes the nodes that lie within `items`. False if that takes more steps.
-  bool build(Span items, size_t level_count) {
+  bool build(RowSpan items, size_t level_count) {
     if (levels_.size() < level_count) levels_.resize(level_count);
     for (size_t level = 1; level < level_count; ++level) {
       RecentRows& nodes = levels_[level].nodes;
-      const Span wanted{(items.begin + (int64_t{1} << level) - 1) >> level, items.end >> level};
+      const RowSpan wanted{(items.begin + (int64_t{1} << level) - 1) >> level, items.end >> level};
       if (nodes.end() <= wanted.begin) nodes.restartAt(wanted.begin);
       nodes.forgetBefore(wanted.begin);
       const int64_t step = state_grows_ ? std::max<int64_t>(kStepItems >> level, 1) : kBatchRows;
@@ -116,7 +116,7 @@ class FrameTree final : public FrameAggregator {
   const size_t width_;
   std::vector<Level> levels_;
 
-  Buffer<Span> spans_;
+  Buffer<RowSpan> spans_;
   Picks picks_;
   Batch new_nodes_;
 };

@@ -83,7 +83,7 @@ bool Frames::onlyGrow() const {
 }
 
 // Only the end matters: a start that lies past the rows seen so far leaves the frame empty.
-bool Frames::canCompute(int64_t row, const Place& place) const {
+bool Frames::canCompute(int64_t row, const RowPlace& place) const {
   const FrameBound& end = frame_.end;
   const int64_t rows_seen = place.partition.end;
   if (end.kind == Kind::kUnboundedFollowing) return false;
@@ -97,27 +97,27 @@ bool Frames::canCompute(int64_t row, const Place& place) const {
   });
 }
 
-std::span<const Span> Frames::find(const PlacedRows& rows, Items& items) {
+std::span<const RowSpan> Frames::find(const PlacedRows& rows, Items& items) {
   const size_t count = rows.places.size();
   bounds_.resize(count);
   findBounds(Side::kStart, rows);
   findBounds(Side::kEnd, rows);
   last_ = bounds_[count - 1];
 
-  Span* piece = pieces_.resize(count * piecesPerFrame());
+  RowSpan* piece = pieces_.resize(count * piecesPerFrame());
   for (size_t i = 0; i < count; ++i) {
-    const Span frame{std::min(bounds_[i].begin, bounds_[i].end), bounds_[i].end};
+    const RowSpan frame{std::min(bounds_[i].begin, bounds_[i].end), bounds_[i].end};
     if (frame_.exclusion == FrameExclusion::kNone) {
       *piece++ = items.of(frame);
       continue;
     }
-    const auto within = [&](Span span) {
-      return Span{std::clamp(span.begin, frame.begin, frame.end),
-                  std::clamp(span.end, frame.begin, frame.end)};
+    const auto within = [&](RowSpan span) {
+      return RowSpan{std::clamp(span.begin, frame.begin, frame.end),
+                     std::clamp(span.end, frame.begin, frame.end)};
     };
     const int64_t row = rows.first + static_cast<int64_t>(i);
-    const Span own = within({row, row + 1});
-    const Span hole =
+    const RowSpan own = within({row, row + 1});
+    const RowSpan hole =
         frame_.exclusion == FrameExclusion::kCurrentRow ? own : within(rows.places[i].peers);
     *piece++ = items.of({frame.begin, hole.begin});
     *piece++ =
@@ -141,36 +141,36 @@ void Frames::findBounds(Side side, const PlacedRows& rows) {
                      [&]<typename T>() { findBoundsByKey<T>(side, rows); });
     return;
   }
-  const auto edge = side == Side::kStart ? &Span::begin : &Span::end;
+  const auto edge = side == Side::kStart ? &RowSpan::begin : &RowSpan::end;
   const auto fill = [&](auto position_of) {
     for (size_t i = 0; i < rows.places.size(); ++i) {
       bounds_[i].*edge = position_of(rows.places[i], static_cast<int64_t>(i));
     }
   };
   if (bound.kind == Kind::kUnboundedPreceding) {
-    fill([](const Place& place, int64_t) { return place.partition.begin; });
+    fill([](const RowPlace& place, int64_t) { return place.partition.begin; });
   } else if (bound.kind == Kind::kUnboundedFollowing) {
-    fill([](const Place& place, int64_t) { return place.partition.end; });
+    fill([](const RowPlace& place, int64_t) { return place.partition.end; });
   } else if (frame_.counts_rows) {
     const int64_t first = rows.first + rowsAhead(bound) + (side == Side::kEnd ? 1 : 0);
-    fill([&](const Place& place, int64_t i) {
+    fill([&](const RowPlace& place, int64_t i) {
       return std::clamp(first + i, place.partition.begin, place.partition.end);
     });
   } else {
-    fill([&](const Place& place, int64_t) { return place.peers.*edge; });
+    fill([&](const RowPlace& place, int64_t) { return place.peers.*edge; });
   }
 }
 
 template <typename T>
 void Frames::findBoundsByKey(Side side, const PlacedRows& rows) {
   const FrameBound& bound = side == Side::kStart ? frame_.start : frame_.end;
-  const auto own = side == Side::kStart ? &Span::begin : &Span::end;
+  const auto own = side == Side::kStart ? &RowSpan::begin : &RowSpan::end;
   // The start stops at the first row that is on the edge, and the end only after the last.
   const int passed_max = side == Side::kStart ? -1 : 0;
   const Vector& keys = keys_.columns()[0];
   int64_t position = last_.*own;
   for (size_t i = 0; i < rows.places.size(); ++i) {
-    const Place& place = rows.places[i];
+    const RowPlace& place = rows.places[i];
     const uint32_t slot = keys_.slotOf(rows.first + static_cast<int64_t>(i));
     if (keys.isNull(slot)) {
       position = place.peers.*own;

@@ -15,7 +15,7 @@ class Frames {
 
   // As in WindowColumn.
   void take(const BatchView& rows);
-  bool canCompute(int64_t row, const Place& place) const;
+  bool canCompute(int64_t row, const RowPlace& place) const;
 
   // EXCLUDE leaves up to three pieces of a frame: before the row's peers, the row, and after them.
   size_t piecesPerFrame() const { return frame_.exclusion == FrameExclusion::kNone ? 1 : 3; }
@@ -24,7 +24,7 @@ class Frames {
 
   // The pieces of the frames of the next rows, in order, as spans of `items`. Some may be empty.
   // Has `items` forget the rows that no later frame needs to look up.
-  std::span<const Span> find(const PlacedRows& rows, Items& items);
+  std::span<const RowSpan> find(const PlacedRows& rows, Items& items);
 
   size_t memoryBytes() const { return keys_.memoryBytes() + pieces_.memoryBytes(); }
 
@@ -39,9 +39,9 @@ class Frames {
   const bool reads_keys_;
   SortKey key_;
   RecentRows keys_;
-  Span last_;  // The last bounds found, of which the start may be past the end.
-  Buffer<Span> bounds_;
-  Buffer<Span> pieces_;
+  RowSpan last_;  // The last bounds found, of which the start may be past the end.
+  Buffer<RowSpan> bounds_;
+  Buffer<RowSpan> pieces_;
 };
 
 }  // namespace gamay

@@ -16,13 +16,13 @@ class GrowingFrames final : public FrameAggregator {
         items_(items),
         staged_(aggregate.result_type) {}
 
-  size_t compute(std::span<const Span> frames, Vector& results) override {
+  size_t compute(std::span<const RowSpan> frames, Vector& results) override {
     lanes_.clear();
     size_t count = 0;
     int64_t work = 0;
     while (true) {
       const size_t size = firstLaneSize(frames.subspan(count));
-      const std::span<const Span> lane = frames.subspan(count, size);
+      const std::span<const RowSpan> lane = frames.subspan(count, size);
       work += state_grows_ ? lane.back().size() * std::ssize(lane) : lane.back().size();
       // The last lane may go on in the next batch.
       const bool is_whole = lane[0].begin != added_.begin && count + size < frames.size();
@@ -48,14 +48,14 @@ class GrowingFrames final : public FrameAggregator {
     int64_t next_item;
   };
 
-  static size_t firstLaneSize(std::span<const Span> frames) {
+  static size_t firstLaneSize(std::span<const RowSpan> frames) {
     size_t reach = 2;
     while (reach < frames.size() && frames[reach].begin == frames[0].begin) reach *= 2;
     frames = frames.first(std::min(reach, frames.size()));
-    return std::ranges::upper_bound(frames, frames[0].begin, {}, &Span::begin) - frames.begin();
+    return std::ranges::upper_bound(frames, frames[0].begin, {}, &RowSpan::begin) - frames.begin();
   }
 
-  size_t extendOpenLane(std::span<const Span> frames, Vector& results) {
+  size_t extendOpenLane(std::span<const RowSpan> frames, Vector& results) {
     if (frames[0].begin != added_.begin) {
       open_ = aggregate_.makeAccumulator(1);
       added_ = {frames[0].begin, frames[0].begin};
@@ -71,7 +71,7 @@ class GrowingFrames final : public FrameAggregator {
     } else if (count > kLaneFrames && !state_grows_) {
       runAsManyLanes(frames.first(count), results);
     } else {
-      for (const Span frame : frames.first(count)) {
+      for (const RowSpan frame : frames.first(count)) {
         addUpTo(frame.end);
         open_->writeResults(Selection::first(1), results);
       }
@@ -86,7 +86,7 @@ class GrowingFrames final : public FrameAggregator {
   }
 
   // Each starts from a copy of the open lane's state.
-  void runAsManyLanes(std::span<const Span> frames, Vector& results) {
+  void runAsManyLanes(std::span<const RowSpan> frames, Vector& results) {
     Batch states(aggregate_.form.state_types);
     groups_.clear();
     for (size_t first = 0; first < frames.size(); first += kLaneFrames) {
@@ -100,7 +100,7 @@ class GrowingFrames final : public FrameAggregator {
     runLanes(frames, *accumulator, results);
   }
 
-  void runLanes(std::span<const Span> frames, Accumulator& accumulator, Vector& results) {
+  void runLanes(std::span<const RowSpan> frames, Accumulator& accumulator, Vector& results) {
     staged_.clear();
     order_.resize(frames.size());
     groups_.clear();
@@ -128,7 +128,7 @@ class GrowingFrames final : public FrameAggregator {
   const RecentRows& items_;
 
   std::unique_ptr<Accumulator> open_;  // The state of the lane that outlasts a step.
-  Span added_{-1, -1};                 // The items in it.
+  RowSpan added_{-1, -1};              // The items in it.
 
   std::vector<Lane> lanes_;
   Buffer<uint32_t> groups_;

@@ -25,7 +25,7 @@ class RankColumn final : public WindowColumn {
     }
   }
 
-  bool canCompute(int64_t /*row*/, const Place& /*place*/) const override {
+  bool canCompute(int64_t /*row*/, const RowPlace& /*place*/) const override {
     using enum WindowFunction;
     return function_ == kRowNumber || function_ == kRank || function_ == kDenseRank;
   }
@@ -34,22 +34,23 @@ class RankColumn final : public WindowColumn {
     switch (function_) {
       case WindowFunction::kRowNumber:
         return fill(rows,
-                    [](int64_t row, const Place& at) { return row - at.partition.begin + 1; });
+                    [](int64_t row, const RowPlace& at) { return row - at.partition.begin + 1; });
       case WindowFunction::kRank:
-        return fill(
-            rows, [](int64_t, const Place& at) { return at.peers.begin - at.partition.begin + 1; });
+        return fill(rows, [](int64_t, const RowPlace& at) {
+          return at.peers.begin - at.partition.begin + 1;
+        });
       case WindowFunction::kDenseRank:
-        return fill(rows, [&](int64_t row, const Place& at) {
+        return fill(rows, [&](int64_t row, const RowPlace& at) {
           if (row == at.partition.begin) dense_rank_ = 0;
           return dense_rank_ += row == at.peers.begin ? 1 : 0;
         });
       case WindowFunction::kPercentRank:
-        return fill(rows, [](int64_t, const Place& at) {
+        return fill(rows, [](int64_t, const RowPlace& at) {
           return static_cast<double>(at.peers.begin - at.partition.begin) /
                  static_cast<double>(std::max<int64_t>(at.partition.size() - 1, 1));
         });
       case WindowFunction::kCumeDist:
-        return fill(rows, [](int64_t, const Place& at) {
+        return fill(rows, [](int64_t, const RowPlace& at) {
           return static_cast<double>(at.peers.end - at.partition.begin) /
                  static_cast<double>(at.partition.size());
         });
@@ -62,15 +63,15 @@ class RankColumn final : public WindowColumn {
 
  private:
   const Vector* fill(const PlacedRows& rows, auto result_of) {
-    auto* result = results_.resetFlat<decltype(result_of(0, Place()))>(rows.places.size());
+    auto* result = results_.resetFlat<decltype(result_of(0, RowPlace()))>(rows.places.size());
     int64_t row = rows.first;
-    for (const Place& place : rows.places) *result++ = result_of(row++, place);
+    for (const RowPlace& place : rows.places) *result++ = result_of(row++, place);
     return &results_;
   }
 
   const Vector* fillBuckets(const PlacedRows& rows) {
     const Vector& buckets = buckets_->evaluate(rows.view);
-    fill(rows, [&](int64_t row, const Place& at) {
+    fill(rows, [&](int64_t row, const RowPlace& at) {
       const size_t i = row - rows.first;
       if (buckets.isNull(i)) return int64_t{0};
       return bucketOf(row - at.partition.begin, at.partition.size(), buckets.at<int64_t>(i));

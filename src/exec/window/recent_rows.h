@@ -47,7 +47,7 @@ class Items {
   int64_t before(int64_t row) const {
     return counts_.columns()[0].values<int64_t>()[counts_.slotOf(row)];
   }
-  Span of(Span rows) const { return {before(rows.begin), before(rows.end)}; }
+  RowSpan of(RowSpan rows) const { return {before(rows.begin), before(rows.end)}; }
   void forgetRowsBefore(int64_t row, int64_t pinned) { counts_.forgetBefore(row, pinned); }
 
   RecentRows& values() { return values_; }

@@ -12,7 +12,7 @@ class SlidingDistinctCount final : public FrameAggregator {
  public:
   explicit SlidingDistinctCount(const RecentRows& items) : items_(items) {}
 
-  size_t compute(std::span<const Span> frames, Vector& results) override {
+  size_t compute(std::span<const RowSpan> frames, Vector& results) override {
     if (frames[0].begin - first_ > frames[0].size() + kStepItems) restartAt(frames[0].begin);
     numberUpTo(std::min(frames.back().end, numberedEnd() + kStepItems));
     size_t count = 0;
@@ -72,7 +72,7 @@ class SlidingDistinctCount final : public FrameAggregator {
   int64_t first_ = 0;
   Buffer<uint32_t> numbers_;  // Of the values of the items from `first_` on.
   Buffer<int64_t> tallies_;   // By number.
-  Span tallied_;
+  RowSpan tallied_;
   int64_t distinct_count_ = 0;
 
   Buffer<uint32_t> slots_;

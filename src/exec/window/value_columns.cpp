@@ -111,7 +111,7 @@ class NeighbourColumn final : public ValueColumn {
         direction_(call.function == WindowFunction::kLag ? -1 : 1),
         distance_(call.arguments[1], context) {}
 
-  bool canCompute(int64_t row, const Place& /*place*/) const override {
+  bool canCompute(int64_t row, const RowPlace& /*place*/) const override {
     return distance_.constant() &&
            items().before(row + 1) + *distance_.constant() * direction_ <= items().values().end();
   }
@@ -122,10 +122,10 @@ class NeighbourColumn final : public ValueColumn {
       const std::optional<int64_t> distance = distance_.at(i);
       if (!distance) return kNull;
       const int64_t ahead = *distance * direction_;
-      const Span own = items().of({rows.first + i, rows.first + i + 1});
+      const RowSpan own = items().of({rows.first + i, rows.first + i + 1});
       if (ahead == 0) return own.size() > 0 ? own.begin : kNull;
       const int64_t item = ahead < 0 ? own.begin + ahead : own.end - 1 + ahead;
-      const Span partition = items().of(rows.places[i].partition);
+      const RowSpan partition = items().of(rows.places[i].partition);
       return item >= partition.begin && item < partition.end ? item : kDefault;
     });
 
@@ -159,22 +159,22 @@ class FrameValueColumn final : public ValueColumn {
     frames_.take(rows);
   }
 
-  bool canCompute(int64_t row, const Place& place) const override {
+  bool canCompute(int64_t row, const RowPlace& place) const override {
     return frames_.canCompute(row, place);
   }
 
   const Vector* compute(const PlacedRows& rows) override {
-    const std::span<const Span> pieces = frames_.find(rows, items());
+    const std::span<const RowSpan> pieces = frames_.find(rows, items());
     const size_t width = frames_.piecesPerFrame();
     if (nth_) nth_->evaluate(rows.view);
     const Vector* results = choose(rows, [&](uint32_t i) {
-      const std::span<const Span> frame = pieces.subspan(i * width, width);
+      const std::span<const RowSpan> frame = pieces.subspan(i * width, width);
       if (takes_last_) return lastOf(frame);
       const std::optional<int64_t> nth = nth_ ? nth_->at(i) : 1;
       return nth ? nthOf(frame, *nth) : kNull;
     });
 
-    const Span last{pieces[pieces.size() - width].begin, pieces.back().end};
+    const RowSpan last{pieces[pieces.size() - width].begin, pieces.back().end};
     const std::optional<int64_t> nth = nth_ ? nth_->constant() : 1;
     if (frames_.onlyGrow() && nth) {
       items().values().forgetBefore(last.end - 1, last.begin + *nth - 1);
@@ -187,15 +187,15 @@ class FrameValueColumn final : public ValueColumn {
   size_t memoryBytes() const override { return ValueColumn::memoryBytes() + frames_.memoryBytes(); }
 
  private:
-  static int64_t lastOf(std::span<const Span> frame) {
+  static int64_t lastOf(std::span<const RowSpan> frame) {
     int64_t item = kNull;
-    for (const Span piece : frame) item = piece.size() > 0 ? piece.end - 1 : item;
+    for (const RowSpan piece : frame) item = piece.size() > 0 ? piece.end - 1 : item;
     return item;
   }
 
-  static int64_t nthOf(std::span<const Span> frame, int64_t nth) {
+  static int64_t nthOf(std::span<const RowSpan> frame, int64_t nth) {
     if (nth <= 0) fail(ErrorCode::kSqlRuntime, "NTH_VALUE counts from 1, but was given {}", nth);
-    for (const Span piece : frame) {
+    for (const RowSpan piece : frame) {
       if (nth <= piece.size()) return piece.begin + nth - 1;
       nth -= piece.size();
     }

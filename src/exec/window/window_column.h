@@ -15,23 +15,23 @@ namespace gamay {
 // Offsets are cut to this, so that adding one to a position cannot overflow.
 inline constexpr int64_t kDistanceMax = int64_t{1} << 62;
 
-struct Span {
+struct RowSpan {
   int64_t begin = 0;
   int64_t end = 0;
 
   int64_t size() const { return end - begin; }
-  friend bool operator==(const Span&, const Span&) = default;
+  friend bool operator==(const RowSpan&, const RowSpan&) = default;
 };
 
 // Of one row. Until a later row shows where they end, both end with the rows seen so far.
-struct Place {
-  Span partition;
-  Span peers;
+struct RowPlace {
+  RowSpan partition;
+  RowSpan peers;
 };
 
 struct PlacedRows {
   int64_t first = 0;
-  std::span<const Place> places;
+  std::span<const RowPlace> places;
   BatchView view;  // Selects a prefix.
 
   int64_t end() const { return first + std::ssize(places); }
@@ -45,7 +45,7 @@ class WindowColumn {
   virtual void take(const BatchView& /*rows*/) {}
 
   // Whether the rows seen so far decide the results up to `row`, whose partition may go on.
-  virtual bool canCompute(int64_t row, const Place& place) const = 0;
+  virtual bool canCompute(int64_t row, const RowPlace& place) const = 0;
 
   // Does a short step toward the results of the next rows. Null if it is to be called again with
   // the same. The results last until the next call.

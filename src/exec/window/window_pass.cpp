@@ -74,7 +74,7 @@ bool WindowPass::needsRows() const {
   if (input_has_ended_ || !placed_.places.empty()) return false;
   if (waiting_.empty()) return true;
   const int64_t row = first_waiting_ + static_cast<int64_t>(waiting_.front().row_count) - 1;
-  const Place place{spanAround(partition_starts_, row), spanAround(peer_starts_, row)};
+  const RowPlace place{spanAround(partition_starts_, row), spanAround(peer_starts_, row)};
   return place.partition.end == rows_seen_ && !std::ranges::all_of(columns_, [&](auto& column) {
            return column->canCompute(row, place);
          });
@@ -111,19 +111,19 @@ void WindowPass::findBoundaries(const Batch& batch) {
   last_row_.append({batch.view().columns, {&last, 1}});
 }
 
-Span WindowPass::spanAround(const std::deque<int64_t>& starts, int64_t row) const {
+RowSpan WindowPass::spanAround(const std::deque<int64_t>& starts, int64_t row) const {
   const auto next = std::ranges::upper_bound(starts, row);
   return {*(next - 1), next == starts.end() ? rows_seen_ : *next};
 }
 
 // Also forgets the starts that no later row needs.
-void WindowPass::placeRows(std::deque<int64_t>& starts, Span Place::* span) {
+void WindowPass::placeRows(std::deque<int64_t>& starts, RowSpan RowPlace::* span) {
   const auto first_span = [&] {
-    return Span{starts[0], starts.size() > 1 ? starts[1] : rows_seen_};
+    return RowSpan{starts[0], starts.size() > 1 ? starts[1] : rows_seen_};
   };
-  Span current = first_span();
+  RowSpan current = first_span();
   int64_t row = first_waiting_;
-  for (Place& place : places_) {
+  for (RowPlace& place : places_) {
     if (row++ == current.end) {
       starts.pop_front();
       current = first_span();
@@ -135,8 +135,8 @@ void WindowPass::placeRows(std::deque<int64_t>& starts, Span Place::* span) {
 const BatchView* WindowPass::step() {
   if (placed_.places.empty()) {
     places_.resize(waiting_.front().row_count);
-    placeRows(partition_starts_, &Place::partition);
-    placeRows(peer_starts_, &Place::peers);
+    placeRows(partition_starts_, &RowPlace::partition);
+    placeRows(peer_starts_, &RowPlace::peers);
     placed_ = {first_waiting_, places_, waiting_.front().view()};
     results_.clear();
   }

@@ -30,8 +30,8 @@ class WindowPass {
  private:
   void findBoundaries(const Batch& batch);
   // The partition or the peers of `row`, given where each of those starts.
-  Span spanAround(const std::deque<int64_t>& starts, int64_t row) const;
-  void placeRows(std::deque<int64_t>& starts, Span Place::* span);
+  RowSpan spanAround(const std::deque<int64_t>& starts, int64_t row) const;
+  void placeRows(std::deque<int64_t>& starts, RowSpan RowPlace::* span);
   void reserveMemory();
 
   const WindowNode& node_;
@@ -50,7 +50,7 @@ class WindowPass {
   size_t waiting_bytes_ = 0;
   int64_t first_waiting_ = 0;
 
-  Buffer<Place> places_;
+  Buffer<RowPlace> places_;
   PlacedRows placed_;  // The first waiting batch, while `results_` is being filled.
   std::vector<const Vector*> results_;
   Batch done_;
