@@ -190,8 +190,10 @@ Kernel castFromScaledInteger(const CallSite& site) {
       return makeRowKernel<int64_t>(
           site, [divisor](int64_t value) { return static_cast<double>(value) / divisor; });
     case TypeId::kBigDecimal:
-      return makeRowKernel<int64_t>(
-          site, [scale](int64_t value) { return BigDecimal::fromScaled(value, scale); });
+      return makeRowKernel<int64_t>(site, [scale](std::string& out, int64_t value) {
+        BigDecimal::ScaledBuffer buffer;
+        out += BigDecimal::encodeScaled(value, scale, buffer);
+      });
     default:
       return rescale(site);
   }

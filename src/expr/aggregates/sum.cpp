@@ -104,9 +104,12 @@ struct IntegerTotal {
   }
   void writeResult(const Signature& signature, Vector& results) const {
     const bool averages = signature.finish == Finish::kAverage;
-    if (signature.result.id == TypeId::kBigDecimal) {
+    if (signature.result.id == TypeId::kBigDecimal && !averages) {
+      BigDecimal::ScaledBuffer buffer;
+      results.push(BigDecimal::encodeScaled(sum, signature.argument.scale, buffer));
+    } else if (signature.result.id == TypeId::kBigDecimal) {
       const BigDecimal total = BigDecimal::fromScaled(sum, signature.argument.scale);
-      results.push((averages ? total.divide(BigDecimal(count)) : total).encode());
+      results.push(total.divide(BigDecimal(count)).encode());
     } else if (signature.result.id == TypeId::kDouble) {
       const double unit =
           signature.argument.scale == 0 ? 1 : std::pow(10.0, signature.argument.scale);

@@ -1,4 +1,6 @@
 // The parts of a time, times as text, and calendar arithmetic.
+#include <cmath>
+
 #include "expr/functions/time_arguments.h"
 #include "expr/time/time_pattern.h"
 
@@ -114,6 +116,11 @@ Kernel makeTimestampAdd(const CallSite& site) {
   });
 }
 
+int64_t wholeCount(double count) {
+  if (std::abs(count) < 0x1p63 && count == std::trunc(count)) return static_cast<int64_t>(count);
+  failValue("an interval is a whole number of months, days or milliseconds, and {} is not", count);
+}
+
 Kernel makeTimestampDiff(const CallSite& site) {
   const CalendarUnit unit = calendarUnitArgument(site, 0);
   return makeRowKernel<Text, int64_t, int64_t>(
@@ -209,6 +216,12 @@ void registerDateTimeFunctions(FunctionRegistry& registry) {
       .alias("dateAdd")
       .overloadsWithConstants({kText, kLong, kTime}, 3, kLong, makeTimestampAdd, 0b110)
       .elementwise(2);
+  registry
+      .define("plusInterval(time, count, unit)",
+              "The same, as `time + INTERVAL` does it: a DATE plus days or months is a DATE.",
+              {"plusInterval(DATE '2024-01-31', 1, 'MONTH')", "2024-02-29"})
+      .variant("count")
+      .overload<double>(&wholeCount);
   registry
       .define("timestampDiff(unit, from, to)", "`to` less `from`, in whole units, in UTC.",
               {"timestampDiff(MONTH, DATE '2024-01-15', DATE '2024-03-14')", "1"})

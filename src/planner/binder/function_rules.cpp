@@ -6,6 +6,7 @@
 #include "common/value_text.h"
 #include "expr/cast.h"
 #include "expr/date_time_format.h"
+#include "expr/time/calendar.h"
 #include "expr/type_families.h"
 #include "planner/binder/overloads.h"
 #include "planner/binder/type_rules.h"
@@ -97,6 +98,33 @@ Expr bindTimestampAdd(Call call) {
   call.requireArguments(3);
   const bool is_timestamp = !call.isIn(Dialect::kSingleStage) && isInstant(call.args[2].type);
   return timestampIf(is_timestamp, builder, bindPlainly(std::move(call)));
+}
+
+// A LONG counts milliseconds, as now() and most of Pinot's time columns do.
+Expr bindPlusInterval(Call call) {
+  ExprBuilder& builder = call.builder;
+  call.requireArguments(3);
+  Expr time = std::move(call.args[0]);
+  if (isText(time.type) || time.type == TypeId::kUnknown) {
+    time = builder.cast(std::move(time), kTimestamp);
+  }
+  if (!isInstant(time.type) && time.type != kLong) {
+    builder.reject("an interval can be added to a DATE, a TIMESTAMP or a LONG, not to {}",
+                   time.type.name());
+  }
+  const std::optional<CalendarUnit> unit = findCalendarUnit(call.constantText(2).value_or(""));
+  if (time.type == TypeId::kDate && unit < CalendarUnit::kDay) {
+    time = builder.cast(std::move(time), kTimestamp);
+  }
+  Expr count = std::move(call.args[1]);
+  if (isReal(count.type) || isDecimal(count.type)) {
+    count = bindPlainly({builder, call.name, listOf(std::move(count))}, "count");
+  }
+  const Type type = time.type;
+  Expr sum = bindPlainly({builder, "timestampadd",
+                          listOf(std::move(call.args[2]), std::move(count), std::move(time))});
+  if (type != TypeId::kDate) return retyped(builder, std::move(sum), type);
+  return builder.cast(bindPlainly({builder, "toepochdays", listOf(std::move(sum))}), type);
 }
 
 Expr bindDateTimeConvert(Call call) {
@@ -272,6 +300,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"fromdatetime", bindFromDateTime},
     {"datetrunc", bindDateTrunc},
     {"timestampadd", bindTimestampAdd},
+    {"plusinterval", bindPlusInterval},
     {"datetimeconvert", bindDateTimeConvert},
     {"datetimeconvertwindowhop", bindDateTimeConvert},
     {"extract", bindExtract},
