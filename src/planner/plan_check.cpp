@@ -6,6 +6,7 @@
 #include "expr/aggregate.h"
 #include "expr/cast.h"
 #include "expr/row_kernel.h"
+#include "planner/plan_wiring_check.h"
 
 namespace gamay {
 namespace {
@@ -13,6 +14,9 @@ namespace {
 using Types = std::vector<Type>;
 
 constexpr Type kBoolean = TypeId::kBoolean;
+constexpr Type kLong = TypeId::kLong;
+// Of one fragment's tree. A batch is pushed through it by nested calls.
+constexpr size_t kNodeDepthMax = 2048;
 
 void require(bool sound, std::string_view fault) { ByteReader::require(sound, fault); }
 
@@ -53,6 +57,82 @@ bool isSoundCase(const Expr& expr) {
   return expr.args.size() % 2 == 1 && !expr.type.is_array;
 }
 
+bool isSingle(uint32_t column, const Types& types) {
+  return column < types.size() && !types[column].is_array;
+}
+
+bool areSingle(std::span<const uint32_t> columns, const Types& types) {
+  return std::ranges::all_of(columns, [&](uint32_t column) { return isSingle(column, types); });
+}
+
+void checkOrder(std::span<const SortKey> keys, const Types& types) {
+  for (const SortKey& key : keys) require(isSingle(key.column, types), "a bad sort key");
+}
+
+void checkJoinKeys(const JoinNode& join, const Types& left, const Types& right) {
+  const auto compares = [&](const auto& key) {
+    return isSingle(key.left, left) && isSingle(key.right, right) &&
+           left[key.left] == right[key.right];
+  };
+  const bool is_like_in =
+      join.kind == JoinKind::kMark && join.keys.size() == 1 && !join.condition && !join.test;
+  for (const JoinKey& key : join.keys) {
+    require(compares(key) && (key.nulls != KeyNulls::kAreUnknown || is_like_in), "a bad join key");
+  }
+  const bool may_be_asof =
+      (join.kind == JoinKind::kInner || join.kind == JoinKind::kLeft) && !join.condition;
+  require(!join.asof || (may_be_asof && compares(*join.asof)), "a bad ASOF key");
+}
+
+bool yieldsLeft(JoinKind kind) {
+  return kind != JoinKind::kRightSemi && kind != JoinKind::kRightAnti;
+}
+
+bool yieldsRight(JoinKind kind) {
+  return kind != JoinKind::kSemi && kind != JoinKind::kAnti && kind != JoinKind::kMark;
+}
+
+bool isSoundBound(const FrameBound& bound, const WindowFrame& frame, const WindowNode& window,
+                  const Types& input) {
+  using Kind = FrameBound::Kind;
+  if (bound.kind != Kind::kPreceding && bound.kind != Kind::kFollowing) return true;
+  if (!frame.counts_rows && window.order.size() != 1) return false;
+  const Type type = frame.counts_rows ? kLong : input[window.order[0].column];
+  const Value& offset = bound.offset;
+  checkSetting(offset);
+  if (offset.isNull() || offset.type().physical() != type.physical()) return false;
+  if (type.physical() == Physical::kText) {
+    return type == TypeId::kBigDecimal && offset.type() == type;
+  }
+  return type.physical() == Physical::kReal ? offset.as<double>() >= 0 : offset.as<int64_t>() >= 0;
+}
+
+bool takes(const WindowCall& call, const Types& arguments) {
+  const Type result = call.result_type;
+  switch (call.function) {
+    case WindowFunction::kAggregate:
+      return arguments.empty() && call.aggregate && call.aggregate->result_type == result;
+    case WindowFunction::kRowNumber:
+    case WindowFunction::kRank:
+    case WindowFunction::kDenseRank:
+      return arguments.empty() && result == kLong;
+    case WindowFunction::kPercentRank:
+    case WindowFunction::kCumeDist:
+      return arguments.empty() && result == TypeId::kDouble;
+    case WindowFunction::kNtile:
+      return arguments == Types{kLong} && result == kLong;
+    case WindowFunction::kLag:
+    case WindowFunction::kLead:
+      return arguments == Types{result, kLong, result};
+    case WindowFunction::kFirstValue:
+    case WindowFunction::kLastValue:
+      return arguments == Types{result};
+    case WindowFunction::kNthValue:
+      return arguments == Types{result, kLong};
+  }
+  return false;
+}
+
 class PlanChecker {
  public:
   PlanChecker(const Plan& plan, std::optional<std::span<const Value>> parameters)
@@ -63,31 +143,65 @@ class PlanChecker {
     require(plan_.column_names.size() == plan_.fragments[0].root.output_types.size(),
             "names that do not match the result's columns");
     for (; fragment_ < plan_.fragments.size(); ++fragment_) {
-      checkNode(plan_.fragments[fragment_].root);
+      const Fragment& fragment = plan_.fragments[fragment_];
+      checkNode(fragment.root, 1);
+      require(areSingle(fragment.hash_columns, fragment.root.output_types) &&
+                  (fragment.delivery != Delivery::kHash || !fragment.hash_columns.empty()),
+              "a hash of bad columns");
     }
+    checkWiring(plan_);
   }
 
  private:
-  void checkNode(const PlanNode& node) const {
-    std::visit(
-        [&]<typename Operation>(const Operation& operation) {
-          if constexpr (requires { this->outputOf(operation); }) {
-            require(node.inputs.empty(), "a source with an input");
-            require(outputOf(operation) == node.output_types, "wrong output types");
-          } else if constexpr (!requires { this->outputOf(operation, Types()); }) {
-            require(false, "an operator that this node cannot run");
-          } else {
-            require(node.inputs.size() == 1, "an operator without exactly one input");
-            checkNode(node.inputs[0]);
-            require(outputOf(operation, node.inputs[0].output_types) == node.output_types,
-                    "wrong output types");
-          }
-        },
-        node.operation);
+  void checkNode(const PlanNode& node, size_t depth) const {
+    require(depth <= kNodeDepthMax, "a plan that nests too deeply");
+    for (const PlanNode& input : node.inputs) checkNode(input, depth + 1);
+    const auto output_of = [&](const auto& operation) {
+      return outputOver(operation, node.inputs);
+    };
+    require(std::visit(output_of, node.operation) == node.output_types, "wrong output types");
+  }
+
+  template <typename Operation>
+  Types outputOver(const Operation& operation, const std::vector<PlanNode>& inputs) const {
+    if constexpr (requires { this->outputOf(operation); }) {
+      require(inputs.empty(), "a source with an input");
+      return outputOf(operation);
+    } else {
+      require(inputs.size() == 1, "an operator without exactly one input");
+      return outputOf(operation, inputs[0].output_types);
+    }
+  }
+
+  static Types outputOver(const UnionNode& /*node*/, const std::vector<PlanNode>& inputs) {
+    require(!inputs.empty(), "a union of nothing");
+    for (const PlanNode& input : inputs) {
+      require(input.output_types == inputs[0].output_types, "a union of unlike rows");
+    }
+    return inputs[0].output_types;
+  }
+
+  Types outputOver(const JoinNode& join, const std::vector<PlanNode>& inputs) const {
+    require(inputs.size() == 2, "a join without two inputs");
+    const Types& left = inputs[0].output_types;
+    const Types& right = inputs[1].output_types;
+    checkJoinKeys(join, left, right);
+    Types pair = left;
+    std::ranges::copy(right, std::back_inserter(pair));
+    const bool marks = join.kind == JoinKind::kMark;
+    require(!join.condition || typeOf(*join.condition, pair) == kBoolean, "a bad join condition");
+    require(!join.test || (marks && typeOf(*join.test, pair) == kBoolean), "a bad test of a mark");
+    Types types;
+    for (const uint32_t output : join.outputs) {
+      const bool is_mark = marks && output == pair.size();
+      const bool is_yielded = output < left.size() ? yieldsLeft(join.kind) : yieldsRight(join.kind);
+      require(is_mark || (output < pair.size() && is_yielded), "an output that a join lacks");
+      types.push_back(is_mark ? kBoolean : pair[output]);
+    }
+    return types;
   }
 
   Types outputOf(const ScanNode& scan) const {
-    require(plan_.fragments[fragment_].placement == Placement::kTableServers, "a misplaced scan");
     Types columns;
     for (const ScanColumn& column : scan.columns) {
       checkType(column.type);
@@ -109,11 +223,19 @@ class PlanChecker {
     return types;
   }
 
-  Types outputOf(const ReceiveNode& receive) const {
-    require(receive.fragment > fragment_ && receive.fragment < plan_.fragments.size(),
-            "an exchange with no later fragment");
-    return plan_.fragments[receive.fragment].root.output_types;
+  const Types& outputOfLater(uint32_t fragment) const {
+    require(fragment > fragment_ && fragment < plan_.fragments.size(),
+            "rows from no later fragment");
+    return plan_.fragments[fragment].root.output_types;
   }
+
+  Types outputOf(const ReceiveNode& receive) const {
+    const Types& types = outputOfLater(receive.fragment);
+    checkOrder(receive.order, types);
+    return types;
+  }
+
+  Types outputOf(const KeptRowsNode& kept) const { return outputOfLater(kept.fragment); }
 
   static Types outputOf(const SingleRowNode& /*node*/) { return {}; }
 
@@ -123,8 +245,15 @@ class PlanChecker {
   }
 
   Types outputOf(const ProjectNode& project, const Types& input) const {
-    Types types;
-    for (const Expr& column : project.columns) types.push_back(typeOf(column, input));
+    return typesOf(project.columns, input);
+  }
+
+  Types outputOf(const ExpandNode& expand, const Types& input) const {
+    require(!expand.lists.empty(), "an expansion to nothing");
+    Types types = typesOf(expand.lists[0], input);
+    for (const std::vector<Expr>& list : expand.lists) {
+      require(typesOf(list, input) == types, "an expansion to unlike rows");
+    }
     return types;
   }
 
@@ -150,28 +279,52 @@ class PlanChecker {
     }
     Types states = results;
     for (const AggregateCall& call : aggregate.calls) {
-      for (const Expr& argument : call.arguments) {
-        checkType(is_final ? argument.type : typeOf(argument, input));
-      }
-      for (const AggregateSetting& setting : call.settings) {
-        std::visit([](const auto& given) { checkSetting(given); }, setting);
-      }
-      require(is_final || !call.filter || typeOf(*call.filter, input) == kBoolean, "a bad filter");
-      const Result<AggregateForm> form = catchFailure([&] { return resolveAggregate(call); });
-      require(form.ok(), "an aggregate with arguments that it cannot take");
-      require(form->yields(call.result_type), "an aggregate of the wrong type");
-      std::ranges::copy(form->state_types, std::back_inserter(states));
+      std::ranges::copy(statesOf(call, is_final ? nullptr : &input), std::back_inserter(states));
       results.push_back(call.result_type);
     }
     require(!is_final || states == input, "states that do not match their aggregates");
     return is_final ? results : states;
   }
 
+  // Without `input`, it only merges states, and its arguments are never computed.
+  Types statesOf(const AggregateCall& call, const Types* input) const {
+    for (const Expr& argument : call.arguments) {
+      checkType(input == nullptr ? argument.type : typeOf(argument, *input));
+    }
+    for (const AggregateSetting& setting : call.settings) {
+      std::visit([](const auto& given) { checkSetting(given); }, setting);
+    }
+    require(input == nullptr || !call.filter || typeOf(*call.filter, *input) == kBoolean,
+            "a bad filter");
+    const Result<AggregateForm> form = catchFailure([&] { return resolveAggregate(call); });
+    require(form.ok(), "an aggregate with arguments that it cannot take");
+    require(form->yields(call.result_type), "an aggregate of the wrong type");
+    return form->state_types;
+  }
+
+  Types outputOf(const WindowNode& window, const Types& input) const {
+    require(areSingle(window.partition_columns, input), "a window of bad partitions");
+    checkOrder(window.order, input);
+    Types output = input;
+    for (const WindowCall& call : window.calls) {
+      if (call.aggregate) statesOf(*call.aggregate, &input);
+      require(takes(call, typesOf(call.arguments, input)) &&
+                  (!call.aggregate || call.function == WindowFunction::kAggregate),
+              "a window function with arguments that it cannot take");
+      const WindowFrame& frame = call.frame;
+      require(frame.start.kind != FrameBound::Kind::kUnboundedFollowing &&
+                  frame.end.kind != FrameBound::Kind::kUnboundedPreceding &&
+                  isSoundBound(frame.start, frame, window, input) &&
+                  isSoundBound(frame.end, frame, window, input),
+              "a bad window frame");
+      output.push_back(call.result_type);
+    }
+    return output;
+  }
+
   static Types outputOf(const SortNode& sort, const Types& input) {
     require(!sort.keys.empty(), "a sort without keys");
-    for (const SortKey& key : sort.keys) {
-      require(key.column < input.size() && !input[key.column].is_array, "a bad sort key");
-    }
+    checkOrder(sort.keys, input);
     return input;
   }
 
@@ -179,15 +332,20 @@ class PlanChecker {
 
   static Types outputOf(const GapfillNode& gapfill, Types input) {
     constexpr int64_t kMillisMax = INT64_MAX / 4;
-    const auto is_single = [&](uint32_t at) { return at < input.size() && !input[at].is_array; };
-    require(is_single(gapfill.time_column) && !gapfill.series_columns.empty() &&
-                std::ranges::all_of(gapfill.series_columns, is_single),
+    require(isSingle(gapfill.time_column, input) && !gapfill.series_columns.empty() &&
+                areSingle(gapfill.series_columns, input),
             "a gap fill of bad columns");
     require(gapfill.bucket_ms > 0 && gapfill.bucket_ms < kMillisMax && gapfill.span_ms > 0 &&
                 gapfill.start_ms > -kMillisMax && gapfill.end_ms < kMillisMax,
             "a gap fill of bad times");
     input.push_back(input[gapfill.time_column]);
     return input;
+  }
+
+  Types typesOf(const std::vector<Expr>& exprs, const Types& input) const {
+    Types types;
+    for (const Expr& expr : exprs) types.push_back(typeOf(expr, input));
+    return types;
   }
 
   Type typeOf(const Expr& expr, const Types& input) const {
@@ -212,7 +370,7 @@ class PlanChecker {
       case ExprKind::kColumn:
         return count == 0 && expr.index < input.size() && input[expr.index] == expr.type;
       case ExprKind::kParameter:
-        return count == 0 && !expr.type.is_array && isGiven(expr);
+        return count == 0 && isGiven(expr);
       case ExprKind::kCall:
         return isSoundCall(expr);
       case ExprKind::kCast:
@@ -239,7 +397,8 @@ class PlanChecker {
     if (!parameters_) return true;
     if (parameter.index >= parameters_->size()) return false;
     const Value& value = (*parameters_)[parameter.index];
-    return value.type() == parameter.type && (value.isNull() || value.type() != TypeId::kUnknown);
+    return value.type() == parameter.type &&
+           (value.isNull() || (value.type() != TypeId::kUnknown && !value.type().is_array));
   }
 
   const Plan& plan_;

@@ -2,6 +2,7 @@
 // Functions travel by name. The order of PlanNode's alternatives is part of the format.
 #include "planner/plan_codec.h"
 
+#include <algorithm>
 #include <concepts>
 
 #include "common/bytes.h"
@@ -14,6 +15,10 @@ namespace gamay {
 namespace {
 
 constexpr uint8_t kFormatVersion = 4;
+// It has no workers, and no node after GapfillNode. What fits it is written in it, so that a
+// cluster answers queries of one table while it is being upgraded. Parameters are the same in both.
+constexpr uint8_t kScatterFormatVersion = 3;
+constexpr UnnestRules kScatterUnnestRules = {.keeps_null = true};
 
 // Lists within lists, which bounds recursion over a decoded plan. Binding adds a few levels for
 // each level of syntax, and an alias can put one whole expression inside another.
@@ -31,13 +36,23 @@ void fields(auto& io, Is<ScanColumn> auto& x) {
 }
 void fields(auto& io, Is<KeyFilterUse> auto& x) { io(x.filter, x.column); }
 void fields(auto& io, Is<ScanNode> auto& x) {
-  io(x.table, x.columns, x.filter, x.outputs, x.id, x.spread, x.key_filters);
+  io(x.table, x.columns, x.filter, x.outputs);
+  if (io.version > kScatterFormatVersion) io(x.id, x.spread, x.key_filters);
 }
-void fields(auto& io, Is<ReceiveNode> auto& x) { io(x.fragment, x.order); }
+void fields(auto& io, Is<ReceiveNode> auto& x) {
+  io(x.fragment);
+  if (io.version > kScatterFormatVersion) io(x.order);
+}
 void fields(auto& /*io*/, Is<SingleRowNode> auto& /*x*/) {}
 void fields(auto& io, Is<FilterNode> auto& x) { io(x.condition); }
 void fields(auto& io, Is<ProjectNode> auto& x) { io(x.columns); }
 void fields(auto& io, Is<UnnestNode> auto& x) {
+  if (io.version == kScatterFormatVersion) {
+    if constexpr (!std::is_const_v<std::remove_reference_t<decltype(x)>>) {
+      x = {.arrays = std::vector<Expr>(1), .rules = kScatterUnnestRules};
+    }
+    return io(x.arrays.front());
+  }
   io(x.arrays, x.rules.adds_position, x.rules.keeps_null, x.rules.keeps_empty);
 }
 void fields(auto& io, Is<KeptRowsNode> auto& x) { io(x.fragment); }
@@ -67,11 +82,45 @@ void fields(auto& io, Is<GapfillNode> auto& x) {
      x.carried_columns);
 }
 void fields(auto& io, Is<PlanNode> auto& x) { io(x.operation, x.inputs, x.output_types); }
-void fields(auto& io, Is<Fragment> auto& x) { io(x.placement, x.root, x.delivery, x.hash_columns); }
+void fields(auto& io, Is<Fragment> auto& x) {
+  io(x.placement, x.root);
+  if (io.version > kScatterFormatVersion) io(x.delivery, x.hash_columns);
+}
 void fields(auto& io, Is<Plan> auto& x) { io(x.fragments, x.column_names); }
+
+bool fitsScatterFormat(const ScanNode& scan) {
+  return scan.id == 0 && scan.spread == Spread::kAny && scan.key_filters.empty();
+}
+bool fitsScatterFormat(const ReceiveNode& receive) { return receive.order.empty(); }
+bool fitsScatterFormat(const UnnestNode& unnest) {
+  const UnnestRules& rules = unnest.rules;
+  return unnest.arrays.size() == 1 && rules.keeps_null && !rules.keeps_empty &&
+         !rules.adds_position;
+}
+template <typename T>
+bool fitsScatterFormat(const T& /*operation*/) {
+  return Is<T, SingleRowNode> || Is<T, FilterNode> || Is<T, ProjectNode> || Is<T, AggregateNode> ||
+         Is<T, SortNode> || Is<T, LimitNode> || Is<T, GapfillNode>;
+}
+bool treeFitsScatterFormat(const PlanNode& node) {
+  return std::visit([](const auto& each) { return fitsScatterFormat(each); }, node.operation) &&
+         std::ranges::all_of(node.inputs, treeFitsScatterFormat);
+}
+
+uint8_t formatFor(const Plan& plan) {
+  const bool fits = std::ranges::all_of(plan.fragments, [](const Fragment& fragment) {
+    return fragment.placement <= Placement::kTableServers &&
+           fragment.delivery == Delivery::kGather && treeFitsScatterFormat(fragment.root);
+  });
+  return fits ? kScatterFormatVersion : kFormatVersion;
+}
 
 class Encoder {
  public:
+  explicit Encoder(uint8_t format) : version(format) { put(format); }
+
+  const uint8_t version;
+
   void operator()(const auto&... items) { (put(items), ...); }
   std::string take() { return out_.take(); }
 
@@ -117,7 +166,9 @@ class Encoder {
 
 class Decoder {
  public:
-  explicit Decoder(std::string_view bytes) : in_(bytes) {}
+  explicit Decoder(std::string_view bytes) : in_(bytes) { get(version); }
+
+  uint8_t version = 0;
 
   void operator()(auto&... items) { (get(items), ...); }
   bool atEnd() const { return in_.atEnd(); }
@@ -179,21 +230,19 @@ class Decoder {
   size_t depth_ = 0;
 };
 
-std::string encode(const auto& item) {
-  Encoder encoder;
-  encoder(kFormatVersion, item);
+std::string encode(uint8_t version, const auto& item) {
+  Encoder encoder(version);
+  encoder(item);
   return encoder.take();
 }
 
 template <typename T>
 T decode(std::string_view bytes) {
   Decoder decoder(bytes);
-  uint8_t version = 0;
-  decoder(version);
-  if (version != kFormatVersion) {
+  if (decoder.version < kScatterFormatVersion || decoder.version > kFormatVersion) {
     fail(ErrorCode::kUnsupported,
-         "the plan is in format {}, but this node reads format {}; upgrade it", version,
-         kFormatVersion);
+         "the plan is in format {}, but this node reads format {}; upgrade the older",
+         decoder.version, kFormatVersion);
   }
   T item;
   decoder(item);
@@ -203,7 +252,7 @@ T decode(std::string_view bytes) {
 
 }  // namespace
 
-std::string encodePlan(const Plan& plan) { return encode(plan); }
+std::string encodePlan(const Plan& plan) { return encode(formatFor(plan), plan); }
 
 Result<Plan> decodePlan(std::string_view bytes) {
   return catchFailure([&] {
@@ -213,7 +262,9 @@ Result<Plan> decodePlan(std::string_view bytes) {
   });
 }
 
-std::string encodeParameters(std::span<const Value> parameters) { return encode(parameters); }
+std::string encodeParameters(std::span<const Value> parameters) {
+  return encode(kScatterFormatVersion, parameters);
+}
 
 Result<std::vector<Value>> decodeParameters(std::string_view bytes) {
   return catchFailure([&] { return decode<std::vector<Value>>(bytes); });
