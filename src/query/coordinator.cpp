@@ -7,6 +7,7 @@
 #include "cluster/dimension_cache.h"
 #include "cluster/member.h"
 #include "cluster/stream_identity.h"
+#include "planner/plan_walk.h"
 #include "query/admission.h"
 #include "query/explain.h"
 #include "query/freshness.h"
@@ -15,6 +16,7 @@
 #include "query/query_size.h"
 #include "query/running_queries.h"
 #include "query/scan_routing.h"
+#include "query/table_layout.h"
 
 namespace gamay {
 namespace {
@@ -30,6 +32,15 @@ constexpr milliseconds kFirstRetryDelay(1);
 constexpr milliseconds kRetryDelayMax(100);
 // An attempt that runs for longer is large, whatever its estimate.
 constexpr milliseconds kSmallTimeMax(500);
+
+// Each once, as the plan names it.
+std::vector<std::string> tablesOf(const Plan& plan) {
+  std::vector<std::string> tables;
+  forEachOf<ScanNode>(plan, [&](const ScanNode& scan, const PlanNode& /*node*/) {
+    if (std::ranges::count(tables, scan.table) == 0) tables.push_back(scan.table);
+  });
+  return tables;
+}
 
 }  // namespace
 
@@ -57,7 +68,7 @@ class QueryCoordinator::Impl {
     for (milliseconds delay = kFirstRetryDelay;; delay = std::min(delay * 2, kRetryDelayMax)) {
       Attempt attempt{currentRouting(), {.multistage = request.multistage_route}};
       attempt.result.status = tryOnce(query, attempt);
-      if (attempt.has_outgrown) continue;
+      if (attempt.has_outgrown || shouldWeakenLayout(query, attempt)) continue;
       if (!shouldRetry(query, attempt, delay)) return std::move(attempt.result);
       std::unique_lock lock(mutex_);
       rerouted_.wait_for(lock, delay, [&] { return routing_ != attempt.routing; });
@@ -92,6 +103,8 @@ class QueryCoordinator::Impl {
     std::optional<Instant> first_failure;
     bool is_counted = false;  // Against its tables' quotas.
     bool is_large = false;
+    bool trusts_layout = true;
+    std::set<InstanceId> doubted_workers;
   };
 
   struct Attempt {
@@ -103,6 +116,11 @@ class QueryCoordinator::Impl {
     bool waits_for_stream = false;
     bool has_outgrown = false;  // It gave up its small place, to wait for a large one.
   };
+
+  static bool shouldWeakenLayout(Query& query, const Attempt& attempt) {
+    return attempt.result.status.code() == ErrorCode::kConflict && attempt.may_retry &&
+           std::exchange(query.trusts_layout, false);
+  }
 
   static bool shouldRetry(Query& query, Attempt& attempt, milliseconds delay) {
     Status& status = attempt.result.status;
@@ -122,8 +140,15 @@ class QueryCoordinator::Impl {
     GAMAY_RETURN_IF_ERROR(checkCancelled(query));
     const QueryRequest& request = query.request;
     const Dialect dialect = request.multistage_route ? Dialect::kMultiStage : Dialect::kSingleStage;
+    const ServerPicker picker(*attempt.routing, monitor_);
+    // As in Scatter::plan().
+    ReplicaMap replicas(picker, query.first_failure ? Standing::kDoubted : Standing::kSilent,
+                        query.doubted_workers);
+    const CatalogWithLayout catalog(*attempt.routing, query.trusts_layout ? &replicas : nullptr);
     GAMAY_ASSIGN_OR_RETURN(PlannedQuery planned,
-                           planQuery(request.sql, request.options, dialect, *attempt.routing));
+                           planQuery(request.sql, request.options, dialect, catalog));
+    if (planned.options.skips_unavailable) replicas.leaveOutSilent();
+    const std::vector<std::string> tables = tablesOf(*planned.plan);
     QueryResult& result = attempt.result;
     result.multistage = planned.options.dialect == Dialect::kMultiStage;
     result.client_query_id = planned.options.client_query_id.value_or("");
@@ -132,12 +157,13 @@ class QueryCoordinator::Impl {
     result.may_omit_rows = planned.options.skips_unavailable;
     result.wants_cursor = planned.options.wants_cursor;
     result.cursor_rows = planned.options.cursor_rows;
-    const milliseconds timeout = std::min(timeoutOf(planned, *attempt.routing), kTimeoutMax);
+    const milliseconds timeout =
+        std::min(timeoutOf(planned, tables, *attempt.routing), kTimeoutMax);
     attempt.deadline = query.start + timeout;
     attempt.waits_for_stream = planned.options.wait_for_stream;
 
     QueryRun run{.query = planned,
-                 .picker = ServerPicker(*attempt.routing, monitor_),
+                 .picker = picker,
                  .is_route_outdated = [&] { return currentRouting() != attempt.routing; },
                  .silence_max = query.silence_max,
                  .timeout = timeout,
@@ -145,17 +171,18 @@ class QueryCoordinator::Impl {
                  .resources = resources_,
                  .stream_wait = query.stream_wait,
                  .is_retry = query.first_failure.has_value()};
-    for (size_t fragment = 0; fragment < planned.plan->fragments.size(); ++fragment) {
-      GAMAY_ASSIGN_OR_RETURN(run.scans.emplace_back(),
-                             findScans(query, attempt, planned, fragment));
-    }
-    GAMAY_ASSIGN_OR_RETURN(run.lookups, pinLookups(planned));
+    for (const std::string& table : tables) GAMAY_RETURN_IF_ERROR(prepare(query, attempt, table));
+    GAMAY_RETURN_IF_ERROR(route(query, attempt, planned, replicas, run));
+    GAMAY_ASSIGN_OR_RETURN(run.lookups, pinLookups(run));
     if (planned.explain == sql::ExplainMode::kNone) {
       result.column_names = planned.plan->column_names;
       result.column_types = planned.plan->fragments.front().root.output_types;
     }
     const RunOutcome outcome = admitAndRun(query, attempt, run);
     noteTime(times_.queries, attempt.routing_time + outcome.choosing_time);
+    if (outcome.failed_worker && !query.doubted_workers.insert(*outcome.failed_worker).second) {
+      query.doubted_workers = {*outcome.failed_worker};  // The others have had their turn.
+    }
     attempt.may_retry = !outcome.is_hopeless && !result.has_sent_rows;
     GAMAY_RETURN_IF_ERROR(outcome.status);
     if (planned.explain != sql::ExplainMode::kNone)
@@ -211,50 +238,59 @@ class QueryCoordinator::Impl {
     return {ErrorCode::kCancelled, "the client has closed its connection"};
   }
 
-  static milliseconds timeoutOf(const PlannedQuery& planned, const RoutingSnapshot& routing) {
+  static milliseconds timeoutOf(const PlannedQuery& planned, std::span<const std::string> tables,
+                                const RoutingSnapshot& routing) {
     if (planned.options.timeout) return *planned.options.timeout;
-    for (const Fragment& fragment : planned.plan->fragments) {
-      if (fragment.placement == Placement::kCoordinator) continue;
-      const NamedRoute& named = routing.routeOf(scanOf(fragment).table);
+    std::optional<milliseconds> longest;
+    for (const std::string& table : tables) {
+      const NamedRoute& named = routing.routeOf(table);
       if (!named.status.ok()) continue;
-      if (const auto timeout = named.route->definition().config.query_timeout) return *timeout;
+      longest = std::max(longest, named.route->definition().config.query_timeout);
     }
-    return kDefaultTimeout;
+    return longest.value_or(kDefaultTimeout);
   }
 
-  Result<std::vector<TableScan>> findScans(Query& query, Attempt& attempt, PlannedQuery& planned,
-                                           size_t position) {
-    const Fragment& fragment = planned.plan->fragments[position];
-    if (fragment.placement == Placement::kCoordinator) return std::vector<TableScan>();
+  Status prepare(Query& query, Attempt& attempt, const std::string& table) {
     QueryResult& result = attempt.result;
-    const std::string& table = scanOf(fragment).table;
-    result.tables_queried.push_back(TableName::parse(table).bare);
-
+    if (std::string bare = TableName::parse(table).bare;
+        std::ranges::count(result.tables_queried, bare) == 0) {
+      result.tables_queried.push_back(std::move(bare));
+    }
     const NamedRoute& named = attempt.routing->routeOf(table);
     result.is_for_another_broker = named.status.code() == ErrorCode::kNotFound;
     GAMAY_RETURN_IF_ERROR(named.status);
-    if (attempt.waits_for_stream && named.route->definition().config.stream) {
-      GAMAY_RETURN_IF_ERROR(query.stream_wait.prepare(
-          *named.route, streamServers(*view().state(), named.route->state()), attempt.deadline));
-    }
-
-    const Instant start = SteadyClock::now();
-    FragmentRoute routed = routeFragment(named, planned, position, query.request.hidden_half);
-    attempt.routing_time += SteadyClock::now() - start;
-    if (routed.boundary != nullptr) {
-      result.time_boundary = {routed.boundary->column(), routed.boundary->text()};
-    }
-    for (const TableScan& scan : routed.scans) {
-      result.segments_pruned_by_broker += scan.prunedCount();
-    }
-    return std::move(routed.scans);
+    if (!attempt.waits_for_stream || !named.route->definition().config.stream) return {};
+    return query.stream_wait.prepare(
+        *named.route, streamServers(*view().state(), named.route->state()), attempt.deadline);
   }
 
-  Result<std::shared_ptr<const LookupSource>> pinLookups(const PlannedQuery& planned) {
+  static Status route(const Query& query, Attempt& attempt, PlannedQuery& planned,
+                      ReplicaMap& replicas, QueryRun& run) {
+    const Instant start = SteadyClock::now();
+    QueryResult& result = attempt.result;
+    for (FragmentRoute& routed : routePlan(*attempt.routing, planned, query.request.hidden_half)) {
+      if (routed.boundary != nullptr) {
+        result.time_boundary = {routed.boundary->column(), routed.boundary->text()};
+      }
+      for (const TableScan& scan : routed.scans) {
+        result.segments_pruned_by_broker += scan.prunedCount();
+      }
+      run.scans.push_back(std::move(routed.scans));
+    }
+    if (hasWorkers(*planned.plan)) {
+      GAMAY_ASSIGN_OR_RETURN(run.workers, chooseWorkers(*planned.plan, run.scans, replicas));
+    }
+    attempt.routing_time += SteadyClock::now() - start;
+    return {};
+  }
+
+  Result<std::shared_ptr<const LookupSource>> pinLookups(const QueryRun& run) {
+    const Plan& plan = *run.query.plan;
+    const bool has_servers = scatters(plan) || !run.workers.workers.empty();
     std::vector<LookupUse> uses;
-    for (const Fragment& fragment : planned.plan->fragments) {
-      if (fragment.placement != Placement::kCoordinator) continue;
-      addLookupUses(fragment.root, planned.parameters, uses);
+    for (const Fragment& fragment : plan.fragments) {
+      if (has_servers && fragment.placement != Placement::kCoordinator) continue;
+      addLookupUses(fragment.root, run.query.parameters, uses);
     }
     return dimensions_.pin(uses);
   }

@@ -4,8 +4,10 @@
 
 #include "cluster/resource_use.h"
 #include "exec/fragment.h"
+#include "planner/plan_walk.h"
 #include "query/result_collector.h"
 #include "query/scatter.h"
+#include "query/worker_run.h"
 
 namespace gamay {
 namespace {
@@ -58,12 +60,14 @@ class Execution {
       if (!escaped.ok()) outcome.status = escaped;
     }
     stop(outcome.status.ok(), result);
+    if (workers_) outcome.failed_worker = workers_->firstToFail();
     if (outcome.status.ok()) noteOmissions(shortfalls, result);
     return outcome;
   }
 
  private:
   std::vector<Shortfall> plan() {
+    if (!scatters(plan_)) return run_.workers.shortfalls;
     std::vector<Shortfall> shortfalls;
     for (uint32_t fragment = 0; fragment < plan_.fragments.size(); ++fragment) {
       if (fragment > 0) queues_[fragment] = std::make_shared<ExchangeQueue>(1);
@@ -75,15 +79,22 @@ class Execution {
   }
 
   Status run(QueryResult& result) {
-    // Senders go first, so that each fragment of a small query finds all its input waiting.
-    for (auto fragment = static_cast<uint32_t>(plan_.fragments.size() - 1); fragment > 0;
-         --fragment) {
-      start(fragment);
+    if (scatters(plan_)) {
+      // Senders go first, so that each fragment of a small query finds all its input waiting.
+      for (auto fragment = static_cast<uint32_t>(plan_.fragments.size() - 1); fragment > 0;
+           --fragment) {
+        start(fragment);
+      }
+    } else {
+      workers_ = std::make_shared<WorkerRun>(run_, newReceiver(0),
+                                             [collector = collector_] { collector->wake(); });
+      GAMAY_RETURN_IF_ERROR(workers_->start(context_));
     }
     const Instant reduce_start = SteadyClock::now();
-    start(0);
+    if (!workers_) start(0);
     GAMAY_RETURN_IF_ERROR(await(result));
     collector_->moveInto(result);
+    if (workers_ && !result.profiles.empty()) result.profiles = workers_->takeProfiles();
     addResourceUse(*context_, result.counters);
     result.reduce_time =
         std::chrono::floor<std::chrono::milliseconds>(SteadyClock::now() - reduce_start);
@@ -108,6 +119,9 @@ class Execution {
       for (const std::shared_ptr<Scatter>& scatter : scatters_) {
         if (!scatter) continue;
         GAMAY_RETURN_IF_ERROR(is_late ? scatter->checkSilence() : scatter->supervise());
+      }
+      if (workers_) {
+        GAMAY_RETURN_IF_ERROR(is_late ? workers_->checkSilence() : workers_->supervise());
       }
       if (is_late) return outOfTime();
     }
@@ -188,6 +202,11 @@ class Execution {
       result.servers_responded += report.servers_answered;
       result.calls_repeated += report.calls_repeated;
     }
+    if (workers_) {
+      const ScatterReport report = workers_->stop();
+      result.servers_queried += report.servers_asked;
+      result.servers_responded += report.servers_answered;
+    }
     if (has_succeeded) return;
     collector_->close();
     for (const std::shared_ptr<ExchangeQueue>& queue : queues_) {
@@ -210,6 +229,7 @@ class Execution {
   const std::shared_ptr<QueryContext> context_;
   std::vector<std::shared_ptr<ExchangeQueue>> queues_;  // By the fragment that sends.
   std::vector<std::shared_ptr<Scatter>> scatters_;      // By fragment, for those that scan.
+  std::shared_ptr<WorkerRun> workers_;  // In place of those two, unless the plan scatters.
 };
 
 }  // namespace

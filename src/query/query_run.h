@@ -10,6 +10,7 @@
 #include "query/query_client.h"
 #include "query/server_picker.h"
 #include "query/stream_wait.h"
+#include "query/worker_choice.h"
 
 namespace gamay {
 
@@ -30,13 +31,15 @@ struct QueryRun {
   bool is_retry = false;
   bool is_large = false;
   QueryClient* client = nullptr;                // If it takes rows before the query ends.
-  std::shared_ptr<const LookupSource> lookups;  // For the fragments on the coordinator.
+  std::shared_ptr<const LookupSource> lookups;  // For the fragments that run here.
+  WorkerChoice workers;                         // Unless the plan scatters.
 };
 
 struct RunOutcome {
   Status status;
   bool is_hopeless = false;  // Though kUnavailable, another attempt would fail as well.
   Span choosing_time{};
+  std::optional<InstanceId> failed_worker;  // The first that was unavailable.
 };
 
 // Gives `result` its counts of servers and, on success, its rows and counters. Fragments that were

@@ -4,6 +4,7 @@
 
 #include "common/check.h"
 #include "exec/scan/filter_term.h"
+#include "planner/plan_walk.h"
 
 namespace gamay {
 namespace {
@@ -22,27 +23,123 @@ size_t countOf(const TableRoute& table, Origin origin) {
   return table.sealedCount() - (origin == Origin::kPushed ? table.movedCount() : 0);
 }
 
+using Side = TimeBoundary::Side;
+
+// Some of the rows that a table's name stands for.
+struct Part {
+  const TableRoute* table = nullptr;
+  Origin origin = Origin::kAny;
+  std::optional<Side> side;  // Of the time boundary.
+};
+
+const TimeBoundary* boundaryOf(const NamedRoute& named) {
+  return named.offline != nullptr && named.offline->boundary ? &*named.offline->boundary : nullptr;
+}
+
+std::vector<Part> partsOf(const NamedRoute& named, std::optional<TableType> hidden_half) {
+  std::vector<Part> parts;
+  if (boundaryOf(named) == nullptr) {
+    if (hidden_half) return parts;
+    if (named.offline != nullptr) parts.push_back({named.offline->route.get()});
+    parts.push_back({named.route.get()});
+    return parts;
+  }
+  const TableRoute* offline = named.offline->route.get();
+  if (hidden_half != TableType::kRealtime) {
+    parts.push_back({offline, Origin::kPushed, hidden_half ? Side::kAfter : Side::kUpTo});
+  }
+  if (hidden_half != TableType::kOffline) {
+    // The stream's rows are on one side wherever they are kept, so moving them changes no answer.
+    const Side side = hidden_half ? Side::kUpTo : Side::kAfter;
+    if (offline->movedCount() > 0) parts.push_back({offline, Origin::kMoved, side});
+    parts.push_back({named.route.get(), Origin::kAny, side});
+  }
+  return parts;
+}
+
+// Gives each part of each table a scan of its own.
+class ScanSplitter {
+ public:
+  ScanSplitter(const RoutingSnapshot& routing, PlannedQuery& query)
+      : routing_(routing), parameters_(query.parameters) {
+    bool reads_hybrid = false;
+    forEachOf<ScanNode>(*query.plan, [&](const ScanNode& scan, const PlanNode& /*node*/) {
+      const NamedRoute& named = routing.routeOf(scan.table);
+      parts_[scan.id] = {named.route.get()};
+      reads_hybrid |= named.offline != nullptr;
+    });
+    if (!reads_hybrid) return;
+    auto plan = std::make_shared<Plan>(*query.plan);
+    for (Fragment& fragment : plan->fragments) split(fragment.root);
+    query.plan = std::move(plan);
+  }
+
+  const Part& partOf(const ScanNode& scan) const { return parts_.at(scan.id); }
+
+ private:
+  void split(PlanNode& node) {
+    for (PlanNode& input : node.inputs) split(input);
+    const auto* whole = std::get_if<ScanNode>(&node.operation);
+    if (whole == nullptr) return;
+    const NamedRoute& named = routing_.routeOf(whole->table);
+    if (named.offline == nullptr) return;
+    std::vector<PlanNode> halves;
+    for (const Part& part : partsOf(named, std::nullopt)) {
+      ScanNode scan = *whole;
+      scan.id = parts_.rbegin()->first + 1;
+      if (part.side) boundaryOf(named)->restrict(scan, *part.side, parameters_);
+      parts_[scan.id] = part;
+      halves.push_back({.operation = std::move(scan), .output_types = node.output_types});
+    }
+    node.operation = UnionNode();
+    node.inputs = std::move(halves);
+  }
+
+  const RoutingSnapshot& routing_;
+  std::vector<Value>& parameters_;
+  std::map<uint32_t, Part> parts_;  // By ScanNode::id.
+};
+
+std::vector<FragmentRoute> routeForWorkers(const RoutingSnapshot& routing, PlannedQuery& query) {
+  const ScanSplitter splitter(routing, query);
+  std::vector<FragmentRoute> routes;
+  for (const Fragment& fragment : query.plan->fragments) {
+    FragmentRoute& route = routes.emplace_back();
+    forEachOf<ScanNode>(fragment.root, [&](const ScanNode& scan, const PlanNode& /*node*/) {
+      const Part& part = splitter.partOf(scan);
+      if (part.side) route.boundary = boundaryOf(routing.routeOf(scan.table));
+      route.scans.emplace_back(*part.table, query.plan, scan, query.parameters,
+                               query.options.accelerate, part.origin);
+    });
+  }
+  return routes;
+}
+
 }  // namespace
 
-TableScan::TableScan(const TableRoute& table, std::shared_ptr<const Plan> plan, size_t fragment,
-                     std::span<const Value> parameters, bool prunes, Origin origin)
-    : table_(&table), plan_(std::move(plan)) {
+TableScan::TableScan(const TableRoute& table, const std::shared_ptr<const Plan>& plan,
+                     size_t fragment, std::span<const Value> parameters, bool prunes, Origin origin)
+    : TableScan(table, plan, scanOf(plan->fragments[fragment]), parameters, prunes, origin) {}
+
+TableScan::TableScan(const TableRoute& table, std::shared_ptr<const Plan> plan,
+                     const ScanNode& node, std::span<const Value> parameters, bool prunes,
+                     Origin origin)
+    : table_(&table), plan_(std::move(plan)), node_(&node) {
   const size_t candidate_count = countOf(table, origin);
   const bool takes_all = candidate_count == table.sealedCount();
   if (!prunes && takes_all) return;
-  const ScanNode& scan = scanOf(plan_->fragments[fragment]);
   // All of a table's blocks know the same columns.
-  const bool uses_filter = prunes && table.blocks().front()->pruner.canUseFilterOf(scan);
+  const bool uses_filter = prunes && table.blocks().front()->pruner.canUseFilterOf(node);
   const auto skips_some = [](const auto& block) { return block->pruner.skipsSome(); };
   if (takes_all && !uses_filter && std::ranges::none_of(table.blocks(), skips_some)) return;
 
-  const FilterTerm filter = uses_filter ? takeFilterApart(scan, parameters) : FilterTerm();
+  const FilterTerm filter = uses_filter ? takeFilterApart(node, parameters) : FilterTerm();
   kept_work_ = table.work();
   std::fill_n(kept_work_.begin(), kept_work_.size() - table.tails().size(), 0);
   SegmentPruner::Mask mask;
   for (const auto& block : table.blocks()) {
     if (prunes) {
-      block->pruner.markSegments(scan, filter, mask);
+      block->pruner.markSegments(node, filter, mask);
     } else {
       mask.assign(block->segments.size(), 1);
     }
@@ -115,40 +212,41 @@ std::vector<const SegmentState*> TableScan::segmentsOf(std::span<const LotId> lo
   return segments;
 }
 
+std::vector<RoutedSegment> TableScan::sealedSegments() const {
+  std::vector<RoutedSegment> segments;
+  forEachSealed([&](const RoutedSegment& segment) { segments.push_back(segment); });
+  return segments;
+}
+
 const ScanNode& scanOf(const Fragment& fragment) { return scanUnder(fragment.root); }
 
 FragmentRoute routeFragment(const NamedRoute& named, PlannedQuery& query, size_t fragment,
                             std::optional<TableType> hidden_half) {
-  using Side = TimeBoundary::Side;
-  FragmentRoute route;
-  const auto add = [&](const TableRoute& table, std::shared_ptr<const Plan> plan, Origin origin) {
-    route.scans.emplace_back(table, std::move(plan), fragment, query.parameters,
-                             query.options.accelerate, origin);
-  };
-  if (named.offline == nullptr || !named.offline->boundary) {
-    if (hidden_half) return route;
-    if (named.offline != nullptr) add(*named.offline->route, query.plan, Origin::kAny);
-    add(*named.route, query.plan, Origin::kAny);
-    return route;
-  }
-
-  route.boundary = &*named.offline->boundary;
-  const TableRoute& offline = *named.offline->route;
-  const auto plan_of = [&](Side side) {
-    auto plan = std::make_shared<Plan>(*query.plan);
-    route.boundary->restrict(scanUnder(plan->fragments[fragment].root), side, query.parameters);
-    return plan;
-  };
-  if (hidden_half != TableType::kRealtime) {
-    add(offline, plan_of(hidden_half ? Side::kAfter : Side::kUpTo), Origin::kPushed);
-  }
-  if (hidden_half != TableType::kOffline) {
-    // The stream's rows are on one side wherever they are kept, so moving them changes no answer.
-    const std::shared_ptr<const Plan> plan = plan_of(hidden_half ? Side::kUpTo : Side::kAfter);
-    if (offline.movedCount() > 0) add(offline, plan, Origin::kMoved);
-    add(*named.route, plan, Origin::kAny);
+  FragmentRoute route{.boundary = boundaryOf(named)};
+  for (const Part& part : partsOf(named, hidden_half)) {
+    std::shared_ptr<const Plan> plan = query.plan;
+    if (part.side) {
+      const auto narrowed = std::make_shared<Plan>(*plan);
+      route.boundary->restrict(scanUnder(narrowed->fragments[fragment].root), *part.side,
+                               query.parameters);
+      plan = narrowed;
+    }
+    route.scans.emplace_back(*part.table, plan, fragment, query.parameters,
+                             query.options.accelerate, part.origin);
   }
   return route;
+}
+
+std::vector<FragmentRoute> routePlan(const RoutingSnapshot& routing, PlannedQuery& query,
+                                     std::optional<TableType> hidden_half) {
+  if (!scatters(*query.plan)) return routeForWorkers(routing, query);
+  std::vector<FragmentRoute> routes(query.plan->fragments.size());
+  for (size_t i = 0; i < routes.size(); ++i) {
+    const Fragment& fragment = query.plan->fragments[i];
+    if (fragment.placement == Placement::kCoordinator) continue;
+    routes[i] = routeFragment(routing.routeOf(scanOf(fragment).table), query, i, hidden_half);
+  }
+  return routes;
 }
 
 }  // namespace gamay

@@ -18,14 +18,18 @@ enum class Origin : uint8_t { kAny, kPushed, kMoved };
 class TableScan {
  public:
   // `table` must outlive it. With `prunes`, it leaves out what the fragment's filter rules out.
-  TableScan(const TableRoute& table, std::shared_ptr<const Plan> plan, size_t fragment,
+  TableScan(const TableRoute& table, const std::shared_ptr<const Plan>& plan, size_t fragment,
             std::span<const Value> parameters, bool prunes, Origin origin = Origin::kAny);
+  // The same for `node`, which is one of the plan's scans.
+  TableScan(const TableRoute& table, std::shared_ptr<const Plan> plan, const ScanNode& node,
+            std::span<const Value> parameters, bool prunes, Origin origin);
   // All of the table, with no plan.
   explicit TableScan(const TableRoute& table) : table_(&table) {}
 
   const TableRoute& table() const { return *table_; }
   // The query's own or, for a hybrid table, that of one half.
   const std::shared_ptr<const Plan>& plan() const { return plan_; }
+  const ScanNode& node() const { return *node_; }
   uint64_t prunedCount() const { return pruned_count_; }
 
   // By lot, in rows.
@@ -37,6 +41,7 @@ class TableScan {
   // What to ask the server of each share for.
   std::vector<std::shared_ptr<const ScanRoute>> routesOf(std::span<const Share> shares) const;
   std::vector<const SegmentState*> segmentsOf(std::span<const LotId> lots) const;
+  std::vector<RoutedSegment> sealedSegments() const;
 
  private:
   template <typename Visit>
@@ -44,6 +49,7 @@ class TableScan {
 
   const TableRoute* table_;
   std::shared_ptr<const Plan> plan_;
+  const ScanNode* node_ = nullptr;
   bool pruned_ = false;  // If not, the next two are empty, and the table's own stand for them.
   std::vector<RoutedSegment> kept_;
   std::vector<uint64_t> kept_work_;
@@ -62,5 +68,10 @@ const ScanNode& scanOf(const Fragment& fragment);
 // gives only the rows of that half which its boundary hides.
 FragmentRoute routeFragment(const NamedRoute& named, PlannedQuery& query, size_t fragment,
                             std::optional<TableType> hidden_half = std::nullopt);
+
+// The same for each of the plan's fragments. Where workers scan a hybrid table, it changes the
+// query's plan to have a union of a scan for each half.
+std::vector<FragmentRoute> routePlan(const RoutingSnapshot& routing, PlannedQuery& query,
+                                     std::optional<TableType> hidden_half = std::nullopt);
 
 }  // namespace gamay

@@ -30,9 +30,9 @@ class ServerPicker {
   Choice choose(const TableScan& scan, std::vector<Demand> demands, ChoiceRules rules) const;
   // For lots that were left unplaced.
   Shortfall explain(const TableScan& scan, std::span<const LotId> lots) const;
+  ServerLoad loadOf(const InstanceId& server, Instant now) const;
 
  private:
-  ServerLoad loadOf(const InstanceId& server, Instant now) const;
   std::string causeAt(const SegmentState& segment, const InstanceId& server) const;
 
   const RoutingSnapshot& routing_;

@@ -4,9 +4,8 @@
 #include "exec/fragment.h"
 
 namespace gamay {
-namespace {
 
-void count(const ScanStats& stats, size_t sealed_count, ScanCounters& counters) {
+void countScan(const ScanStats& stats, size_t sealed_count, ScanCounters& counters) {
   using Outcome = ScanStats::Outcome;
   counters.total_docs = stats.rows_total;
   counters.docs_scanned = stats.rows_matched;
@@ -29,8 +28,6 @@ void count(const ScanStats& stats, size_t sealed_count, ScanCounters& counters) 
   }
 }
 
-}  // namespace
-
 FragmentCanceller runPinnedFragment(FragmentRequest request, PinnedRows rows,
                                     std::shared_ptr<const LookupSource> lookups,
                                     FragmentReceiver receiver, QueryResources& resources) {
@@ -51,7 +48,7 @@ FragmentCanceller runPinnedFragment(FragmentRequest request, PinnedRows rows,
   auto on_finished = [finish = std::move(receiver.on_finished), counters = rows.counters,
                       sealed_count = rows.sealed_count,
                       context](Status status, FragmentStats stats) mutable {
-    for (const auto& [id, scan] : stats.scans) count(scan, sealed_count, counters);
+    for (const auto& [id, scan] : stats.scans) countScan(scan, sealed_count, counters);
     counters.profile = std::move(stats.profile);
     addResourceUse(*context, counters);
     finish(std::move(status), counters);

@@ -9,6 +9,9 @@ namespace gamay {
 
 class LookupSource;
 
+// `counters` are those of the rows that were pinned for the scan.
+void countScan(const ScanStats& stats, size_t sealed_count, ScanCounters& counters);
+
 FragmentCanceller runPinnedFragment(FragmentRequest request, PinnedRows rows,
                                     std::shared_ptr<const LookupSource> lookups,
                                     FragmentReceiver receiver, QueryResources& resources);

@@ -7,7 +7,6 @@
 #include "server/local_ingest.h"
 #include "server/obsolete_rows.h"
 #include "server/segment_rebuild.h"
-#include "server/virtual_segment.h"
 
 namespace gamay {
 namespace {
@@ -27,6 +26,8 @@ Server::Server(const ServerEnvironment& environment)
       loader_(environment.member, cache_, environment.deep_store, [this] { reconciler_.wake(); }),
       sealer_(environment.member, cache_, environment.clock),
       dimensions_(environment.member, environment.memory),
+      pinner_(environment.member.view(), [this](TableId table) { return findHost(table); }),
+      worker_(environment.member, pinner_, dimensions_, environment.queries),
       context_{.member = environment.member,
                .memory = environment.memory,
                .clock = environment.clock,
@@ -59,6 +60,7 @@ void Server::requestStop() {
     stopping_ = true;
   }
   pass_ended_.notify_all();
+  worker_.requestStop();
   reconciler_.requestStop();
   for (const auto& host : hosts()) {
     if (TableStream* stream = host->stream()) stream->requestStop();
@@ -173,26 +175,8 @@ std::shared_ptr<PartitionConsumer> Server::findLocalConsumer(TableId table) cons
   return host.ok() ? (*host)->stream()->consumerOf(0) : nullptr;
 }
 
-Result<PinnedRows> Server::pinRows(const FragmentRequest& request) const {
-  GAMAY_ASSIGN_OR_RETURN(const auto host, findHost(request.route->table));
-  if (request.must_reach && host->stream() != nullptr) {
-    GAMAY_RETURN_IF_ERROR(host->stream()->checkReached(request.route->tails, *request.must_reach));
-  }
-  GAMAY_ASSIGN_OR_RETURN(PinnedRows rows, host->served().pin(*request.route, request.must_reach,
-                                                             request.skips_upsert));
-  const PlanNode& root = request.plan->fragments[request.fragment].root;
-  GAMAY_RETURN_IF_ERROR(host->computedColumns()->addTo(rows.segments, root));
-  if (readsVirtualColumns(root)) {
-    const auto state = context_.member.view().state();
-    const TableState* table = state->findTable(request.route->table);
-    if (table == nullptr) return Status(ErrorCode::kUnavailable, "the table was dropped");
-    addVirtualColumns(rows, table->definition);
-  }
-  return rows;
-}
-
 FragmentCanceller Server::runFragment(FragmentRequest request, FragmentReceiver receiver) {
-  Result<PinnedRows> rows = pinRows(request);
+  Result<PinnedRows> rows = pinner_.pin(request);
   std::vector<LookupUse> uses;
   if (rows.ok()) {
     addLookupUses(request.plan->fragments[request.fragment].root, request.parameters, uses);

@@ -18,10 +18,12 @@
 #include "common/clock.h"
 #include "exec/query_resources.h"
 #include "server/key_folders.h"
+#include "server/row_pinner.h"
 #include "server/sealer.h"
 #include "server/segment_cache.h"
 #include "server/segment_loader.h"
 #include "server/table_host.h"
+#include "server/worker.h"
 #include "storage/file_system.h"
 
 namespace gamay {
@@ -61,6 +63,7 @@ class Server final : public ServerService {
   }
   Result<SegmentFile> rebuildSegment(const RebuildRequest& request) override;
   Result<std::vector<ObsoleteRows>> findObsoleteRows(const ObsoleteRowsRequest& request) override;
+  WorkerService* worker() override { return &worker_; }
   Status catchUp(std::chrono::milliseconds timeout) override;
 
  private:
@@ -70,7 +73,6 @@ class Server final : public ServerService {
   Status dropUnusedLogs();
   bool freeMemory();
   Result<std::shared_ptr<TableHost>> findHost(TableId table) const;
-  Result<PinnedRows> pinRows(const FragmentRequest& request) const;
   std::vector<std::shared_ptr<TableHost>> hosts() const;
   std::shared_ptr<PartitionConsumer> findLocalConsumer(TableId table) const;
 
@@ -81,6 +83,8 @@ class Server final : public ServerService {
   SegmentLoader loader_;
   Sealer sealer_;
   DimensionCache dimensions_;
+  RowPinner pinner_;
+  Worker worker_;
   ServerContext context_;
 
   mutable std::shared_mutex mutex_;

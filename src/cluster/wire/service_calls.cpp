@@ -6,7 +6,9 @@
 
 #include "cluster/wire/rpc_mappings.h"
 #include "cluster/wire/task_mappings.h"
+#include "cluster/wire/worker_mappings.h"
 #include "common/batch_codec.h"
+#include "planner/plan_walk.h"
 
 namespace gamay {
 namespace {
@@ -58,8 +60,11 @@ constexpr Method<Empty, Empty> kPing{"server.ping"};
 constexpr Method<CatchUpRequest, Empty> kServerCatchUp{"server.catchUp"};
 constexpr Method<BuildSegmentRequest, BuildSegmentReply> kBuildSegment{"minion.buildSegment",
                                                                        kBuildTimeMax};
-// Its items are batches.
+constexpr Method<WorkerRequest, WorkerReport> kRunWorker{"worker.run"};
+constexpr Method<ConcludeRequest, Empty> kConclude{"worker.conclude"};
+// The items of these two are batches.
 constexpr Method<FragmentRequest, ScanCounters> kRunFragment{"server.runFragment"};
+constexpr Method<StreamRequest, Empty> kPull{"worker.pull"};
 
 static_assert(static_cast<Flow>(RpcFlow::kMore) == Flow::kMore &&
               static_cast<Flow>(RpcFlow::kBlocked) == Flow::kBlocked &&
@@ -102,18 +107,13 @@ class CallExchange final : public Exchange {
   const std::shared_ptr<RpcCall> call_;
 };
 
-bool receivesRows(const PlanNode& node) {
-  return std::holds_alternative<ReceiveNode>(node.operation) ||
-         std::ranges::any_of(node.inputs, receivesRows);
-}
-
 void answerFragment(ServerService& server, std::string_view bytes,
                     const std::shared_ptr<RpcCall>& call) {
   FragmentRequest request = DecodedMessage<FragmentRequest>(bytes).value;
   const std::vector<Fragment>& fragments = request.plan->fragments;
-  ByteReader::require(
-      request.fragment < fragments.size() && !receivesRows(fragments[request.fragment].root),
-      "a fragment that no server can run");
+  ByteReader::require(request.fragment < fragments.size() &&
+                          fragments[request.fragment].placement == Placement::kTableServers,
+                      "a fragment that no server can run");
   failIfError(checkParameters(*request.plan, request.parameters));
   const auto on_finished = [call](const Status& status, const ScanCounters& counters) {
     call->finish(catchFailure([&] {
@@ -123,6 +123,38 @@ void answerFragment(ServerService& server, std::string_view bytes,
   };
   call->onAbandoned(
       server.runFragment(std::move(request), {std::make_shared<CallExchange>(call), on_finished}));
+}
+
+void answerRun(WorkerService& worker, std::string_view bytes,
+               const std::shared_ptr<RpcCall>& call) {
+  WorkerRequest request = DecodedMessage<WorkerRequest>(bytes).value;
+  ByteReader::require(hasWorkers(*request.plan) && request.position < request.workers.size(),
+                      "a plan that no worker can run");
+  failIfError(checkParameters(*request.plan, request.parameters));
+  call->onAbandoned(worker.run(std::move(request), [call](Result<WorkerReport> report) {
+    call->finish(catchFailure([&] { return encodeMessage(valueOrFail(std::move(report))); }));
+  }));
+}
+
+void answerPull(WorkerService& worker, std::string_view bytes,
+                const std::shared_ptr<RpcCall>& call) {
+  const auto on_end = [call](const Status& status) {
+    call->finish(status.ok() ? Result<std::string>(encodeMessage(Empty())) : status);
+  };
+  call->onAbandoned(worker.pull(DecodedMessage<StreamRequest>(bytes).value,
+                                {std::make_shared<CallExchange>(call), on_end}));
+}
+
+RpcMethods methodsOf(WorkerService& worker) {
+  const auto conclude = [&worker](ConcludeRequest request) {
+    worker.conclude(request.query);
+    return Status();
+  };
+  return {{std::string(kRunWorker.name),
+           {.handler = std::bind_front(answerRun, std::ref(worker)), .may_wait = false}},
+          {std::string(kPull.name),
+           {.handler = std::bind_front(answerPull, std::ref(worker)), .may_wait = false}},
+          answer(kConclude, conclude, /*may_wait=*/false)};
 }
 
 void answerPing(std::string_view /*request*/, const std::shared_ptr<RpcCall>& call) {
@@ -189,6 +221,22 @@ class Stub : public Service {
                    }});
   }
 
+  // For a request that has a deadline of its own.
+  template <typename Request, typename Reply, typename OnReply>
+  RpcCanceller startUntilDeadline(const Method<Request, Reply>& method, const Request& request,
+                                  OnReply on_reply, decltype(RpcReceiver::on_item) on_item) const {
+    Result<RpcRequest> prepared = prepare(method, request, request.deadline + kDeadlineGrace);
+    if (!prepared.ok()) {
+      on_reply(Result<Reply>(prepared.status()));
+      return {};
+    }
+    return client().start(*std::move(prepared),
+                          {std::move(on_item), [method, on_reply = std::move(on_reply)](
+                                                   const Result<std::string>& bytes) {
+                             on_reply(decodeReply(method, bytes));
+                           }});
+  }
+
  private:
   const RemoteInstance instance_;
 };
@@ -243,16 +291,11 @@ class MinionStub final : public Stub<MinionService> {
   }
 };
 
-class ServerStub final : public Stub<ServerService> {
+class ServerStub final : public Stub<ServerService>, private WorkerService {
  public:
   using Stub::Stub;
 
   FragmentCanceller runFragment(FragmentRequest request, FragmentReceiver receiver) override {
-    Result<RpcRequest> prepared = prepare(kRunFragment, request, request.deadline + kDeadlineGrace);
-    if (!prepared.ok()) {
-      receiver.on_finished(prepared.status(), {});
-      return {};
-    }
     auto on_item = [output = std::move(receiver.output), plan = request.plan,
                     fragment = request.fragment](std::string_view item, const RpcWaker& waker) {
       Batch batch = valueOrFail(decodeBatch(item));
@@ -263,11 +306,11 @@ class ServerStub final : public Stub<ServerService> {
           "a batch with other columns than its fragment's");
       return static_cast<RpcFlow>(output->send(std::move(batch), waker));
     };
-    auto on_reply = [finish = std::move(receiver.on_finished)](const Result<std::string>& bytes) {
-      const Result<ScanCounters> counters = decodeReply(kRunFragment, bytes);
+    auto on_reply = [finish =
+                         std::move(receiver.on_finished)](const Result<ScanCounters>& counters) {
       finish(counters.status(), counters.ok() ? *counters : ScanCounters());
     };
-    return client().start(*std::move(prepared), {std::move(on_item), std::move(on_reply)});
+    return startUntilDeadline(kRunFragment, request, std::move(on_reply), std::move(on_item));
   }
 
   Result<IngestReply> ingest(const IngestRequest& request) override {
@@ -308,6 +351,25 @@ class ServerStub final : public Stub<ServerService> {
                            const std::function<void(Result<StreamStatus>)>& on_reply) override {
     start(kDescribeStream, {table}, on_reply);
   }
+  WorkerService* worker() override { return this; }
+
+ private:
+  FragmentCanceller run(WorkerRequest request, OnReport on_report) override {
+    return startUntilDeadline(kRunWorker, request, std::move(on_report), {});
+  }
+  FragmentCanceller pull(const StreamRequest& request, StreamReceiver receiver) override {
+    auto on_item = [output = std::move(receiver.output)](std::string_view item,
+                                                         const RpcWaker& waker) {
+      return static_cast<RpcFlow>(output->send(valueOrFail(decodeBatch(item)), waker));
+    };
+    auto on_reply = [on_end = std::move(receiver.on_end)](const Result<Empty>& reply) {
+      on_end(reply.status());
+    };
+    return startUntilDeadline(kPull, request, std::move(on_reply), std::move(on_item));
+  }
+  void conclude(QueryId query) override {
+    start(kConclude, {query}, [](const Result<Empty>& /*reply*/) {});
+  }
 };
 
 }  // namespace
@@ -342,7 +404,7 @@ RpcMethods methodsOf(BrokerService& service) {
 }
 
 RpcMethods methodsOf(ServerService& service) {
-  return {
+  RpcMethods methods = {
       {std::string(kRunFragment.name),
        {.handler = std::bind_front(answerFragment, std::ref(service)), .may_wait = false}},
       // It queues with the fragments, so that an answer shows that those are being started.
@@ -364,6 +426,8 @@ RpcMethods methodsOf(ServerService& service) {
                    std::clamp(milliseconds(request.timeout_ms), milliseconds(0), kOwnDeadlineMax));
              }),
   };
+  if (WorkerService* worker = service.worker()) methods.merge(methodsOf(*worker));
+  return methods;
 }
 
 RpcMethods methodsOf(MinionService& service) {
