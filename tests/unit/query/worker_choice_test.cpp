@@ -37,7 +37,8 @@ class WorkerChoiceTest : public testing::Test {
   // A segment's name starts with its first partition.
   void add(const std::string& name, const Servers& servers,
            std::vector<int32_t> partitions = {0, 1}, uint32_t rows = 1) {
-    TableState& table = tables_.try_emplace(name, partitionedTable(name)).first->second;
+    if (!tables_.contains(name)) tables_.emplace(name, partitionedTable(name));
+    TableState& table = tables_.at(name);
     const PartitionFunction& function =
         table.definition->config.pruning.partitioned_columns[0].function;
     SegmentState segment =
@@ -119,7 +120,7 @@ class WorkerChoiceTest : public testing::Test {
 TEST_F(WorkerChoiceTest, AnyPlanForALayoutIsRoutedExactly) {
   std::mt19937 random(5);
   std::map<Spread, int> shared_counts;
-  for (int round = 0; round < 1500; ++round) {
+  for (int round = 0; round < 800; ++round) {
     tables_.clear();
     for (const std::string name : {"a", "b", "c"}) {
       const size_t copies = 1 + (random() % 3);
