@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct ValueEstimate {
   // makes those that stay no likelier to be found in another table.
   double domain = 1;
   double null_share = 0;
+  double true_share = 0.5;  // Of a BOOLEAN.
+  bool is_guess = true;     // No statistics stand behind it, and it is taken to be unique.
 
   // Values of one source come from the same rows, so together they are no more varied than those.
   uint64_t source = 0;
@@ -26,6 +29,11 @@ struct ValueEstimate {
   bool is_scanned = false;  // It is a column of a scan, which a join's key filter could reach.
   const Histogram* histogram = nullptr;
   const Vector* sample = nullptr;  // Of the same rows for all the values of one source.
+  // Those of them that have passed the filters so far. nullptr for all.
+  const std::vector<uint32_t>* sample_left = nullptr;
+
+  // Keeps this share of `rows` rows, chosen without regard to their values.
+  void thin(double rows, double share);
 };
 
 struct Estimate {
@@ -37,8 +45,16 @@ struct Estimate {
   const ValueEstimate* find(uint32_t variable) const;
   ValueEstimate* find(uint32_t variable);
 
-  // Keeps this share of the rows, chosen without regard to their values.
+  // As ValueEstimate::thin(), for each variable.
   void thin(double share);
+  // Sets `rows`, and leaves no variable more values than that.
+  void setRows(double count);
+  // An outer join makes all the variables null in this share of its rows.
+  void pad(double share);
 };
+
+// The number of different combinations of these values, as they are and as they were drawn from.
+double jointDistinct(std::span<const ValueEstimate> values);
+double jointDomain(std::span<const ValueEstimate> values);
 
 }  // namespace gamay

@@ -42,10 +42,12 @@ class Estimator {
   class Step;
 
   Estimate walk(const logical::Relation& relation);
+  Sampler& sampler();
 
   const logical::Query& query_;
   const Catalog& catalog_;
-  std::unique_ptr<Sampler> sampler_;
+  const ExprBuilder& builder_;
+  std::unique_ptr<Sampler> sampler_;  // Made when first needed.
   std::map<std::string, std::shared_ptr<const TableStatistics>> statistics_;
   std::map<uint32_t, Estimate> shared_;
 };

@@ -1,0 +1,49 @@
+// What is known of a table's values. It steers plans and never changes an answer, so it may be old.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "common/column_id.h"
+#include "common/distinct_sketch.h"
+#include "common/histogram.h"
+#include "common/vector.h"
+
+namespace gamay {
+
+struct ColumnStatistics {
+  ColumnId id{};
+  Type type;
+  uint64_t null_count = 0;
+  DistinctSketch sketch;  // A null counts as the default value, and an array as its elements.
+  Histogram histogram;    // Empty for an array, as is the sample.
+  Vector sample;          // Flat, with long texts cut short.
+  double distinct_count = 1;  // Set by TableStatistics::settle().
+};
+
+struct TableStatistics {
+  uint64_t row_count = 0;
+  uint32_t sample_rows = 0;               // The same rows in each column.
+  std::vector<ColumnStatistics> columns;  // None if only the rows could be counted.
+
+  // A wide table has a smaller sample.
+  static uint32_t sampleRowsFor(size_t column_count);
+  // Of tables that share no row. It keeps the columns that all have, and is settled.
+  static TableStatistics merge(std::span<const TableStatistics> parts);
+
+  // Works out each column's distinct count from the rest.
+  void settle();
+  // nullptr unless it has the column, and with that type.
+  const ColumnStatistics* find(ColumnId id, Type type) const;
+};
+
+// Nulls aside.
+struct ValueCounts {
+  size_t values = 0;
+  size_t distinct = 0;
+  size_t seen_once = 0;
+};
+ValueCounts countValues(const Vector& values, Selection rows);
+
+}  // namespace gamay
