@@ -26,6 +26,9 @@ class DistinctSketch {
   uint64_t estimate() const;
 
   std::span<const uint8_t> registers() const { return registers_; }
+  std::string_view bytes() const {
+    return {reinterpret_cast<const char*>(registers_.data()), registers_.size()};
+  }
 
  private:
   static constexpr int kIndexBits = 10;

@@ -6,6 +6,7 @@
 #include "common/bytes.h"
 #include "common/distinct_sketch.h"
 #include "common/group_table.h"
+#include "common/histogram.h"
 #include "index/index_type.h"
 #include "segment/packed_integers.h"
 #include "table/timestamp_index.h"
@@ -240,6 +241,7 @@ EncodedColumn encodeColumn(const Vector& rows, const ColumnSpec& spec) {
   sections[SectionKind::kDistinctSketch].assign(sketch.registers().begin(),
                                                 sketch.registers().end());
   column.info.distinct_count = std::min<uint64_t>(sketch.estimate(), values.size());
+  if (!spec.type.is_array) sections[SectionKind::kHistogram] = Histogram::of(rows).encode();
 
   Buffer<int64_t> codes;
   std::optional<Vector> entries;

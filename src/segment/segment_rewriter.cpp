@@ -10,7 +10,9 @@
 namespace gamay {
 namespace {
 
-bool holdsValues(SectionKind kind) { return kind <= SectionKind::kDistinctSketch; }
+bool holdsValues(SectionKind kind) {
+  return kind <= SectionKind::kDistinctSketch || kind == SectionKind::kHistogram;
+}
 
 bool hasIndex(const StoredColumn& column, const IndexSpec& index) {
   const uint16_t kind = index.type->sectionKind();

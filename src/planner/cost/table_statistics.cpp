@@ -10,7 +10,7 @@ namespace {
 constexpr double kSketchErrorMax = 0.1;
 
 double distinctCountOf(const ColumnStatistics& column, const TableStatistics& table) {
-  auto distinct = static_cast<double>(column.sketch.estimate());
+  auto distinct = static_cast<double>(column.sketch.estimate() + column.unsketched_count);
   if (column.type.is_array) return distinct;
   const ValueCounts seen = countValues(column.sample, Selection::first(table.sample_rows));
   if (table.sample_rows >= table.row_count) return static_cast<double>(seen.distinct);
@@ -67,8 +67,8 @@ TableStatistics TableStatistics::merge(std::span<const TableStatistics> parts) {
       const ColumnStatistics* part = filled[i]->find(column.id, column.type);
       if (part == nullptr) break;
       column.null_count += part->null_count;
-      const std::span<const uint8_t> registers = part->sketch.registers();
-      column.sketch.merge({reinterpret_cast<const char*>(registers.data()), registers.size()});
+      column.sketch.merge(part->sketch.bytes());
+      column.unsketched_count += part->unsketched_count;
       histograms.push_back(
           {part->histogram, static_cast<double>(filled[i]->row_count - part->null_count)});
       if (!column.type.is_array) column.sample.append(part->sample, Selection::of(picks[i]));
