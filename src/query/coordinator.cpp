@@ -17,6 +17,7 @@
 #include "query/running_queries.h"
 #include "query/scan_routing.h"
 #include "query/table_layout.h"
+#include "query/statistics_cache.h"
 
 namespace gamay {
 namespace {
@@ -323,6 +324,7 @@ class QueryCoordinator::Impl {
   const bool heeds_tenants_;
   std::optional<NodeRecord> own_record_;  // Only for reroute().
   ServerMonitor monitor_;
+  StatisticsCache statistics_{monitor_};
   Freshness freshness_;
   DimensionCache dimensions_;
   Admission admission_;
@@ -332,7 +334,7 @@ class QueryCoordinator::Impl {
 
   std::mutex mutex_;
   std::condition_variable rerouted_;
-  std::shared_ptr<const RoutingSnapshot> routing_ = std::make_shared<const RoutingSnapshot>();
+  std::shared_ptr<const RoutingSnapshot> routing_ = std::make_shared<const RoutingSnapshot>(statistics_);
   RoutingTimes times_;
 };
 

@@ -1,5 +1,9 @@
 #include "query/explain.h"
 
+#include <fmt/ranges.h>
+
+#include <cmath>
+
 #include "query/operator_tree.h"
 
 namespace gamay {
@@ -8,6 +12,10 @@ namespace {
 double millisOf(const OperatorProfile& work) {
   const int64_t micros = work.nanoseconds / 1000;
   return static_cast<double>(micros) / 1000;
+}
+
+int64_t estimateOf(const OperatorTree& tree) {
+  return std::llround(std::min(tree.estimated_rows.value_or(0), 9e18));
 }
 
 // Pinot's single-stage shape. A heading has no id, and is no parent.
@@ -20,6 +28,8 @@ void addTableRows(const OperatorTree& tree, int64_t parent, int64_t& last_id, Ba
   if (tree.work) {
     rows.columns[3].push(static_cast<int64_t>(tree.work->rows_out));
     rows.columns[4].push(millisOf(*tree.work));
+    rows.columns[5].push(estimateOf(tree));
+    if (!tree.estimated_rows) rows.columns[5].markLastNull();
   } else {
     for (Vector& column : std::span(rows.columns).subspan(3)) column.pushNull();
   }
@@ -30,16 +40,20 @@ void addTableRows(const OperatorTree& tree, int64_t parent, int64_t& last_id, Ba
 
 void addLines(const OperatorTree& tree, size_t depth, std::vector<std::string>& lines) {
   std::string& line = lines.emplace_back(std::string(2 * depth, ' ') + tree.text);
+  std::vector<std::string> figures;
+  if (tree.estimated_rows) figures.push_back(fmt::format("estimated:{}", estimateOf(tree)));
   if (tree.work) {
-    line += fmt::format(" [rows:{},timeMs:{:.3f}]", tree.work->rows_out, millisOf(*tree.work));
+    figures.push_back(
+        fmt::format("rows:{},timeMs:{:.3f}", tree.work->rows_out, millisOf(*tree.work)));
   }
+  if (!figures.empty()) line += fmt::format(" [{}]", fmt::join(figures, ","));
   for (const OperatorTree& input : tree.inputs) addLines(input, depth + 1, lines);
 }
 
 Batch asTable(const OperatorTree& tree, bool is_measured, QueryResult& result) {
-  result.column_names = {"Operator", "Operator_Id", "Parent_Id", "Rows", "Time_Ms"};
+  result.column_names = {"Operator", "Operator_Id", "Parent_Id", "Rows", "Time_Ms", "Estimated_Rows"};
   result.column_types = {TypeId::kString, TypeId::kInt, TypeId::kInt, TypeId::kLong,
-                         TypeId::kDouble};
+                         TypeId::kDouble, TypeId::kLong};
   if (!is_measured) {
     result.column_names.resize(3);
     result.column_types.resize(3);

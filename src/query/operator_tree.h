@@ -1,4 +1,4 @@
-// A plan in words. Operators have Pinot's names where Pinot has their like.
+// A plan as a tree of words and figures.
 #pragma once
 
 #include <optional>
@@ -14,6 +14,7 @@ struct OperatorTree {
   std::string text;  // "LIMIT(limit:10)"
   std::vector<OperatorTree> inputs;
   std::optional<OperatorProfile> work;  // Only for EXPLAIN ANALYZE.
+  std::optional<double> estimated_rows;  // Also for any EXPLAIN of a plan that has workers.
   bool is_heading = false;              // It tells which segments the filter below it is for.
 };
 

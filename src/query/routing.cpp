@@ -5,6 +5,7 @@
 #include "cluster/dimension_version.h"
 #include "common/check.h"
 #include "query/broker_tenants.h"
+#include "query/statistics_cache.h"
 #include "table/star_tree_config.h"
 #include "table/timestamp_index.h"
 
@@ -95,7 +96,8 @@ Status checkTenant(const TableDefinition& table, const NodeRecord* broker) {
 }  // namespace
 
 RoutingSnapshot::RoutingSnapshot(const ClusterState& state, const RoutingSnapshot& previous,
-                                 const NodeRecord* broker) {
+                                 const NodeRecord* broker)
+    : statistics_(previous.statistics_) {
   for (const auto& [name, table] : state.tables) addNameWithType(table, previous, broker);
   for (const auto& [name, table] : state.tables) addBareName(table->definition->config, previous);
   for (auto& [name, entry] : entries_) {
@@ -190,6 +192,12 @@ std::vector<std::string> RoutingSnapshot::tableNames() const {
     if (entry.catalog->name == bare) names.push_back(bare);
   }
   return names;
+}
+
+std::shared_ptr<const TableStatistics> RoutingSnapshot::statisticsOf(std::string_view table) const {
+  const Entry* entry = findEntry(table);
+  if (entry == nullptr || statistics_ == nullptr) return nullptr;
+  return statistics_->find(*this, entry->named);
 }
 
 const NamedRoute& RoutingSnapshot::routeOf(std::string_view name) const {

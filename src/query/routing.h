@@ -14,6 +14,8 @@
 
 namespace gamay {
 
+class StatisticsCache;
+
 struct OfflineHalf {
   std::shared_ptr<const TableRoute> route;
   std::optional<TimeBoundary> boundary;  // Empty while all of its rows were moved there.
@@ -33,6 +35,8 @@ struct NamedRoute {
 class RoutingSnapshot final : public Catalog {
  public:
   RoutingSnapshot() = default;
+  // Of no table. The snapshots that follow from it share `statistics`, which must outlive them.
+  explicit RoutingSnapshot(StatisticsCache& statistics) : statistics_(&statistics) {}
   // Takes from `previous` what has not changed. Routes the tables of the broker's tenants or,
   // without a broker, all.
   RoutingSnapshot(const ClusterState& state, const RoutingSnapshot& previous,
@@ -40,6 +44,7 @@ class RoutingSnapshot final : public Catalog {
 
   std::shared_ptr<const CatalogTable> findTable(std::string_view name) const override;
   std::vector<std::string> tableNames() const override;
+  std::shared_ptr<const TableStatistics> statisticsOf(std::string_view table) const override;
 
   // `name` is that of a table that findTable() gave.
   const NamedRoute& routeOf(std::string_view name) const;
@@ -59,6 +64,7 @@ class RoutingSnapshot final : public Catalog {
   void addBareName(const TableConfig& table, const RoutingSnapshot& previous);
   static Entry joinHalves(const Entry& offline, const Entry& realtime);
 
+  StatisticsCache* statistics_ = nullptr;
   // By name in lower case, both with the type and without.
   std::map<std::string, Entry, std::less<>> entries_;
   std::set<InstanceId> disabled_;

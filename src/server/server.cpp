@@ -7,6 +7,7 @@
 #include "server/local_ingest.h"
 #include "server/obsolete_rows.h"
 #include "server/segment_rebuild.h"
+#include "server/table_survey.h"
 
 namespace gamay {
 namespace {
@@ -223,6 +224,14 @@ Result<StreamStatus> Server::describeStream(TableId table) {
 Result<std::vector<SegmentInfo>> Server::describeSegments(TableId table) {
   GAMAY_ASSIGN_OR_RETURN(const auto host, findHost(table));
   return host->served().describeSealed();
+}
+
+void Server::startGathering(const StatisticsRequest& request, const OnReply& on_reply) {
+  on_reply(catchFailure([&] {
+    const auto host = valueOrFail(findHost(request.route->table));
+    const PinnedRows rows = valueOrFail(host->served().pin(*request.route));
+    return surveyTable(rows.segments, host->computedColumns()->table().schema);
+  }));
 }
 
 Result<std::vector<RejectedRow>> Server::listRejectedRows(const RejectedRowsRequest& request) {

@@ -15,6 +15,7 @@
 #include "cluster/dimension_cache.h"
 #include "cluster/member.h"
 #include "cluster/rpc.h"
+#include "cluster/statistics_service.h"
 #include "common/clock.h"
 #include "exec/query_resources.h"
 #include "server/key_folders.h"
@@ -42,7 +43,7 @@ struct ServerEnvironment {
 };
 
 // Safe to call from any thread. It works in the background from construction to destruction.
-class Server final : public ServerService {
+class Server final : public ServerService, private StatisticsService {
  public:
   explicit Server(const ServerEnvironment& environment);
   ~Server() override;
@@ -57,6 +58,7 @@ class Server final : public ServerService {
   Result<StreamStatus> describeStream(TableId table) override;
   Result<std::vector<SegmentInfo>> describeSegments(TableId table) override;
   Result<std::vector<RejectedRow>> listRejectedRows(const RejectedRowsRequest& request) override;
+  StatisticsService* statistics() override { return this; }
   Result<DiskSpace> describeDisk() override { return cache_.space(); }
   Result<std::string> readSegmentFile(const FileRangeRequest& request) override {
     return cache_.read(request);
@@ -67,6 +69,8 @@ class Server final : public ServerService {
   Status catchUp(std::chrono::milliseconds timeout) override;
 
  private:
+  void startGathering(const StatisticsRequest& request, const OnReply& on_reply) override;
+
   void runPass();
   Status reconcile(PassNumber pass, PassNumber& applied_through);
   bool awaitApplied(std::chrono::steady_clock::time_point deadline);

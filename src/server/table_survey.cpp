@@ -1,6 +1,7 @@
 #include "server/table_survey.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "common/bits.h"
@@ -13,8 +14,8 @@ namespace {
 constexpr uint64_t kSketchedRowsMax = 1 << 18;
 constexpr size_t kSketchedRunRows = 1024;
 constexpr size_t kHistogramRows = 1024;
-// Histograms are merged in groups, since that takes time in the square of their number.
-constexpr size_t kHistogramGroup = 16;
+// With more segments, some stand for those around them.
+constexpr uint64_t kHistogramsMax = 64;
 constexpr size_t kSampleTextBytesMax = 256;
 
 struct Part {
@@ -22,6 +23,7 @@ struct Part {
   const SealedSegment* sealed = nullptr;
   uint64_t live_count = 0;
   std::vector<RowId> sampled;
+  uint64_t histogram_rows = 0;  // Those that its histograms stand for.
 };
 
 uint64_t liveCountOf(const PinnedSegment& rows) {
@@ -56,6 +58,17 @@ void pickSample(std::span<Part> parts, const TableStatistics& table) {
   }
 }
 
+void pickHistograms(std::span<Part> parts, uint64_t row_count) {
+  uint64_t waiting = 0;
+  for (Part& part : parts) {
+    waiting += part.live_count;
+    if (parts.size() <= kHistogramsMax || waiting >= row_count / kHistogramsMax ||
+        &part == &parts.front() || &part == &parts.back()) {
+      part.histogram_rows = std::exchange(waiting, 0);
+    }
+  }
+}
+
 // Takes one segment after another into a column's statistics.
 class ColumnSurvey {
  public:
@@ -73,17 +86,16 @@ class ColumnSurvey {
     const double null_count = null_share * static_cast<double>(part.live_count);
     result_.null_count += static_cast<uint64_t>(std::llround(null_count));
     if (field_.type.is_array) return;
-    addHistogram({histogramOf(*column, part), static_cast<double>(part.live_count) - null_count});
+    if (part.histogram_rows > 0) {
+      histograms_.push_back(
+          {histogramOf(*column, part), static_cast<double>(part.histogram_rows) * (1 - null_share)});
+    }
     column->forReading().read(part.sampled, /*with_nulls=*/true, values_);
     addToSample();
   }
 
   ColumnStatistics finish() && {
-    for (size_t level = 0; level < histograms_.size(); ++level) {
-      const bool is_last = level + 1 == histograms_.size();
-      if (is_last) result_.histogram = Histogram::merge(histograms_[level]);
-      if (!is_last) histograms_[level + 1].push_back(mergeLevel(level));
-    }
+    result_.histogram = Histogram::merge(histograms_);
     // Where most of the values that were read differ, so do those of the rows that were not.
     const auto distinct = static_cast<double>(read_sketch_.estimate());
     if (2 * distinct > read_count_) {
@@ -148,22 +160,6 @@ class ColumnSurvey {
     return Histogram::of(values_);
   }
 
-  void addHistogram(Histogram::Part histogram) {
-    for (size_t level = 0;; ++level) {
-      if (level == histograms_.size()) histograms_.emplace_back();
-      histograms_[level].push_back(std::move(histogram));
-      if (histograms_[level].size() < kHistogramGroup) return;
-      histogram = mergeLevel(level);
-    }
-  }
-
-  Histogram::Part mergeLevel(size_t level) {
-    const std::vector<Histogram::Part> parts = std::exchange(histograms_[level], {});
-    Histogram::Part merged{Histogram::merge(parts)};
-    for (const Histogram::Part& part : parts) merged.value_count += part.value_count;
-    return merged;
-  }
-
   void addToSample() {
     const Type type = field_.type;
     if (type.physical() != Physical::kText || type == TypeId::kBigDecimal) {
@@ -179,7 +175,7 @@ class ColumnSurvey {
   const double sketched_share_;
   ColumnStatistics result_;
   Vector values_;
-  std::vector<std::vector<Histogram::Part>> histograms_;  // By how often they have been merged.
+  std::vector<Histogram::Part> histograms_;
   DistinctSketch read_sketch_;
   double read_count_ = 0;
   double unread_count_ = 0;
@@ -201,6 +197,7 @@ TableStatistics surveyTable(std::span<const PinnedSegment> segments, const Schem
   table.sample_rows = static_cast<uint32_t>(
       std::min<uint64_t>(TableStatistics::sampleRowsFor(schema.fields.size()), table.row_count));
   pickSample(parts, table);
+  pickHistograms(parts, table.row_count);
 
   const double sketched_share =
       kSketchedRowsMax / static_cast<double>(std::max(unsealed_rows, kSketchedRowsMax));

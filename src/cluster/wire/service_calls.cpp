@@ -5,6 +5,7 @@
 #include <future>
 
 #include "cluster/wire/rpc_mappings.h"
+#include "cluster/wire/statistics_mappings.h"
 #include "cluster/wire/task_mappings.h"
 #include "cluster/wire/worker_mappings.h"
 #include "common/batch_codec.h"
@@ -56,6 +57,8 @@ constexpr Method<FileRangeRequest, FileRange> kReadSegmentFile{"server.readSegme
 constexpr Method<RebuildRequest, SegmentFile> kRebuild{"server.rebuildSegment", kBuildTimeMax};
 constexpr Method<RejectedRowsRequest, RejectedRowList> kListRejected{"server.listRejectedRows"};
 constexpr Method<ObsoleteRowsRequest, ObsoleteRowsList> kFindObsolete{"server.findObsoleteRows"};
+constexpr Method<StatisticsRequest, TableStatistics> kGatherStatistics{"server.gatherStatistics",
+                                                                       std::chrono::seconds(10)};
 constexpr Method<Empty, Empty> kPing{"server.ping"};
 constexpr Method<CatchUpRequest, Empty> kServerCatchUp{"server.catchUp"};
 constexpr Method<BuildSegmentRequest, BuildSegmentReply> kBuildSegment{"minion.buildSegment",
@@ -161,6 +164,16 @@ void answerPing(std::string_view /*request*/, const std::shared_ptr<RpcCall>& ca
   call->finish(encodeMessage(Empty()));
 }
 
+void answerStatistics(ServerService& server, std::string_view bytes,
+                      const std::shared_ptr<RpcCall>& call) {
+  StatisticsService* service = server.statistics();
+  if (service == nullptr) fail(ErrorCode::kUnsupported, "this server keeps no statistics");
+  service->startGathering(
+      DecodedMessage<StatisticsRequest>(bytes).value, [call](Result<TableStatistics> reply) {
+        call->finish(catchFailure([&] { return encodeMessage(valueOrFail(std::move(reply))); }));
+      });
+}
+
 // Calling.
 
 template <typename Service>
@@ -187,7 +200,7 @@ class Stub : public Service {
   static Result<Reply> decodeReply(const Method<Request, Reply>& /*method*/,
                                    const Result<std::string>& bytes) {
     if (!bytes.ok()) return bytes.status();
-    return catchFailure([&] { return DecodedMessage<Reply>(*bytes).value; });
+    return catchFailure([&] { return std::move(DecodedMessage<Reply>(*bytes).value); });
   }
 
   template <typename Request, typename Reply>
@@ -291,7 +304,7 @@ class MinionStub final : public Stub<MinionService> {
   }
 };
 
-class ServerStub final : public Stub<ServerService>, private WorkerService {
+class ServerStub final : public Stub<ServerService>, private WorkerService, private StatisticsService {
  public:
   using Stub::Stub;
 
@@ -343,6 +356,10 @@ class ServerStub final : public Stub<ServerService>, private WorkerService {
     auto method = kServerCatchUp;
     method.time_max = timeout + kDeadlineGrace;
     return call(method, {timeout.count()}).status();
+  }
+  StatisticsService* statistics() override { return this; }
+  void startGathering(const StatisticsRequest& request, const OnReply& on_reply) override {
+    start(kGatherStatistics, request, on_reply);
   }
   void startPing(const std::function<void(Status)>& on_reply) override {
     start(kPing, {}, [on_reply](const Result<Empty>& reply) { on_reply(reply.status()); });
@@ -409,6 +426,8 @@ RpcMethods methodsOf(ServerService& service) {
        {.handler = std::bind_front(answerFragment, std::ref(service)), .may_wait = false}},
       // It queues with the fragments, so that an answer shows that those are being started.
       {std::string(kPing.name), {.handler = answerPing, .may_wait = false}},
+      {std::string(kGatherStatistics.name),
+       {.handler = std::bind_front(answerStatistics, std::ref(service)), .may_wait = true}},
       answer(kIngest, std::bind_front(&ServerService::ingest, &service)),
       answer(kDescribeStream,
              [&service](DescribeRequest request) { return service.describeStream(request.table); }),
