@@ -41,11 +41,11 @@ void addTableRows(const OperatorTree& tree, int64_t parent, int64_t& last_id, Ba
 void addLines(const OperatorTree& tree, size_t depth, std::vector<std::string>& lines) {
   std::string& line = lines.emplace_back(std::string(2 * depth, ' ') + tree.text);
   std::vector<std::string> figures;
-  if (tree.estimated_rows) figures.push_back(fmt::format("estimated:{}", estimateOf(tree)));
   if (tree.work) {
     figures.push_back(
         fmt::format("rows:{},timeMs:{:.3f}", tree.work->rows_out, millisOf(*tree.work)));
   }
+  if (tree.estimated_rows) figures.push_back(fmt::format("estimated:{}", estimateOf(tree)));
   if (!figures.empty()) line += fmt::format(" [{}]", fmt::join(figures, ","));
   for (const OperatorTree& input : tree.inputs) addLines(input, depth + 1, lines);
 }

@@ -101,7 +101,7 @@ def test_it_names_what_really_serves_each_predicate(gamay):
 
 def test_analyze_adds_rows_and_time(gamay):
     rows = gamay.rows("EXPLAIN ANALYZE SELECT shard, MAX(id) FROM hits WHERE id >= 100 GROUP BY 1")
-    work = {row[0].split("(")[0]: row[3:] for row in rows}
+    work = {row[0].split("(")[0]: row[3:5] for row in rows}
     assert work["PROJECT"][0] == 3 * ROWS - 100
     assert work["GROUP_BY"][0] == work["COMBINE_GROUP_BY"][0] >= 3
     assert work["MERGE_GROUPS"][0] == work["LIMIT"][0] == 3

@@ -46,6 +46,7 @@ class FakeServer final : public ServerService {
   std::function<void()> on_ping;
   Status ping_outcome;
   StreamStatus stream;
+  StatisticsService* statistics_service = nullptr;
 
   std::vector<std::shared_ptr<Call>> calls;
   int stream_request_count = 0;
@@ -56,6 +57,7 @@ class FakeServer final : public ServerService {
   void thaw();
 
   FragmentCanceller runFragment(FragmentRequest request, FragmentReceiver receiver) override;
+  StatisticsService* statistics() override { return statistics_service; }
   void startPing(const std::function<void(Status)>& on_reply) override;
   void startDescribeStream(TableId table,
                            const std::function<void(Result<StreamStatus>)>& on_reply) override;
