@@ -334,7 +334,8 @@ class QueryCoordinator::Impl {
 
   std::mutex mutex_;
   std::condition_variable rerouted_;
-  std::shared_ptr<const RoutingSnapshot> routing_ = std::make_shared<const RoutingSnapshot>(statistics_);
+  std::shared_ptr<const RoutingSnapshot> routing_ =
+      std::make_shared<const RoutingSnapshot>(statistics_);
   RoutingTimes times_;
 };
 

@@ -51,9 +51,10 @@ void addLines(const OperatorTree& tree, size_t depth, std::vector<std::string>& 
 }
 
 Batch asTable(const OperatorTree& tree, bool is_measured, QueryResult& result) {
-  result.column_names = {"Operator", "Operator_Id", "Parent_Id", "Rows", "Time_Ms", "Estimated_Rows"};
-  result.column_types = {TypeId::kString, TypeId::kInt, TypeId::kInt, TypeId::kLong,
-                         TypeId::kDouble, TypeId::kLong};
+  result.column_names = {"Operator", "Operator_Id", "Parent_Id",
+                         "Rows",     "Time_Ms",     "Estimated_Rows"};
+  result.column_types = {TypeId::kString, TypeId::kInt,    TypeId::kInt,
+                         TypeId::kLong,   TypeId::kDouble, TypeId::kLong};
   if (!is_measured) {
     result.column_names.resize(3);
     result.column_types.resize(3);

@@ -54,9 +54,9 @@ constexpr std::array kKeyComparisons = {"=", "IS NOT DISTINCT FROM", "IN"};
 constexpr std::array kAsofComparisons = {">=", ">", "<=", "<"};
 constexpr std::array kPlacements = {"broker", "tableServers", "workers", "firstWorker"};
 constexpr std::array kExchanges = {"GATHER", "BROADCAST", "HASH", "KEEP"};
-constexpr std::array kWindowFunctions = {"",      "row_number", "rank", "dense_rank",
-                                         "percent_rank", "cume_dist", "ntile", "lag",
-                                         "lead",  "first_value", "last_value", "nth_value"};
+constexpr std::array kWindowFunctions = {
+    "",      "row_number", "rank", "dense_rank",  "percent_rank", "cume_dist",
+    "ntile", "lag",        "lead", "first_value", "last_value",   "nth_value"};
 constexpr std::array kFrameBounds = {"UNBOUNDED PRECEDING", "PRECEDING", "CURRENT ROW", "FOLLOWING",
                                      "UNBOUNDED FOLLOWING"};
 
@@ -72,7 +72,8 @@ std::string_view combineName(const PlanNode& sender) {
 std::string boundText(const FrameBound& bound) {
   const bool has_offset =
       bound.kind == FrameBound::Kind::kPreceding || bound.kind == FrameBound::Kind::kFollowing;
-  return (has_offset ? formatValue(bound.offset) + " " : "").append(nameOf(bound.kind, kFrameBounds));
+  return (has_offset ? formatValue(bound.offset) + " " : "")
+      .append(nameOf(bound.kind, kFrameBounds));
 }
 
 // Each call gives an operation's text, and turns `names` from its input's into its own.
@@ -198,7 +199,8 @@ struct Describer {
 
   std::string operator()(const WindowNode& window) {
     Label label("WINDOW");
-    label.add("partition", pick(names, window.partition_columns)).add("order", textsOf(window.order));
+    label.add("partition", pick(names, window.partition_columns))
+        .add("order", textsOf(window.order));
     Texts calls;
     ColumnNames own;
     for (const WindowCall& call : window.calls) {
@@ -206,8 +208,9 @@ struct Describer {
       const bool uses_frame = call.aggregate || call.function >= WindowFunction::kFirstValue;
       calls.push_back(own.back() + (call.ignores_nulls ? " IGNORE NULLS" : ""));
       if (!uses_frame) continue;
-      calls.back() += fmt::format(" {} BETWEEN {} AND {}", call.frame.counts_rows ? "ROWS" : "RANGE",
-                                  boundText(call.frame.start), boundText(call.frame.end));
+      calls.back() +=
+          fmt::format(" {} BETWEEN {} AND {}", call.frame.counts_rows ? "ROWS" : "RANGE",
+                      boundText(call.frame.start), boundText(call.frame.end));
     }
     names.insert(names.end(), own.begin(), own.end());
     return label.add("calls", calls).text();

@@ -31,7 +31,8 @@ struct Version {
     Version version{table.route, offlineRouteOf(table)};
     for (const TableRoute* half : halvesOf(table)) {
       for (const auto& block : half->blocks()) {
-        for (const RoutedSegment& segment : block->segments) version.sealed_rows += segment.row_count;
+        for (const RoutedSegment& segment : block->segments)
+          version.sealed_rows += segment.row_count;
       }
     }
     return version;
@@ -52,8 +53,8 @@ class StatisticsCache::Entry {
     if (!latest_.isOf(table)) latest_ = Version::of(table);
     if (is_gathering_) return false;
     const bool is_growing = !table.route->tails().empty();
-    const bool is_due =
-        SteadyClock::now() >= ended_at_ + std::max(between_gatherings, (ended_at_ - begun_at_) * 50);
+    const bool is_due = SteadyClock::now() >=
+                        ended_at_ + std::max(between_gatherings, (ended_at_ - begun_at_) * 50);
     const bool is_current = is_complete_ && gathered_.isOf(table) && !is_growing;
     // A stream's table that was empty may have any number of rows by now.
     const bool is_urgent = isFarOff() || (is_growing && is_due && statistics_->row_count == 0);
@@ -123,7 +124,8 @@ class StatisticsCache::Gathering {
     const std::scoped_lock lock(mutex_);
     if (reply.ok()) parts_[call] = *std::move(reply);
     is_complete_ &= reply.ok();
-    if (++reply_count_ == parts_.size()) entry_->finish(TableStatistics::merge(parts_), is_complete_);
+    if (++reply_count_ == parts_.size())
+      entry_->finish(TableStatistics::merge(parts_), is_complete_);
   }
 
  private:
@@ -145,7 +147,8 @@ std::shared_ptr<const TableStatistics> StatisticsCache::find(const RoutingSnapsh
   const bool may_wait = SteadyClock::now() >= waits_again_at_;
   lock.unlock();
 
-  if (entry->claimGathering(table, patience_.between_gatherings)) startGathering(routing, table, entry);
+  if (entry->claimGathering(table, patience_.between_gatherings))
+    startGathering(routing, table, entry);
   if (may_wait && !entry->await(SteadyClock::now() + patience_.wait)) {
     lock.lock();
     waits_again_at_ = SteadyClock::now() + patience_.after_vain_wait;
@@ -160,7 +163,8 @@ void StatisticsCache::startGathering(const RoutingSnapshot& routing, const Named
   const ServerPicker picker(routing, monitor_);
   for (const TableRoute* half : halvesOf(table)) {
     const TableScan scan(*half);
-    const Choice choice = picker.choose(scan, scan.demands(), {.worst_standing = Standing::kDoubted});
+    const Choice choice =
+        picker.choose(scan, scan.demands(), {.worst_standing = Standing::kDoubted});
     covers_table &= choice.unplaced.empty();
     const auto routes = scan.routesOf(choice.shares);
     for (size_t i = 0; i < routes.size(); ++i) {
@@ -175,9 +179,8 @@ void StatisticsCache::startGathering(const RoutingSnapshot& routing, const Named
     const auto on_reply = [gathering, i](Result<TableStatistics> reply) {
       gathering->add(i, std::move(reply));
     };
-    if (!callers_.tryPost([call = calls[i], on_reply] {
-          call.first->startGathering(call.second, on_reply);
-        })) {
+    if (!callers_.tryPost(
+            [call = calls[i], on_reply] { call.first->startGathering(call.second, on_reply); })) {
       on_reply(Status(ErrorCode::kUnavailable, "too many statistics are being gathered"));
     }
   }

@@ -82,13 +82,14 @@ class ColumnSurvey {
   void add(const Part& part) {
     const Column* column = part.rows.segment->findColumn(result_.id);
     if (column == nullptr || column->type() != field_.type) return addAbsent(part);
-    const double null_share = part.sealed != nullptr ? addStored(*part.sealed) : addRead(*column, part);
+    const double null_share =
+        part.sealed != nullptr ? addStored(*part.sealed) : addRead(*column, part);
     const double null_count = null_share * static_cast<double>(part.live_count);
     result_.null_count += static_cast<uint64_t>(std::llround(null_count));
     if (field_.type.is_array) return;
     if (part.histogram_rows > 0) {
-      histograms_.push_back(
-          {histogramOf(*column, part), static_cast<double>(part.histogram_rows) * (1 - null_share)});
+      histograms_.push_back({histogramOf(*column, part),
+                             static_cast<double>(part.histogram_rows) * (1 - null_share)});
     }
     column->forReading().read(part.sampled, /*with_nulls=*/true, values_);
     addToSample();
@@ -137,7 +138,8 @@ class ColumnSurvey {
       withPhysicalType(field_.type.physical(), [&]<typename T>() {
         for (size_t i = 0; i < flat.size(); ++i) read_sketch_.add(flat.at<T>(i));
       });
-      if (values_.nulls() != nullptr) null_count += std::count(values_.nulls(), values_.nulls() + rows.size(), 1);
+      if (values_.nulls() != nullptr)
+        null_count += std::count(values_.nulls(), values_.nulls() + rows.size(), 1);
       read += rows.size();
     }
     read_count_ += static_cast<double>(read);
@@ -188,7 +190,8 @@ TableStatistics surveyTable(std::span<const PinnedSegment> segments, const Schem
   std::vector<Part> parts;
   uint64_t unsealed_rows = 0;
   for (const PinnedSegment& rows : segments) {
-    const Part part{rows, dynamic_cast<const SealedSegment*>(rows.segment.get()), liveCountOf(rows)};
+    const Part part{rows, dynamic_cast<const SealedSegment*>(rows.segment.get()),
+                    liveCountOf(rows)};
     if (part.live_count == 0) continue;
     parts.push_back(part);
     table.row_count += part.live_count;

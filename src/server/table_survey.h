@@ -10,7 +10,8 @@
 namespace gamay {
 
 // A sealed segment gives what was stored when it was built. What it lacks, and all that a consuming
-// one has, is worked out from a bounded number of rows. The sample is read from the rows that count.
+// one has, is worked out from a bounded number of rows. The sample is read from the rows that
+// count.
 TableStatistics surveyTable(std::span<const PinnedSegment> segments, const Schema& schema);
 
 }  // namespace gamay

@@ -25,7 +25,8 @@ struct Mapping<TableStatistics> {
       sent.sketch = column.sketch.bytes();
       sent.histogram = column.histogram.encode();
       if (column.type.is_array) continue;
-      sample.columns.emplace_back(column.type).append(column.sample, Selection::first(ours.sample_rows));
+      sample.columns.emplace_back(column.type)
+          .append(column.sample, Selection::first(ours.sample_rows));
     }
     wire.sample = encodeBatch(sample);
   }

@@ -121,7 +121,8 @@ class Estimator::Step {
     const double rows = input().rows * kElementsPerArray;
     for (size_t i = 0; i < unnest.variables.size(); ++i) {
       ValueEstimate values = guess(rows, sourceNamedBy(unnest.variables[0]));
-      if (i < unnest.arrays.size()) values = mixtureOf({{valuesOf(unnest.arrays[i])}}, rows, values.source);
+      if (i < unnest.arrays.size())
+        values = mixtureOf({{valuesOf(unnest.arrays[i])}}, rows, values.source);
       input().variables.emplace_back(unnest.variables[i].id, values);
     }
     return withRows(rows, cost::kYieldRow);
@@ -135,8 +136,9 @@ class Estimator::Step {
     result.work = input().work + cost::ofGrouping(input().rows, result.rows);
     if (keys.empty() && aggregate.calls.empty()) return result;
 
-    ValueEstimate group = guess(result.rows, sourceNamedBy(keys.empty() ? aggregate.calls[0].variable
-                                                                        : aggregate.keys[0].variable));
+    ValueEstimate group = guess(
+        result.rows,
+        sourceNamedBy(keys.empty() ? aggregate.calls[0].variable : aggregate.keys[0].variable));
     group.source_rows = std::max(result.rows, jointDomain(keys));
     for (size_t i = 0; i < keys.size(); ++i) {
       keys[i].source = group.source;
@@ -219,7 +221,8 @@ class Estimator::Step {
   void describe(const ColumnStatistics& column, bool reads_nulls, ValueEstimate& values) const {
     values.is_guess = false;
     values.distinct = values.domain = column.distinct_count;
-    if (reads_nulls) values.null_share = static_cast<double>(column.null_count) / values.source_rows;
+    if (reads_nulls)
+      values.null_share = static_cast<double>(column.null_count) / values.source_rows;
     if (!column.histogram.empty()) values.histogram = &column.histogram;
     if (column.sample.size() == 0) return;
     values.sample = reads_nulls ? &column.sample : estimator_.sampler().withoutNulls(column.sample);

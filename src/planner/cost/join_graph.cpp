@@ -103,8 +103,8 @@ class GraphBuilder {
     }
     const bool is_inner = join.kind == JoinKind::kInner;
     const LeafSet left = add(std::move(relation.inputs[0]), growth);
-    const LeafSet right =
-        is_inner ? add(std::move(relation.inputs[1]), growth) : addLeaf(std::move(relation.inputs[1]));
+    const LeafSet right = is_inner ? add(std::move(relation.inputs[1]), growth)
+                                   : addLeaf(std::move(relation.inputs[1]));
     logical::forEachExpr(relation, [&](Expr& expr) { logical::substitute(expr, definitions_); });
     if (is_inner) {
       for (Expr& expr : join.conditions) written_.push_back({std::move(expr), left | right});
@@ -317,7 +317,8 @@ bool isReorderable(const Relation& relation) {
     return join->kind != JoinKind::kFull && join->kind != JoinKind::kSingle && !join->asof &&
            join->strategy == logical::JoinStrategy::kAny && movesFreely(relation);
   }
-  return (relation.as<logical::Filter>() != nullptr || relation.as<logical::Compute>() != nullptr) &&
+  return (relation.as<logical::Filter>() != nullptr ||
+          relation.as<logical::Compute>() != nullptr) &&
          isReorderable(relation.inputs[0]) && movesFreely(relation);
 }
 

@@ -65,7 +65,8 @@ struct JoinGraph {
 // Whether this is a join that may move, or a Filter or Compute over one that may move with it.
 bool isReorderable(const logical::Relation& relation);
 
-// `tree` is reorderable, and no Compute. `prepare` is called for each leaf, may change it, and gives its estimate.
+// `tree` is reorderable, and no Compute. `prepare` is called for each leaf, may change it, and
+// gives its estimate.
 JoinGraph takeApart(logical::Relation tree, ExprBuilder& builder, Estimator& estimator,
                     absl::FunctionRef<Estimate(logical::Relation&)> prepare);
 

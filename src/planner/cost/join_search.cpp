@@ -101,12 +101,14 @@ class Search {
   }
 
   void connect(LeafSet leaves) {
-    for (LeafSet rest = leaves; rest != 0; rest &= rest - 1) neighbours_[firstLeafOf(rest)] |= leaves;
+    for (LeafSet rest = leaves; rest != 0; rest &= rest - 1)
+      neighbours_[firstLeafOf(rest)] |= leaves;
   }
 
   LeafSet neighboursOf(LeafSet leaves) const {
     LeafSet found = 0;
-    for (LeafSet rest = leaves; rest != 0; rest &= rest - 1) found |= neighbours_[firstLeafOf(rest)];
+    for (LeafSet rest = leaves; rest != 0; rest &= rest - 1)
+      found |= neighbours_[firstLeafOf(rest)];
     return found & ~leaves;
   }
 

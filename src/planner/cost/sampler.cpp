@@ -18,9 +18,9 @@ constexpr size_t kOperationsMax = 64;
 // computes only these, whose work is bounded by the text's length.
 bool isPlainTextFunction(std::string_view name) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"like", "ilike", "regexplike", "startswith", "endswith", "contains", "strpos", "length",
-       "substring", "substr", "left", "right", "lower", "upper", "trim", "ltrim", "rtrim",
-       "datetrunc", "equals", "notequals"});
+      {"like",   "ilike",     "regexplike", "startswith", "endswith", "contains", "strpos",
+       "length", "substring", "substr",     "left",       "right",    "lower",    "upper",
+       "trim",   "ltrim",     "rtrim",      "datetrunc",  "equals",   "notequals"});
   return std::ranges::find(kNames, name.substr(0, name.find(':'))) != kNames.end();
 }
 

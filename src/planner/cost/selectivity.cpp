@@ -100,7 +100,8 @@ class Judge {
       if (trial == trials.end()) {
         const Selection rows = rowsLeftOf(source);
         const bool is_whole = static_cast<double>(truths->size()) >= source.source_rows;
-        trials.push_back({source.source, rows.size, is_whole, {&condition}, passing(rows, *truths)});
+        trials.push_back(
+            {source.source, rows.size, is_whole, {&condition}, passing(rows, *truths)});
       } else {
         trial->conditions.push_back(&condition);
         trial->passed = passing(Selection::of(trial->passed), *truths);

@@ -16,7 +16,8 @@ double distinctCountOf(const ColumnStatistics& column, const TableStatistics& ta
   if (table.sample_rows >= table.row_count) return static_cast<double>(seen.distinct);
 
   // A key should have exactly as many values as rows, or each join on it would add to the error.
-  const double values = static_cast<double>(table.row_count) - static_cast<double>(column.null_count);
+  const double values =
+      static_cast<double>(table.row_count) - static_cast<double>(column.null_count);
   if (seen.distinct == seen.values && distinct >= values * (1 - kSketchErrorMax)) distinct = values;
   if (column.type.physical() == Physical::kInteger && !column.histogram.empty()) {
     // And so should the columns that refer to one that counts up.

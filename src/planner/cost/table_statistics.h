@@ -18,9 +18,9 @@ struct ColumnStatistics {
   uint64_t null_count = 0;
   DistinctSketch sketch;  // A null counts as the default value, and an array as its elements.
   uint64_t unsketched_count = 0;  // Further values, expected in rows that were not read.
-  Histogram histogram;    // Empty for an array, as is the sample.
-  Vector sample;          // Flat, with long texts cut short.
-  double distinct_count = 1;  // Set by TableStatistics::settle().
+  Histogram histogram;            // Empty for an array, as is the sample.
+  Vector sample;                  // Flat, with long texts cut short.
+  double distinct_count = 1;      // Set by TableStatistics::settle().
 };
 
 struct TableStatistics {

@@ -194,8 +194,9 @@ TEST(EstimatorTest, FiltersAreJudgedBySamplesAndHistograms) {
   EXPECT_THAT(rows({s.test("sale.day", "greaterthan", 4000), s.test("sale.day", "lessthan", 4003)}),
               IsAbout(400, 2));
   EXPECT_LT(rows({s.test("sale.day", "greaterthan", 9000)}), 300);
-  EXPECT_THAT(rows({s.builder.make(ExprKind::kIsNull, TypeId::kBoolean, {s.column("sale.coupon")})}),
-              IsAbout(180'000, 1.05));
+  EXPECT_THAT(
+      rows({s.builder.make(ExprKind::kIsNull, TypeId::kBoolean, {s.column("sale.coupon")})}),
+      IsAbout(180'000, 1.05));
   // Columns that go together, which independence would put at 2,000 and 50,000 rows.
   EXPECT_THAT(rows({s.test("sale.day", "lessthan", 3750), s.test("sale.paid", "lessthan", 3755)}),
               IsAbout(20'000, 1.1));
@@ -260,8 +261,9 @@ TEST(JoinOrderTest, TheSmallerSideIsHeld) {
                                                                    {JoinKind::kSemi, "right"},
                                                                    {JoinKind::kAnti, "right"}}) {
     Sketch s;
-    EXPECT_THAT(s.order(s.join(kind, s.scan("maker"), s.scan("sale"), {{"maker.id", "sale.maker"}})),
-                testing::AllOf(testing::StartsWith(start), HasSubstr("(scan sale; scan maker)")));
+    EXPECT_THAT(
+        s.order(s.join(kind, s.scan("maker"), s.scan("sale"), {{"maker.id", "sale.maker"}})),
+        testing::AllOf(testing::StartsWith(start), HasSubstr("(scan sale; scan maker)")));
   }
 }
 
@@ -270,8 +272,8 @@ TEST(JoinOrderTest, AHintedJoinKeepsItsSides) {
   Relation hinted =
       s.join(JoinKind::kInner, s.scan("maker"), s.scan("sale"), {{"maker.id", "sale.maker"}});
   hinted.as<logical::Join>()->strategy = logical::JoinStrategy::kBroadcast;
-  EXPECT_THAT(s.order(s.join(JoinKind::kInner, std::move(hinted), s.scanWhere("land.id", "equals", 1),
-                             {{"maker.land", "land.id"}})),
+  EXPECT_THAT(s.order(s.join(JoinKind::kInner, std::move(hinted),
+                             s.scanWhere("land.id", "equals", 1), {{"maker.land", "land.id"}})),
               HasSubstr("(scan maker; scan sale)"));
 }
 
@@ -279,8 +281,8 @@ TEST(JoinOrderTest, ASemiJoinGoesToTheTableThatItReads) {
   Sketch s;
   Relation joined =
       s.join(JoinKind::kInner, s.scan("sale"), s.scan("buyer"), {{"sale.buyer", "buyer.id"}});
-  EXPECT_THAT(s.order(s.join(JoinKind::kSemi, std::move(joined), s.scanWhere("land.id", "equals", 1),
-                             {{"buyer.land", "land.id"}})),
+  EXPECT_THAT(s.order(s.join(JoinKind::kSemi, std::move(joined),
+                             s.scanWhere("land.id", "equals", 1), {{"buyer.land", "land.id"}})),
               HasSubstr("(scan sale; semi(scan buyer; scan land"));
 }
 
@@ -352,7 +354,8 @@ class Interpreter {
       const MadeCatalog::Table& table = catalog_.tables.at(scan->table->name);
       for (int64_t i = 0; i < table.row_count; ++i) {
         Row row;
-        for (const auto& each : scan->columns) row[each.variable.id] = table.cells[each.position](i);
+        for (const auto& each : scan->columns)
+          row[each.variable.id] = table.cells[each.position](i);
         rows.insert(row);
       }
       return rows;
@@ -360,7 +363,8 @@ class Interpreter {
     if (relation.as<logical::Join>() != nullptr) return runJoin(relation);
     for (Row row : run(relation.inputs[0])) {
       if (const auto* compute = relation.as<logical::Compute>()) {
-        for (const auto& each : compute->definitions) row[each.variable.id] = valueOf(each.value, row);
+        for (const auto& each : compute->definitions)
+          row[each.variable.id] = valueOf(each.value, row);
       } else if (!passes(relation.as<logical::Filter>()->conditions, row)) {
         continue;
       }
@@ -385,7 +389,8 @@ class Interpreter {
   }
 
   bool passes(const std::vector<Expr>& conditions, const Row& row) const {
-    return std::ranges::all_of(conditions, [&](const Expr& each) { return valueOf(each, row) == 1; });
+    return std::ranges::all_of(conditions,
+                               [&](const Expr& each) { return valueOf(each, row) == 1; });
   }
 
   std::multiset<Row> runJoin(const Relation& relation) const {
@@ -411,7 +416,8 @@ class Interpreter {
         Row row = own;
         if (is_marked) row[join.mark->id] = matched.contains(&own);
         if (is_outer) {
-          for (const auto& other : logical::yieldedBy(relation.inputs[is_left ? 1 : 0])) row[other.id];
+          for (const auto& other : logical::yieldedBy(relation.inputs[is_left ? 1 : 0]))
+            row[other.id];
         }
         if (is_marked || (matched.contains(&own) ? is_semi : is_anti || is_outer)) rows.insert(row);
       }
@@ -433,14 +439,16 @@ class RandomJoins {
     Relation left = make(left_count);
     Relation right = make(table_count - left_count);
     logical::Join join{.kind = static_cast<JoinKind>(random_() % 2 == 0 ? 0 : random_() % 9)};
-    if (join.kind == JoinKind::kMark) join.mark = logical::newVariable(s_.builder, TypeId::kBoolean);
+    if (join.kind == JoinKind::kMark)
+      join.mark = logical::newVariable(s_.builder, TypeId::kBoolean);
     for (size_t count = random_() % 8 == 0 ? 0 : 1 + (random_() % 4 / 3); count > 0; --count) {
       Expr one = pick(left);
       join.conditions.push_back(condition(std::move(one), pick(random_() % 8 == 0 ? left : right)));
     }
     Relation joined = logical::makeJoin(std::move(join), std::move(left), std::move(right));
     if (random_() % 4 == 0) {
-      const Expr value = s_.builder.make(ExprKind::kCoalesce, TypeId::kLong, {pick(joined), pick(joined)});
+      const Expr value =
+          s_.builder.make(ExprKind::kCoalesce, TypeId::kLong, {pick(joined), pick(joined)});
       joined.stack(logical::Compute{{{logical::newVariable(s_.builder, TypeId::kLong), value}}});
     }
     if (random_() % 4 == 0) {
@@ -460,7 +468,8 @@ class RandomJoins {
     if (a.type == TypeId::kBoolean) return a;
     if (b.type == TypeId::kBoolean) return b;
     if (random_() % 12 == 0) return s_.builder.make(ExprKind::kIsNull, TypeId::kBoolean, {b});
-    return s_.compare(std::move(a), random_() % 4 == 0 ? "lessthanorequal" : "equals", std::move(b));
+    return s_.compare(std::move(a), random_() % 4 == 0 ? "lessthanorequal" : "equals",
+                      std::move(b));
   }
 
   Sketch& s_;
@@ -507,7 +516,8 @@ TEST(JoinOrderTest, AConditionThatMayFailWaitsForTheJoinThatGuardsIt) {
   Sketch s(catalog);
   Relation written = s.from({s.scan("a"), s.scan("positive"), s.scan("b")},
                             {{"a.n", "b.n"}, {"a.n", "positive.n"}});
-  Expr ratio = s.builder.call("divide", TypeId::kLong, TypeId::kLong, {s.column("a.n"), s.column("b.n")});
+  Expr ratio =
+      s.builder.call("divide", TypeId::kLong, TypeId::kLong, {s.column("a.n"), s.column("b.n")});
   ASSERT_TRUE(logical::canFail(ratio));
   logical::addFilter(written, {s.compare(std::move(ratio), "lessthanorequal", s.column("a.n"))});
   s.order(written);
@@ -527,7 +537,8 @@ TEST(TableStatisticsTest, PartsCountByTheirRows) {
   EXPECT_THAT(column.distinct_count, IsAbout(95'000, 1.06));
   EXPECT_EQ(column.histogram.min().as<int64_t>(), 0);
   EXPECT_EQ(column.histogram.max().as<int64_t>(), 94'999);
-  EXPECT_NEAR(column.histogram.shareBelow(Value::of(TypeId::kLong, int64_t{45'000}), false), 0.5, 0.03);
+  EXPECT_NEAR(column.histogram.shareBelow(Value::of(TypeId::kLong, int64_t{45'000}), false), 0.5,
+              0.03);
   const std::span sample(column.sample.values<int64_t>(), merged.sample_rows);
   EXPECT_THAT(std::ranges::count_if(sample, [](int64_t n) { return n < 5000; }), IsAbout(102, 1.1));
 }
