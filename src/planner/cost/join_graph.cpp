@@ -199,7 +199,7 @@ class GraphBuilder {
   }
 
   bool mustWait(const Expr& condition) const {
-    return logical::canFail(condition) && !isKey(condition);
+    return logical::canFail(condition, &builder_) && !isKey(condition);
   }
 
   void placeAttachment(JoinGraph::Leaf& leaf) const {
