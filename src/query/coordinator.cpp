@@ -299,6 +299,7 @@ class QueryCoordinator::Impl {
   void reroute(const ClusterState& state) {
     dimensions_.forgetOutdated(state);
     quotas_.follow(state);
+    statistics_.forgetDropped(state);
     const Instant start = SteadyClock::now();
     // A broker whose record is missing goes on with the tables that it had.
     if (const NodeState* node = state.findNode(member_.id()); node != nullptr && heeds_tenants_) {
