@@ -16,8 +16,8 @@
 #include "query/query_size.h"
 #include "query/running_queries.h"
 #include "query/scan_routing.h"
-#include "query/table_layout.h"
 #include "query/statistics_cache.h"
+#include "query/table_layout.h"
 
 namespace gamay {
 namespace {

@@ -304,7 +304,9 @@ class MinionStub final : public Stub<MinionService> {
   }
 };
 
-class ServerStub final : public Stub<ServerService>, private WorkerService, private StatisticsService {
+class ServerStub final : public Stub<ServerService>,
+                         private WorkerService,
+                         private StatisticsService {
  public:
   using Stub::Stub;
 
