@@ -1,8 +1,10 @@
 #include "planner/planner.h"
 
 #include "planner/binder/binder.h"
-#include "planner/fragment_planner.h"
+#include "planner/binder/dialect_choice.h"
+#include "planner/optimizer.h"
 #include "planner/option_resolver.h"
+#include "planner/physical/fragment_planner.h"
 #include "planner/timestamp_rewrite.h"
 #include "sql/parser.h"
 
@@ -12,14 +14,19 @@ Result<PlannedQuery> planQuery(std::string_view sql, std::string_view request_op
                                Dialect default_dialect, const Catalog& catalog) {
   return catchFailure([&] {
     const sql::Statement statement = sql::parseStatement(sql);
-    PlannedQuery query{.options = resolveOptions(statement, request_options, default_dialect)};
-    query.explain = statement.explain;
+    PlannedQuery planned{.options = resolveOptions(statement, request_options, default_dialect)};
+    planned.explain = statement.explain;
     if (statement.view_command) fail(ErrorCode::kUnsupported, "views are not supported");
-    BoundSelect select = bindSelect(statement.query, query.options, catalog);
-    if (query.options.accelerate) useTimestampIndexes(select);
-    query.parameters = std::move(select.parameters);
-    query.plan = std::make_shared<const Plan>(planFragments(std::move(select)));
-    return query;
+    QueryOptions& options = planned.options;
+    options.dialect = dialectFor(statement.query, options.dialect, catalog);
+
+    ExprBuilder builder(options.dialect, options.null_handling);
+    logical::Query query = bindQuery(statement.query, options, catalog, builder);
+    optimize(query, builder, catalog, options);
+    if (options.accelerate) useTimestampIndexes(query, builder);
+    planned.plan = std::make_shared<const Plan>(
+        planFragments(std::move(query), builder, catalog, options, planned.parameters));
+    return planned;
   });
 }
 

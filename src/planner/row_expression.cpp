@@ -7,30 +7,21 @@
 #include <array>
 
 #include "common/value_text.h"
-#include "expr/expr_columns.h"
 #include "expr/type_families.h"
 #include "planner/binder/expression_binder.h"
 #include "planner/binder/function_rules.h"
+#include "planner/virtual_columns.h"
 #include "sql/expression_parser.h"
 
 namespace gamay {
 namespace {
 
-class OneTableCatalog final : public Catalog {
+class EmptyCatalog final : public Catalog {
  public:
-  explicit OneTableCatalog(std::span<const RowField> fields) {
-    for (const RowField& field : fields) {
-      table_->columns.push_back({.name = field.name, .type = field.type, .exposes_nulls = true});
-    }
-  }
-
   std::shared_ptr<const CatalogTable> findTable(std::string_view /*name*/) const override {
-    return table_;
+    return nullptr;
   }
   std::vector<std::string> tableNames() const override { return {}; }
-
- private:
-  const std::shared_ptr<CatalogTable> table_ = std::make_shared<CatalogTable>();
 };
 
 // There is no table to qualify a name by, so a dot is part of it, as in a flattened field's.
@@ -56,18 +47,19 @@ std::string functionOf(const sql::Node& node) {
 }
 
 RowExpression bindNode(const sql::Node& node, std::span<const RowField> fields) {
-  const OneTableCatalog catalog(fields);
-  const TableScope scope(TableName{.name = "row"}, /*subquery=*/nullptr, catalog);
   ExprBuilder builder(Dialect::kSingleStage, /*null_handling=*/true);
-  RowExpression bound{
-      .expr = ExpressionBinder(builder, scope, {}).bindOverRows(node, "a row", Aliases::kNever)};
+  std::vector<NamedColumn> columns;
+  columns.reserve(fields.size());
+  // The builder is new, so each variable's id is its field's position.
+  for (const RowField& field : fields) {
+    columns.push_back({field.name, logical::newVariable(builder, field.type)});
+  }
+  const Scope scope({.title = "row", .is_stored = true}, columns);
+  const EmptyCatalog catalog;
+  BindContext context(builder, catalog);
+  const Environment environment;
+  RowExpression bound{.expr = ExpressionBinder(context, environment, scope).bind(node, {"a row"})};
   builder.finish(bound.expr, bound.parameters);
-  forEachColumn(bound.expr, [&](Expr& column) {
-    column.index = ColumnRead::fromIndex(column.index).column;
-    if (column.index >= fields.size()) {
-      builder.reject("a virtual column can be read only by a query");
-    }
-  });
   return bound;
 }
 
@@ -124,16 +116,24 @@ void collectMentions(const sql::Node& node, Type type, std::vector<RowField>& me
   }
 }
 
-void refuseWhatNeedsAQuery(const sql::Node& node) {
+void refuseWhatNeedsAQuery(const sql::Node& node, std::span<const RowField> fields) {
   const std::string function = functionOf(node);
   if (function == "rand" && node.args.empty()) {
     sql::failAt(node.position, ErrorCode::kSqlValidation, "rand() needs a seed, such as a column");
+  }
+  if (node.query) {
+    sql::failAt(node.position, ErrorCode::kSqlValidation, "a subquery can stand only in a query");
+  }
+  if (node.kind == sql::NodeKind::kName && findVirtualColumn(columnIdFor(node.text)) &&
+      std::ranges::count(fields, node.text, &RowField::name) == 0) {
+    sql::failAt(node.position, ErrorCode::kSqlValidation,
+                "a virtual column can be read only by a query");
   }
   if (function == "lookup" || function == "vectorsimilarity") {
     sql::failAt(node.position, ErrorCode::kSqlValidation, "{} can stand only in a query",
                 node.text);
   }
-  std::ranges::for_each(node.args, refuseWhatNeedsAQuery);
+  for (const sql::Node& argument : node.args) refuseWhatNeedsAQuery(argument, fields);
 }
 
 bool readsClock(const sql::Node& node) {
@@ -152,7 +152,7 @@ std::vector<RowField> fieldsMentionedIn(std::string_view sql) {
 
 RowExpression bindRowExpression(std::string_view sql, std::span<const RowField> fields) {
   sql::Node node = parseWhole(sql);
-  refuseWhatNeedsAQuery(node);
+  refuseWhatNeedsAQuery(node, fields);
   castComparedFields(node, fields);
   RowExpression bound = bindNode(node, fields);
   bound.reads_clock = readsClock(node);
@@ -165,8 +165,7 @@ FieldCall parseFieldCall(std::string_view sql) {
     if (!holds) sql::failAt(at.position, ErrorCode::kSqlValidation, "expected {}", wanted);
   };
   require(node,
-          node.kind == sql::NodeKind::kCall && !node.args.empty() && !node.distinct &&
-              !node.filter && !node.over,
+          node.kind == sql::NodeKind::kCall && !node.args.empty() && !node.distinct && !node.filter && !node.over,
           "a call such as SUM(price)");
   FieldCall call{functionOf(node)};
   const sql::Node& first = node.args.front();

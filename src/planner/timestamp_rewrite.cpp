@@ -7,6 +7,9 @@
 
 #include "expr/expr_columns.h"
 #include "expr/scalar_function.h"
+#include "planner/logical/variables.h"
+#include "planner/logical/walk.h"
+#include "planner/rules/rules.h"
 #include "planner/virtual_columns.h"
 #include "table/timestamp_index.h"
 
@@ -14,13 +17,13 @@ namespace gamay {
 namespace {
 
 struct Rewriter {
-  const CatalogTable& table;
-  std::span<const Value> parameters;
+  logical::Scan& scan;
+  ExprBuilder& builder;
 
-  std::string_view constantText(const Expr& expr) const {
-    const bool is_text = expr.kind == ExprKind::kParameter && expr.type == TypeId::kString &&
-                         !parameters[expr.index].isNull();
-    return is_text ? parameters[expr.index].as<std::string_view>() : "";
+  std::string constantText(const Expr& expr) const {
+    const bool is_text = ExprBuilder::isConstant(expr) && expr.type == TypeId::kString &&
+                         !builder.isNullConstant(expr);
+    return is_text ? std::string(builder.exactValue(expr).as<std::string_view>()) : "";
   }
 
   // The unit of dateTrunc(unit, column), whose other arguments may only repeat their defaults.
@@ -41,35 +44,45 @@ struct Rewriter {
     for (Expr& argument : argumentsOverInput(expr)) (*this)(argument);
     const std::optional<CalendarUnit> unit = unitOf(expr);
     if (!unit) return;
-    ColumnRead read = ColumnRead::fromIndex(expr.args[1].index);
-    const ColumnId id = columnIdFor(TruncatedTime{columnAt(table, read.column).name, *unit}.name());
+    const auto read = std::ranges::find(scan.columns, logical::variableOf(expr.args[1]),
+                                        &logical::Scan::Column::variable);
+    if (read == scan.columns.end()) return;
+    const CatalogTable& table = *scan.table;
+    const ColumnId id = columnIdFor(TruncatedTime{columnAt(table, read->position).name, *unit}.name());
     const auto named = std::ranges::find(table.columns, id, &CatalogColumn::id);
     if (named == table.columns.end()) return;
     const auto hidden = std::find_if(named + 1, table.columns.end(), [&](const auto& column) {
       return column.id == id && column.type == expr.type;
     });
     if (hidden == table.columns.end()) return;
-    read.column = static_cast<uint32_t>(hidden - table.columns.begin());
-    expr = {.kind = ExprKind::kColumn, .type = expr.type, .index = read.index()};
+    expr = variableFor(static_cast<uint32_t>(hidden - table.columns.begin()), read->reads_nulls).read();
+  }
+
+  logical::Variable variableFor(uint32_t position, bool reads_nulls) const {
+    for (const logical::Scan::Column& column : scan.columns) {
+      if (column.position == position && column.reads_nulls == reads_nulls) return column.variable;
+    }
+    const Type type = scan.table->columns[position].type;
+    scan.columns.push_back({logical::newVariable(builder, type), position, reads_nulls});
+    return scan.columns.back().variable;
   }
 };
 
 }  // namespace
 
-void useTimestampIndexes(BoundSelect& select) {
-  BoundSelect* scanning = &select;
-  while (scanning->subquery) scanning = scanning->subquery.get();
-  if (!scanning->table || !scanning->table->columns.back().is_hidden) return;
-
-  const Rewriter rewrite{*scanning->table, select.parameters};
-  if (scanning->filter) rewrite(*scanning->filter);
-  std::optional<Grouping>& grouping = scanning->grouping;
-  std::ranges::for_each(grouping ? grouping->keys : scanning->outputs, rewrite);
-  if (!grouping) return;
-  for (AggregateCall& call : grouping->calls) {
-    std::ranges::for_each(call.arguments, rewrite);
-    if (call.filter) rewrite(*call.filter);
-  }
+// Whatever can read one variable of a scan can read any other.
+void useTimestampIndexes(logical::Query& query, ExprBuilder& builder) {
+  bool has_index = false;
+  forEachTree(query, [&](logical::Relation& tree) {
+    forEachRelation(tree, [&](logical::Relation& leaf) {
+      auto* scan = leaf.as<logical::Scan>();
+      if (scan == nullptr || !scan->table->columns.back().is_hidden) return;
+      has_index = true;
+      const Rewriter rewrite{*scan, builder};
+      forEachRelation(tree, [&](logical::Relation& reader) { forEachExpr(reader, rewrite); });
+    });
+  });
+  if (has_index) pruneUnused(query);
 }
 
 }  // namespace gamay

@@ -1,7 +1,8 @@
 // Puts a timestamp index's hidden column in the place of each dateTrunc() that it holds.
 #pragma once
 
-#include "planner/bound_select.h"
+#include "planner/binder/expr_builder.h"
+#include "planner/logical/relation.h"
 
 namespace gamay {
 
@@ -9,6 +10,6 @@ namespace gamay {
 // right after that once for each type that a dialect gives the call.
 //
 // Right for every segment, since a server computes the column for those that do not store it.
-void useTimestampIndexes(BoundSelect& select);
+void useTimestampIndexes(logical::Query& query, ExprBuilder& builder);
 
 }  // namespace gamay

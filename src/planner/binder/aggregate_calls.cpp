@@ -58,39 +58,40 @@ AggregateCall callOf(ExprBuilder& builder, AggregateUse& use) {
 
 bool isNeverNull(const ExprBuilder& builder, const Expr& expr) {
   if (builder.dialect() == Dialect::kSingleStage && !builder.nullHandling()) return true;
-  if (ExprBuilder::isConstant(expr)) return !builder.isNullConstant(expr);
-  return expr.kind == ExprKind::kColumn && !ColumnRead::fromIndex(expr.index).reads_nulls;
+  return ExprBuilder::isConstant(expr) && !builder.isNullConstant(expr);
 }
 
 // COUNT(x) counts rows even if x is multi-value, and need not read an x that is never null.
-void simplifyCount(ExprBuilder& builder, AggregateCall& call) {
+void simplifyCount(ExprBuilder& builder, AggregateCall& call, bool reads_no_null) {
   if (call.arguments.empty()) return;
   Expr& argument = call.arguments[0];
-  if (isNeverNull(builder, argument)) {
+  if (reads_no_null || isNeverNull(builder, argument)) {
     call.arguments.clear();
   } else if (argument.type.is_array) {
     argument = bindScalarCall(builder, "arraylength", listOf(std::move(argument)));
   }
 }
 
-uint32_t findOrAdd(const ExprBuilder& builder, AggregateCall call,
-                   std::vector<AggregateCall>& calls) {
-  const auto same = [&](const Expr& a, const Expr& b) { return builder.same(a, b); };
-  const auto equal = std::ranges::find_if(calls, [&](const AggregateCall& other) {
-    return call.function == other.function && call.result_type == other.result_type &&
-           call.distinct == other.distinct && call.settings == other.settings &&
-           std::ranges::equal(call.arguments, other.arguments, same) &&
-           (call.filter ? other.filter && same(*call.filter, *other.filter) : !other.filter);
-  });
-  const auto position = static_cast<uint32_t>(equal - calls.begin());
-  if (equal == calls.end()) calls.push_back(std::move(call));
-  return position;
+// The call has its standard type.
+std::pair<AggregateCall, AggregateForm> resolve(ExprBuilder& builder, AggregateUse& use) {
+  if (use.multi_value && (use.arguments.empty() || !use.arguments[0].type.is_array)) {
+    builder.reject("{0}MV needs a multi-value column; use {0} for single values",
+                   use.function->name);
+  }
+  AggregateCall call = callOf(builder, use);
+  if (call.function->counts_rows && !use.multi_value) {
+    simplifyCount(builder, call, use.reads_no_null);
+  }
+  Result<AggregateForm> form = catchFailure([&] { return resolveAggregate(call); });
+  if (!form.ok()) builder.reject("{}", form.status().message());
+  call.result_type = form->result_types[0];
+  return {std::move(call), *std::move(form)};
 }
 
 // With null handling off every row has a value in every column, and every group has a row.
 bool mayBeNull(const AggregateCall& call, const AggregateForm& form, const Grouping& grouping) {
   const auto is_column = [](const Expr& argument) { return argument.kind == ExprKind::kColumn; };
-  return grouping.keys.empty() || call.filter || form.may_be_null_over_values ||
+  return grouping.keys().empty() || call.filter || form.may_be_null_over_values ||
          !std::ranges::all_of(call.arguments, is_column);
 }
 
@@ -130,30 +131,22 @@ std::vector<const sql::Node*> writtenArguments(const ExprBuilder& builder,
   builder.reject("{} is written {}", function.name, function.usage);
 }
 
-Expr bindAggregate(ExprBuilder& builder, AggregateUse use, Grouping& grouping) {
-  if (use.multi_value && (use.arguments.empty() || !use.arguments[0].type.is_array)) {
-    builder.reject("{0}MV needs a multi-value column; use {0} for single values",
-                   use.function->name);
-  }
-  AggregateCall call = callOf(builder, use);
-  if (call.function->counts_rows && !use.multi_value) simplifyCount(builder, call);
-  const Result<AggregateForm> form = catchFailure([&] { return resolveAggregate(call); });
-  if (!form.ok()) builder.reject("{}", form.status().message());
+AggregateCall bindStandardAggregate(ExprBuilder& builder, AggregateUse use) {
+  return resolve(builder, use).first;
+}
 
-  const bool is_single_stage = builder.dialect() == Dialect::kSingleStage;
-  const Type standard = form->result_types[0];
-  const Type wanted = is_single_stage ? form->single_stage_type.value_or(standard) : standard;
-  const bool replaces_null = is_single_stage && !builder.nullHandling() &&
-                             !form->in_place_of_null.isNull() && mayBeNull(call, *form, grouping);
-  const Type type = form->yields(wanted) ? wanted : standard;
-  call.result_type = type;
-  const uint32_t position = findOrAdd(builder, std::move(call), grouping.calls);
-  const auto first_call = static_cast<uint32_t>(grouping.keys.size());
-  Expr value = builder.cast(
-      builder.column(ExprBuilder::kFirstGroupColumn + first_call + position, type), wanted);
+Expr bindAggregate(ExprBuilder& builder, AggregateUse use, Grouping& grouping) {
+  auto [call, form] = resolve(builder, use);
+  if (builder.dialect() != Dialect::kSingleStage) return grouping.addCall(std::move(call));
+
+  const Type wanted = form.single_stage_type.value_or(call.result_type);
+  const bool replaces_null =
+      !builder.nullHandling() && !form.in_place_of_null.isNull() && mayBeNull(call, form, grouping);
+  if (form.yields(wanted)) call.result_type = wanted;
+  Expr value = builder.cast(grouping.addCall(std::move(call)), wanted);
   if (!replaces_null) return value;
   return builder.make(ExprKind::kCoalesce, wanted,
-                      listOf(std::move(value), builder.constant(form->in_place_of_null)));
+                      listOf(std::move(value), builder.constant(form.in_place_of_null)));
 }
 
 }  // namespace gamay

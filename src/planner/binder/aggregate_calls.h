@@ -7,7 +7,7 @@
 
 #include "expr/aggregate.h"
 #include "planner/binder/expr_builder.h"
-#include "planner/bound_select.h"
+#include "planner/binder/grouping.h"
 #include "sql/syntax.h"
 
 namespace gamay {
@@ -19,6 +19,7 @@ struct AggregateUse {
   std::optional<int64_t> percentage;  // Written as percentile95.
   Arguments arguments;                // As written, settings included. None for *.
   std::optional<Expr> filter;
+  bool reads_no_null = false;  // The first argument is a column that has none.
 };
 
 // Has no function unless the canonical `name` is an aggregate's.
@@ -29,8 +30,10 @@ std::vector<const sql::Node*> writtenArguments(const ExprBuilder& builder,
                                                const AggregateFunction& function,
                                                const sql::Node& call);
 
-// Adds the call to `grouping`, unless an equal one is there, and returns its value. That reads
-// columns from ExprBuilder::kFirstGroupColumn on.
+// The call as standard SQL has it.
+AggregateCall bindStandardAggregate(ExprBuilder& builder, AggregateUse use);
+
+// Adds the call to `grouping`, and returns its value in the dialect.
 Expr bindAggregate(ExprBuilder& builder, AggregateUse use, Grouping& grouping);
 
 }  // namespace gamay

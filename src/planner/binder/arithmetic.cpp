@@ -13,9 +13,9 @@ namespace {
 // A product with a longer fraction would leave a DECIMAL too few digits before the point.
 constexpr int kProductScaleMax = 12;
 
-bool readsTable(const Expr& expr) {
+bool readsTable(const ExprBuilder& builder, const Expr& expr) {
   bool reads = false;
-  forEachColumn(expr, [&](const Expr& x) { reads |= x.index < ExprBuilder::kFirstGroupColumn; });
+  forEachColumn(expr, [&](const Expr& x) { reads |= !builder.isOfGroups(x.index); });
   return reads;
 }
 
@@ -31,7 +31,7 @@ Type numberType(const ExprBuilder& builder, Type type) {
 Type singleStageType(std::string_view name, const Arguments& args, Type a, Type b) {
   if (isDecimal(a) || isDecimal(b)) return TypeId::kBigDecimal;
   const bool stays_integer =
-      isInteger(a) && isInteger(b) && name != "divide" && std::ranges::none_of(args, readsTable);
+      isInteger(a) && isInteger(b) && name != "divide" && std::ranges::none_of(args, [&](const Expr& x) { return readsTable(builder, x); });
   return stays_integer ? TypeId::kLong : TypeId::kDouble;
 }
 

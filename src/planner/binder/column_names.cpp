@@ -12,19 +12,20 @@ namespace {
 // Writes an expression as the single-stage engine names it: sum(plus(a,'1')).
 class CanonicalText {
  public:
-  CanonicalText(const TableScope& scope, bool null_handling)
-      : scope_(scope), null_handling_(null_handling) {}
+  CanonicalText(const ExpressionBinder& names, bool null_handling)
+      : names_(names), null_handling_(null_handling) {}
 
   std::string of(const sql::Node& node) const {
     switch (node.kind) {
       case sql::NodeKind::kName:
-        return scope_.column(scope_.require(node)).name;
+        return std::string(names_.columnNamed(node).name);
       case sql::NodeKind::kStar:
         return "*";
       case sql::NodeKind::kNull:
         return "'null'";
       case sql::NodeKind::kCast:
         return fmt::format("cast({},'{}')", of(node.args[0]), absl::AsciiStrToUpper(node.text));
+      case sql::NodeKind::kRow:
       case sql::NodeKind::kCall:
         return node.filter ? fmt::format("{} FILTER(WHERE {})", ofCall(node), of(*node.filter))
                            : ofCall(node);
@@ -36,6 +37,7 @@ class CanonicalText {
  private:
   std::string ofCall(const sql::Node& call) const {
     std::string text = call.text == "||" ? "concat" : canonicalFunctionName(call.text);
+    if (call.kind == sql::NodeKind::kRow) text = "row";
     if (call.distinct) text.insert(0, "distinct");
     if (text == "count" && !null_handling_) return "count(*)";
     text += '(';
@@ -57,19 +59,19 @@ class CanonicalText {
     return text + ')';
   }
 
-  const TableScope& scope_;
+  const ExpressionBinder& names_;
   bool null_handling_;
 };
 
 }  // namespace
 
-std::string resultColumnName(const sql::SelectItem& item, size_t position, const TableScope& scope,
-                             const QueryOptions& options) {
+std::string resultColumnName(const sql::SelectItem& item, size_t position, const ExpressionBinder& names,
+ const ExprBuilder& builder) {
   if (item.alias) return *item.alias;
-  if (item.expression.kind == sql::NodeKind::kName || options.dialect == Dialect::kSingleStage) {
-    return CanonicalText(scope, options.null_handling).of(item.expression);
+  if (item.expression.kind == sql::NodeKind::kName || builder.dialect() == Dialect::kSingleStage) {
+    return CanonicalText(names, builder.nullHandling()).of(item.expression);
   }
-  return options.dialect == Dialect::kMultiStage ? fmt::format("EXPR${}", position)
+  return builder.dialect() == Dialect::kMultiStage ? fmt::format("EXPR${}", position)
                                                  : std::string(item.source);
 }
 

@@ -3,14 +3,13 @@
 
 #include <string>
 
-#include "planner/binder/table_scope.h"
-#include "planner/query_options.h"
+#include "planner/binder/expression_binder.h"
 #include "sql/syntax.h"
 
 namespace gamay {
 
 // `position` counts the select list from zero.
-std::string resultColumnName(const sql::SelectItem& item, size_t position, const TableScope& scope,
-                             const QueryOptions& options);
+std::string resultColumnName(const sql::SelectItem& item, size_t position, const ExpressionBinder& names,
+ const ExprBuilder& builder);
 
 }  // namespace gamay

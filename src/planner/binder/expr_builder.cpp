@@ -125,6 +125,14 @@ bool ExprBuilder::same(const Expr& a, const Expr& b) const {
                             [&](const Expr& x, const Expr& y) { return same(x, y); });
 }
 
+bool ExprBuilder::same(const AggregateCall& a, const AggregateCall& b) const {
+  return a.function == b.function && a.result_type == b.result_type && a.distinct == b.distinct &&
+         a.settings == b.settings &&
+         std::ranges::equal(a.arguments, b.arguments,
+                            [&](const Expr& x, const Expr& y) { return same(x, y); }) &&
+         (a.filter ? b.filter && same(*a.filter, *b.filter) : !b.filter);
+}
+
 void ExprBuilder::finish(Expr& expr, std::vector<Value>& parameters) {
   if (!expr.args.empty() && ++operation_count_ > kOperationsMax) {
     reject("the query has more than {} operators and functions; an IN list counts as one",

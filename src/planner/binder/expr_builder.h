@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "expr/aggregate_call.h"
 #include "expr/expr.h"
 #include "expr/scalar_function.h"
 #include "planner/query_options.h"
@@ -31,14 +32,17 @@ class ExprBuilder {
   static constexpr size_t kNodesMax = 1'000'000;
   // Of those, the operators, functions and casts, each of which holds vectors while it runs.
   static constexpr size_t kOperationsMax = 50'000;
-  // While a grouped query is being bound, its keys and aggregates are columns from this index on.
-  static constexpr uint32_t kFirstGroupColumn = 1U << 31;
 
   ExprBuilder(Dialect dialect, bool null_handling)
       : dialect_(dialect), null_handling_(null_handling) {}
 
   Dialect dialect() const { return dialect_; }
   bool nullHandling() const { return null_handling_; }
+  // A view is bound in its own.
+  void setDialect(Dialect dialect, bool null_handling) {
+    dialect_ = dialect;
+    null_handling_ = null_handling;
+  }
   // The time of the query: read when first asked for, and the same from then on.
   int64_t nowMillis();
 
@@ -51,6 +55,11 @@ class ExprBuilder {
 
   // The id of a new variable.
   uint32_t newVariableId() { return variable_count_++; }
+  // The single-stage dialect types arithmetic on a table's rows apart from that on their groups,
+  // whose variables are those made between these two calls.
+  void beginGroups() { first_group_variable_ = variable_count_; }
+  void endGroups() { first_group_variable_ = UINT32_MAX; }
+  bool isOfGroups(uint32_t variable_id) const { return variable_id >= first_group_variable_; }
 
   Expr column(uint32_t index, Type type);
   Expr constant(Value value);
@@ -83,7 +92,10 @@ class ExprBuilder {
   void checkConstants(const Expr& call) const;
 
   Expr copy(const Expr& expr);
+  // Counts a copy that is made elsewhere.
+  void countNodes(const Expr& expr);
   bool same(const Expr& a, const Expr& b) const;
+  bool same(const AggregateCall& a, const AggregateCall& b) const;
 
   // Readies `expr` for the plan: copies the constants that it uses to the end of `parameters`, and
   // renumbers them.
@@ -91,7 +103,6 @@ class ExprBuilder {
 
  private:
   void countNode();
-  void countNodes(const Expr& expr);
   Expr fold(Expr expr);
 
   Dialect dialect_;
@@ -101,6 +112,7 @@ class ExprBuilder {
   std::vector<Value> constants_;
   std::map<uint32_t, Value> exact_constants_;
   uint32_t variable_count_ = 0;
+  uint32_t first_group_variable_ = UINT32_MAX;
   size_t node_count_ = 0;
   size_t operation_count_ = 0;
 };

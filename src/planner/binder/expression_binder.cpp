@@ -5,37 +5,32 @@
 #include <algorithm>
 #include <random>
 
-#include "common/suggest.h"
-#include "common/value_text.h"
-#include "expr/expr_columns.h"
-#include "planner/binder/aggregate_calls.h"
 #include "planner/binder/function_rules.h"
+#include "planner/binder/grouping.h"
 #include "planner/binder/literals.h"
 #include "planner/binder/lookup_call.h"
 #include "planner/binder/overloads.h"
 #include "planner/binder/scalar_calls.h"
 #include "planner/binder/search_calls.h"
-#include "planner/binder/suggestion.h"
+#include "planner/binder/subqueries.h"
+#include "planner/logical/conditions.h"
 
 namespace gamay {
-namespace {
 
-[[noreturn]] void rejectFunction(const ExprBuilder& builder, const sql::Node& call) {
-  std::vector<std::string> names = scalarCallNames();
-  for (const AggregateFunction& function : aggregateFunctions()) {
-    names.emplace_back(function.name);
-    names.push_back(fmt::format("{}mv", function.name));
-  }
-  builder.reject("unknown function {}{}", quoteForMessage(call.text),
-                 didYouMean(closestName(canonicalFunctionName(call.text), names)));
+Expr ExpressionBinder::bind(const sql::Node& node, const Clause& clause) {
+  return bindWhole(node, {clause});
 }
 
-}  // namespace
+Expr ExpressionBinder::bindCondition(const sql::Node& node, const Clause& clause) {
+  return builder_.condition(bind(node, clause), clause.name);
+}
 
-bool containsAggregate(const sql::Node& node) {
-  const bool is_call = node.kind == sql::NodeKind::kCall;
-  return (is_call && findAggregate(canonicalFunctionName(node.text)).function != nullptr) ||
-         std::ranges::any_of(node.args, containsAggregate);
+void ExpressionBinder::filter(logical::Relation& rows, const sql::Node& condition,
+                              std::string_view clause) {
+  logical::Filter filter;
+  logical::appendConjuncts(bindCondition(condition, {.name = clause}), filter.conditions);
+  stackSteps(takeSteps(Level::kRows), rows);
+  rows.stack(std::move(filter));
 }
 
 const sql::SelectItem* ExpressionBinder::findAlias(const sql::Node& name) const {
@@ -46,114 +41,137 @@ const sql::SelectItem* ExpressionBinder::findAlias(const sql::Node& name) const 
   return found == items_.end() ? nullptr : *found;
 }
 
-Expr ExpressionBinder::bindOverRows(const sql::Node& node, std::string_view clause,
-                                    Aliases aliases) {
-  return bind(node, {.clause = clause, .aliases = aliases});
+const NamedColumn& ExpressionBinder::columnNamed(const sql::Node& name) const {
+  const Scope* blamed = &scope_;
+  for (const ExpressionBinder* query = this;; query = &query->environment_.outer->binder) {
+    const Scope& scope = query->scope_;
+    if (!name.qualifier.empty() && scope.hasTable(name.qualifier)) return scope.require(name);
+    if (const NamedColumn* column = scope.find(name)) return *column;
+    if (blamed->tables().empty()) blamed = &scope;
+    if (query->environment_.outer == nullptr) return blamed->require(name);
+  }
 }
 
-Expr ExpressionBinder::bindOverGroups(const sql::Node& node, Grouping& grouping, Aliases aliases,
-                                      std::string_view rule) {
-  if (std::optional<Expr> key = findKeyBesideArray(node, grouping, aliases)) return *std::move(key);
-  Expr expr = bind(node, {.aliases = aliases, .grouping = &grouping});
-  const std::optional<ColumnRead> stray = liftToGroups(expr, grouping);
-  if (!stray) return expr;
+const NamedColumn* ExpressionBinder::columnReadBy(const Expr& expr) const {
+  const auto found = logical::isVariable(expr) ? row_reads_.find(expr.index) : row_reads_.end();
+  return found == row_reads_.end() ? nullptr : found->second;
+}
+
+Expr ExpressionBinder::bindWhole(const sql::Node& node, const Place& place) {
+  const Grouping* grouping = place.clause.grouping;
+  if (grouping == nullptr) return bindPart(node, place);
+  if (std::optional<Expr> key = findKeyBesideArray(node, place.clause)) return *std::move(key);
+  Expr expr = bindPart(node, place);
+  const NamedColumn* stray = liftToGroups(expr, *grouping);
+  if (stray == nullptr) return expr;
   // In "SUM(x) AS x ... HAVING x > 1" the column cannot be meant, so the alias must be.
-  if (aliases == Aliases::kAfterColumns) {
-    return bindOverGroups(node, grouping, Aliases::kBeforeColumns, rule);
+  if (place.clause.aliases == Aliases::kAfterColumns) {
+    Place again = place;
+    again.clause.aliases = Aliases::kBeforeColumns;
+    return bindWhole(node, again);
   }
   builder_.moveTo(node.position);
-  builder_.reject("column '{}' must be {}", scope_.column(stray->column).name, rule);
+  builder_.reject("column '{}' must be {}", stray->name, grouping->rule());
 }
 
-// Over groups, a multi-value key's name means one element. Within another key it means them all.
-std::optional<Expr> ExpressionBinder::findKeyBesideArray(const sql::Node& node,
-                                                         const Grouping& grouping,
-                                                         Aliases aliases) {
-  const std::vector<Expr>& keys = grouping.keys;
-  if (std::ranges::none_of(keys, [](const Expr& key) { return key.type.is_array; })) return {};
-  const Result<Expr> expr = catchFailure([&] { return bindOverRows(node, "GROUP BY", aliases); });
-  for (uint32_t k = 0; expr.ok() && k < keys.size(); ++k) {
-    if (!keys[k].type.is_array && builder_.same(*expr, keys[k])) {
-      return builder_.column(k, keys[k].type);
-    }
+Expr ExpressionBinder::bindPart(const sql::Node& node, const Place& place) {
+  const Grouping* grouping = place.clause.grouping;
+  if (grouping == nullptr) return bindNode(node, place);
+  std::optional<size_t> key = grouping->findKeyWrittenAs(node);
+  if (!key) {
+    Expr expr = bindNode(node, place);
+    if (expr.type.is_array && !place.wants_array) key = grouping->findKey(expr);
+    if (!key) return expr;
   }
-  return std::nullopt;
+  return grouping->keys()[*key].variable.read();
 }
 
-Expr ExpressionBinder::bind(const sql::Node& node, const Context& context) {
-  Expr expr = bindNode(node, context);
-  if (!expr.type.is_array || context.grouping == nullptr || context.wants_array) return expr;
-  const std::vector<Expr>& keys = context.grouping->keys;
-  for (uint32_t k = 0; k < keys.size(); ++k) {
-    if (builder_.same(expr, keys[k])) {
-      return builder_.column(ExprBuilder::kFirstGroupColumn + k, expr.type.element());
-    }
-  }
-  return expr;
-}
-
-Expr ExpressionBinder::bindNode(const sql::Node& node, const Context& context) {
+Expr ExpressionBinder::bindNode(const sql::Node& node, const Place& place) {
   builder_.moveTo(node.position);
-  if (node.query || node.over) {
-    sql::failAt(node.position, ErrorCode::kUnsupported, "subqueries and windows are not supported");
-  }
+  const BindContext::Nesting nesting(context_, 1);
   switch (node.kind) {
-    case sql::NodeKind::kRow:
-      builder_.reject("a list of values cannot stand here");
-    case sql::NodeKind::kInterval:
-      builder_.reject("an interval can only be added to or taken from a DATE or TIMESTAMP");
     case sql::NodeKind::kName:
-      return bindName(node, context);
+      return bindName(node, place);
     case sql::NodeKind::kStar:
       builder_.reject("* can stand only in the select list and in COUNT(*)");
+    case sql::NodeKind::kRow:
+      builder_.reject("a list in parentheses can only be compared with another");
+    case sql::NodeKind::kInterval:
+      builder_.reject("an interval can only be added to or taken from a DATE or TIMESTAMP");
     case sql::NodeKind::kCall:
-      return bindCall(node, context);
+      return node.over ? bindOver(node, place) : bindCall(node, place);
     case sql::NodeKind::kCast: {
       const Type type = bindCastType(builder_, node);
-      Expr operand = bind(node.args[0], {context.clause, context.aliases, context.grouping});
+      Expr operand = bindPart(node.args[0], {place.clause, place.branch});
       builder_.moveTo(node.position);
       return builder_.cast(std::move(operand), type);
+    }
+    case sql::NodeKind::kSubquery:
+    case sql::NodeKind::kExists:
+    case sql::NodeKind::kAny:
+    case sql::NodeKind::kAll: {
+      Arguments values = bindSubqueryNode(node, place);
+      if (values.size() == 1) return std::move(values[0]);
+      builder_.reject("a subquery that stands for a value needs one column, not {}", values.size());
     }
     default:
       return bindLiteral(builder_, node);
   }
 }
 
-Expr ExpressionBinder::bindName(const sql::Node& name, const Context& context) {
-  if (context.aliases == Aliases::kBeforeColumns ||
-      (context.aliases == Aliases::kAfterColumns && !scope_.find(name))) {
-    if (const sql::SelectItem* item = findAlias(name)) {
-      Context inside = context;
-      inside.aliases = Aliases::kNever;
-      return bind(item->expression, inside);
-    }
+Expr ExpressionBinder::bindName(const sql::Node& name, const Place& place) {
+  const Aliases aliases = place.clause.aliases;
+  const sql::SelectItem* item = aliases == Aliases::kNever ? nullptr : findAlias(name);
+  if (item != nullptr && (aliases == Aliases::kBeforeColumns || scope_.find(name) == nullptr)) {
+    Place inside = place;
+    inside.clause.aliases = Aliases::kNever;
+    return bindPart(item->expression, inside);
   }
-  const uint32_t position = scope_.require(name);
-  const CatalogColumn& column = scope_.column(position);
-  const bool reads_nulls =
-      builder_.dialect() == Dialect::kStandard ||
-      (column.exposes_nulls && (builder_.nullHandling() || context.tests_null));
-  return builder_.column(ColumnRead{position, reads_nulls}.index(), column.type);
+  const NamedColumn* column = scope_.find(name);
+  if (column == nullptr) {
+    columnNamed(name);  // Fails unless an outer query has it.
+    return bindOuter(name, place.tests_null);
+  }
+  if (column->variable.type == TypeId::kUnknown) return builder_.constant(Value());
+  const logical::Variable variable =
+      place.tests_null ? column->with_nulls.value_or(column->variable) : column->variable;
+  row_reads_[variable.id] = column;
+  return builder_.column(variable.id, variable.type);
 }
 
-Expr ExpressionBinder::bindCall(const sql::Node& call, const Context& context) {
+Expr ExpressionBinder::bindOuter(const sql::Node& node, bool tests_null) {
+  const EnclosingQuery& outer = *environment_.outer;
+  const Clause clause{.name = outer.clause.name, .grouping = outer.clause.grouping};
+  Expr expr = outer.binder.bindWhole(node, {.clause = clause, .tests_null = tests_null});
+  outer_reads_.insertReadBy(expr);
+  return expr;
+}
+
+Expr ExpressionBinder::bindCall(const sql::Node& call, const Place& place) {
   const std::string name = canonicalFunctionName(call.text);
-  if (!isScalarCall(name)) return bindAggregateCall(call, name, context);
+  if (name == "grouping" || name == "groupingid") return bindGroupingCall(call, place);
+  if (!isScalarCall(name)) return bindAggregateCall(call, name, place);
   if (call.distinct || call.filter) {
     builder_.reject("DISTINCT and FILTER are for aggregates, and {} is not one", name);
   }
-  Context inside = context;
-  inside.wants_array = takesArray(name);
-  inside.tests_null = name == "isnull" || name == "isnotnull";
+  if (std::ranges::count(call.args, sql::NodeKind::kRow, &sql::Node::kind) > 0) {
+    return bindCallOnRows(call, name, place);
+  }
   Arguments args;
   args.reserve(call.args.size());
-  for (const sql::Node& argument : call.args) args.push_back(bind(argument, inside));
+  const Branch branch{place.branch, name, args};
+  const Place inside{.clause = place.clause,
+                     .branch = hasBranches(name) ? &branch : place.branch,
+                     .wants_array = takesArray(name),
+                     .tests_null = name == "isnull" || name == "isnotnull"};
+  for (const sql::Node& argument : call.args) args.push_back(bindPart(argument, inside));
   builder_.moveTo(call.position);
-  if (name == "lookup")
-    return bindLookup(builder_, scope_.catalog(), call.position, std::move(args));
-  if (name == "rand" && args.empty()) return bindRandom(call, context);
+  if (name == "lookup") {
+    return bindLookup(builder_, context_.catalog, call.position, std::move(args));
+  }
+  if (name == "rand" && args.empty()) return bindRandom(call, place);
   if (isSearchCall(name)) {
-    const std::string_view settings = args.empty() ? "" : searchSettingsOf(args[0], context);
+    const std::string_view settings = args.empty() ? "" : searchSettingsOf(args[0], place);
     return bindSearchCall(builder_, name, std::move(args), settings);
   }
   return bindScalarCall(builder_, name, std::move(args));
@@ -161,94 +179,65 @@ Expr ExpressionBinder::bindCall(const sql::Node& call, const Context& context) {
 
 // rand() is a hash of a seed and of what tells the rows or groups apart. So it is a function like
 // any other, which no shortcut can get wrong, and an alias of it repeats its value.
-Expr ExpressionBinder::bindRandom(const sql::Node& call, const Context& context) {
+Expr ExpressionBinder::bindRandom(const sql::Node& call, const Place& place) {
+  const Grouping* grouping = place.clause.grouping;
   const auto [entry, is_new] = random_calls_.try_emplace(&call);
   RandomCall& random = entry->second;
-  if (is_new) random = {std::random_device()(), context.grouping != nullptr};
+  if (is_new) random = {std::random_device()(), grouping != nullptr};
 
-  Arguments parts = listOf(builder_.constant(Value::of(TypeId::kLong, random.seed)));
-  if (random.is_over_groups && context.grouping != nullptr) {
-    const std::vector<Expr>& keys = context.grouping->keys;
-    for (uint32_t k = 0; k < keys.size(); ++k) {
-      Expr key = builder_.column(ExprBuilder::kFirstGroupColumn + k, keys[k].type.element());
-      Expr text = builder_.cast(std::move(key), TypeId::kString);
+  Arguments parts;
+  if (random.is_over_groups && grouping != nullptr) {
+    for (const logical::Definition& key : grouping->keys()) {
+      Expr text = builder_.cast(key.variable.read(), TypeId::kString);
       parts.push_back(
           bindScalarCall(builder_, "coalesce", listOf(std::move(text), builder_.text("null"))));
     }
-  } else if (scope_.table() != nullptr) {
-    for (const char* column : {"$segmentName", "$docId"}) {
-      const sql::Node name{.kind = sql::NodeKind::kName, .position = call.position, .text = column};
-      if (!scope_.find(name)) builder_.reject("rand() needs a seed here, such as a column");
-      parts.push_back(bindName(name, {}));
-    }
+  } else {
+    parts = rowIdentity(call, place);
   }
-  Expr hash = std::move(parts[0]);
-  for (Expr& part : std::span(parts).subspan(1)) {
+  Expr hash = builder_.constant(Value::of(TypeId::kLong, random.seed));
+  for (Expr& part : parts) {
     hash = bindOverload(builder_, findScalarFunctions("rand:mix"),
                         listOf(std::move(hash), std::move(part)));
   }
   return bindScalarCall(builder_, "rand", listOf(std::move(hash)));
 }
 
-std::string_view ExpressionBinder::searchSettingsOf(const Expr& expr,
-                                                    const Context& context) const {
-  if (expr.kind != ExprKind::kColumn) return {};
-  if (expr.index < ExprBuilder::kFirstGroupColumn) {
-    const CatalogColumn& column = scope_.column(ColumnRead::fromIndex(expr.index).column);
-    return column.type.physical() == Physical::kReal ? column.vector_settings : column.text_options;
+Arguments ExpressionBinder::rowIdentity(const sql::Node& call, const Place& place) {
+  const std::vector<Scope::Table>& tables = scope_.tables();
+  if (tables.empty()) return {};
+  if (tables.size() == 1 && tables[0].is_stored) {
+    const auto read = [&](const char* column) {
+      return bindName({.kind = sql::NodeKind::kName, .position = call.position, .text = column}, {});
+    };
+    return listOf(read("$segmentName"), read("$docId"));
   }
-  const std::vector<Expr>& keys = context.grouping->keys;
-  const uint32_t key = expr.index - ExprBuilder::kFirstGroupColumn;
-  return key < keys.size() ? searchSettingsOf(keys[key], context) : std::string_view();
+  // A step beneath a join would number the rows of one side, and not the pairs.
+  if (place.clause.name == "ON") builder_.reject("rand() needs a seed here, such as a column");
+  if (!row_number_) {
+    row_number_ = {"rand()", logical::newVariable(builder_, TypeId::kLong)};
+    row_reads_[row_number_->variable.id] = &*row_number_;
+    logical::Window numbering;
+    numbering.calls.push_back(
+        {row_number_->variable,
+         {.function = WindowFunction::kRowNumber, .result_type = TypeId::kLong}});
+    addStep({.operation = std::move(numbering)}, {});
+  }
+  return listOf(row_number_->variable.read());
 }
 
-Expr ExpressionBinder::bindAggregateCall(const sql::Node& call, std::string_view name,
-                                         const Context& context) {
-  AggregateUse use = findAggregate(name);
-  if (use.function == nullptr) rejectFunction(builder_, call);
-  if (context.grouping == nullptr) {
-    builder_.reject("the aggregate {} cannot stand in {}{}", name, context.clause,
-                    context.clause == "WHERE" ? "; use HAVING" : "");
+std::string_view ExpressionBinder::searchSettingsOf(const Expr& expr, const Place& place) const {
+  if (const NamedColumn* column = columnReadBy(expr); column != nullptr) {
+    const CatalogColumn* origin = column->origin;
+    if (origin == nullptr) return {};
+    return origin->type.physical() == Physical::kReal ? origin->vector_settings
+                                                      : origin->text_options;
   }
-  if (context.grouping->calls.size() == kListItemsMax) {
-    builder_.reject("a query can have at most {} aggregates", kListItemsMax);
+  if (place.clause.grouping == nullptr) return {};
+  for (const logical::Definition& key : place.clause.grouping->keys()) {
+    if (expr == key.variable.read()) return searchSettingsOf(key.value, {});
   }
-  const Context inside{.clause = "another aggregate",
-                       .aliases = std::min(context.aliases, Aliases::kAfterColumns)};
-  use.distinct = call.distinct;
-  for (const sql::Node* argument : writtenArguments(builder_, *use.function, call)) {
-    use.arguments.push_back(bind(*argument, inside));
-  }
-  if (call.filter) use.filter = builder_.condition(bind(*call.filter, inside), "FILTER");
-  builder_.moveTo(call.position);
-  return bindAggregate(builder_, std::move(use), *context.grouping);
-}
-
-std::optional<ColumnRead> ExpressionBinder::liftToGroups(Expr& expr,
-                                                         const Grouping& grouping) const {
-  if (ExprBuilder::isConstant(expr)) return std::nullopt;
-  const bool is_column = expr.kind == ExprKind::kColumn;
-  if (is_column && expr.index >= ExprBuilder::kFirstGroupColumn) {
-    expr.index -= ExprBuilder::kFirstGroupColumn;
-    return std::nullopt;
-  }
-  const ColumnRead read = ColumnRead::fromIndex(expr.index);
-  for (uint32_t k = 0; k < grouping.keys.size(); ++k) {
-    const Expr& key = grouping.keys[k];
-    // A key is the same column however its nulls are read.
-    const bool is_key = is_column ? key.kind == ExprKind::kColumn &&
-                                        ColumnRead::fromIndex(key.index).column == read.column
-                                  : builder_.same(expr, key);
-    if (is_key && !key.type.is_array) {
-      expr = builder_.column(k, key.type);
-      return std::nullopt;
-    }
-  }
-  if (is_column) return read;
-  for (Expr& argument : argumentsOverInput(expr)) {
-    if (const std::optional<ColumnRead> stray = liftToGroups(argument, grouping)) return stray;
-  }
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace gamay

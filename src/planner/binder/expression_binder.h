@@ -1,50 +1,68 @@
 // Turns the syntax of an expression into an Expr, by the rules of the clause that it stands in.
 #pragma once
 
+#include <array>
 #include <map>
 #include <span>
 #include <string_view>
 
-#include "planner/binder/expr_builder.h"
-#include "planner/binder/table_scope.h"
-#include "planner/bound_select.h"
+#include "planner/binder/bind_context.h"
+#include "planner/binder/steps.h"
 #include "sql/syntax.h"
 
 namespace gamay {
 
-// Bounds each of a query's lists: result columns, group keys, sort keys and aggregates.
-inline constexpr size_t kListItemsMax = 4096;
+class Grouping;
+class Windows;
+struct Branch;
 
 // Whether a name may stand for the select item that has it as an alias.
 enum class Aliases : uint8_t { kNever, kAfterColumns, kBeforeColumns };
 
-bool containsAggregate(const sql::Node& node);
+struct Clause {
+  std::string_view name;  // For messages.
+  Aliases aliases = Aliases::kNever;
+  // If given, the clause reads its groups, and may add aggregates. Its keys must be complete.
+  Grouping* grouping = nullptr;
+  Windows* windows = nullptr;  // Null where no window function may stand.
+};
 
 // Everything that it is given must outlive it.
 class ExpressionBinder {
  public:
-  ExpressionBinder(ExprBuilder& builder, const TableScope& scope,
-                   std::span<const sql::SelectItem* const> items)
-      : builder_(builder), scope_(scope), items_(items) {}
+  ExpressionBinder(BindContext& context, const Environment& environment, const Scope& scope,
+                   std::span<const sql::SelectItem* const> items = {})
+      : context_(context),
+        builder_(context.builder),
+        environment_(environment),
+        scope_(scope),
+        items_(items) {}
+
+  Expr bind(const sql::Node& node, const Clause& clause);
+  Expr bindCondition(const sql::Node& node, const Clause& clause);
+  // Keeps the rows for which `condition` is true.
+  void filter(logical::Relation& rows, const sql::Node& condition, std::string_view clause);
+
+  // What the expressions bound since the last call need beneath them.
+  Steps takeSteps(Level level) { return std::exchange(steps_[static_cast<size_t>(level)], {}); }
 
   // The select item that has the kName node `name` as its alias, or nullptr.
   const sql::SelectItem* findAlias(const sql::Node& name) const;
-
-  // An expression over the table's rows. `clause` is for messages.
-  Expr bindOverRows(const sql::Node& node, std::string_view clause, Aliases aliases);
-
-  // One over the groups of `grouping`, whose keys must be complete. Adds the aggregates it needs.
-  // `rule` completes the message "column x must be ..." for one that the groups do not have.
-  Expr bindOverGroups(const sql::Node& node, Grouping& grouping, Aliases aliases,
-                      std::string_view rule);
+  // The column that a kName node means, here or in an outer query.
+  const NamedColumn& columnNamed(const sql::Node& name) const;
+  // The column of this query's rows that `expr` is, or nullptr.
+  const NamedColumn* columnReadBy(const Expr& expr) const;
+  bool readsOuterQuery(const Expr& expr) const { return outer_reads_.isReadBy(expr); }
+  // Whether it is an aggregate of this query's rows. One of outer columns alone is the outer one's.
+  bool isOwnAggregate(const sql::Node& node) const;
 
  private:
-  struct Context {
-    std::string_view clause;
-    Aliases aliases = Aliases::kNever;
-    Grouping* grouping = nullptr;  // Null where no aggregate may stand.
-    bool wants_array = false;      // Even if it is a group key, which stands for one element.
-    bool tests_null = false;       // IS NULL sees nulls even with null handling off.
+  // Where in its clause a node stands.
+  struct Place {
+    Clause clause;
+    const Branch* branch = nullptr;
+    bool wants_array = false;  // Even if it is a group key, which stands for one element.
+    bool tests_null = false;   // IS NULL sees nulls even with null handling off.
   };
 
   struct RandomCall {
@@ -52,23 +70,53 @@ class ExpressionBinder {
     bool is_over_groups = false;  // Where it was bound first.
   };
 
-  std::optional<Expr> findKeyBesideArray(const sql::Node& node, const Grouping& grouping,
-                                         Aliases aliases);
-  Expr bind(const sql::Node& node, const Context& context);
-  Expr bindNode(const sql::Node& node, const Context& context);
-  Expr bindName(const sql::Node& name, const Context& context);
-  Expr bindCall(const sql::Node& call, const Context& context);
-  Expr bindAggregateCall(const sql::Node& call, std::string_view name, const Context& context);
-  Expr bindRandom(const sql::Node& call, const Context& context);
-  std::string_view searchSettingsOf(const Expr& expr, const Context& context) const;
+  // A whole reads only what the clause has. A part may still read the rows behind its groups.
+  Expr bindWhole(const sql::Node& node, const Place& place);
+  Expr bindPart(const sql::Node& node, const Place& place);
+  Expr bindNode(const sql::Node& node, const Place& place);
+  Expr bindName(const sql::Node& name, const Place& place);
+  Expr bindOuter(const sql::Node& node, bool tests_null);
+  Expr bindCall(const sql::Node& call, const Place& place);
+  Expr bindRandom(const sql::Node& call, const Place& place);
+  Arguments rowIdentity(const sql::Node& call, const Place& place);
+  std::string_view searchSettingsOf(const Expr& expr, const Place& place) const;
 
+  // In group_expressions.cpp.
+  std::optional<Expr> findKeyBesideArray(const sql::Node& node, const Clause& clause);
+  Expr bindAggregateCall(const sql::Node& call, std::string_view name, const Place& place);
+  Expr bindGroupingCall(const sql::Node& call, const Place& place);
+  Expr bindOver(const sql::Node& call, const Place& place);
   // Rewrites `expr` to read the groups. Returns a column that is in no key or aggregate, if any is.
-  std::optional<ColumnRead> liftToGroups(Expr& expr, const Grouping& grouping) const;
+  const NamedColumn* liftToGroups(Expr& expr, const Grouping& grouping) const;
 
+  // In subquery_expressions.cpp.
+  Arguments bindRow(const sql::Node& node, const Place& place, bool is_whole);
+  Expr bindCallOnRows(const sql::Node& call, std::string_view name, const Place& place);
+  Arguments bindSubqueryNode(const sql::Node& node, const Place& place);
+  void addStep(logical::Relation step, const Clause& clause);
+
+  BindContext& context_;
   ExprBuilder& builder_;
-  const TableScope& scope_;
+  const Environment& environment_;
+  const Scope& scope_;
   std::span<const sql::SelectItem* const> items_;
+  std::array<Steps, 3> steps_;
+  std::map<uint32_t, const NamedColumn*> row_reads_;  // By variable.
+  logical::VariableSet outer_reads_;
+  logical::VariableSet window_results_;  // And what is computed from them.
   std::map<const sql::Node*, RandomCall> random_calls_;
+  std::optional<NamedColumn> row_number_;
 };
+
+// The clause of an outer query that a subquery stands in.
+struct EnclosingQuery {
+  ExpressionBinder& binder;
+  Clause clause;
+};
+
+inline Environment within(const EnclosingQuery& outer, Environment environment) {
+  environment.outer = &outer;
+  return environment;
+}
 
 }  // namespace gamay

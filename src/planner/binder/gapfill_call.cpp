@@ -19,6 +19,9 @@ sql::Node copyOf(const sql::Node& node) {
                  .text = node.text,
                  .qualifier = node.qualifier,
                  .distinct = node.distinct,
+                 .ignores_nulls = node.ignores_nulls,
+                 .over = node.over,
+                 .query = node.query,
                  .height = node.height};
   for (const sql::Node& argument : node.args) copy.args.push_back(copyOf(argument));
   if (node.filter) copy.filter = std::make_unique<sql::Node>(copyOf(*node.filter));

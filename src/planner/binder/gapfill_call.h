@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "planner/binder/expr_builder.h"
-#include "planner/plan.h"
+#include "planner/operations.h"
 #include "sql/syntax.h"
 
 namespace gamay {

@@ -7,7 +7,7 @@
 #include "common/value_text.h"
 #include "expr/cast.h"
 #include "expr/type_families.h"
-#include "planner/binder/table_scope.h"
+#include "planner/binder/stored_tables.h"
 
 namespace gamay {
 namespace {
@@ -40,11 +40,11 @@ Expr bindLookup(ExprBuilder& builder, const Catalog& catalog, sql::Position posi
   if (args.size() < 4 || args.size() % 2 != 0) {
     builder.reject("LOOKUP is written LOOKUP('table', 'column', 'key', value[, 'key', value ...])");
   }
-  TableName from;
-  from.name = nameAt(builder, args, 0);
-  from.position = position;
-  const TableScope scope(from, nullptr, catalog);
-  const CatalogTable& table = *scope.table();
+  const std::string table_name = nameAt(builder, args, 0);
+  const auto found = catalog.findTable(withoutDefaultDatabase(table_name));
+  if (found == nullptr) rejectTable(catalog, table_name, position);
+  const CatalogTable& table = *found;
+  const Scope scope = scanOf(builder, found, table.name).scope;
   if (table.lookup_key.empty()) {
     builder.reject(
         "'{}' is not a dimension table; LOOKUP needs an OFFLINE table with isDimTable and "
@@ -52,12 +52,12 @@ Expr bindLookup(ExprBuilder& builder, const Catalog& catalog, sql::Position posi
         table.name);
   }
   const auto column_named = [&](const std::string& name) -> const CatalogColumn& {
-    const uint32_t found =
+    const NamedColumn& column =
         scope.require({.kind = sql::NodeKind::kName, .position = position, .text = name});
-    if (found >= table.columns.size() || table.columns[found].is_hidden) {
+    if (column.is_hidden) {
       builder.reject("LOOKUP cannot read the virtual column {}", quoteForMessage(name));
     }
-    return table.columns[found];
+    return *column.origin;
   };
 
   const CatalogColumn& column = column_named(nameAt(builder, args, 1));

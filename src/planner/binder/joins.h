@@ -1,0 +1,13 @@
+// A join of two sources: its conditions, and the names that it leaves in view.
+#pragma once
+
+#include "planner/binder/bind_context.h"
+#include "sql/syntax.h"
+
+namespace gamay {
+
+// `ref` is a sql::Join. `right` may read the variables of `left`.
+Source bindJoin(BindContext& context, const Environment& environment, const sql::TableRef& ref,
+                Source left, Source right);
+
+}  // namespace gamay
