@@ -165,7 +165,8 @@ FieldCall parseFieldCall(std::string_view sql) {
     if (!holds) sql::failAt(at.position, ErrorCode::kSqlValidation, "expected {}", wanted);
   };
   require(node,
-          node.kind == sql::NodeKind::kCall && !node.args.empty() && !node.distinct && !node.filter && !node.over,
+          node.kind == sql::NodeKind::kCall && !node.args.empty() && !node.distinct &&
+              !node.filter && !node.over,
           "a call such as SUM(price)");
   FieldCall call{functionOf(node)};
   const sql::Node& first = node.args.front();

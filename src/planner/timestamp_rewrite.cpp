@@ -48,14 +48,16 @@ struct Rewriter {
                                         &logical::Scan::Column::variable);
     if (read == scan.columns.end()) return;
     const CatalogTable& table = *scan.table;
-    const ColumnId id = columnIdFor(TruncatedTime{columnAt(table, read->position).name, *unit}.name());
+    const ColumnId id =
+        columnIdFor(TruncatedTime{columnAt(table, read->position).name, *unit}.name());
     const auto named = std::ranges::find(table.columns, id, &CatalogColumn::id);
     if (named == table.columns.end()) return;
     const auto hidden = std::find_if(named + 1, table.columns.end(), [&](const auto& column) {
       return column.id == id && column.type == expr.type;
     });
     if (hidden == table.columns.end()) return;
-    expr = variableFor(static_cast<uint32_t>(hidden - table.columns.begin()), read->reads_nulls).read();
+    expr = variableFor(static_cast<uint32_t>(hidden - table.columns.begin()), read->reads_nulls)
+               .read();
   }
 
   logical::Variable variableFor(uint32_t position, bool reads_nulls) const {

@@ -31,7 +31,8 @@ Type numberType(const ExprBuilder& builder, Type type) {
 Type singleStageType(std::string_view name, const Arguments& args, Type a, Type b) {
   if (isDecimal(a) || isDecimal(b)) return TypeId::kBigDecimal;
   const bool stays_integer =
-      isInteger(a) && isInteger(b) && name != "divide" && std::ranges::none_of(args, [&](const Expr& x) { return readsTable(builder, x); });
+      isInteger(a) && isInteger(b) && name != "divide" &&
+      std::ranges::none_of(args, [&](const Expr& x) { return readsTable(builder, x); });
   return stays_integer ? TypeId::kLong : TypeId::kDouble;
 }
 

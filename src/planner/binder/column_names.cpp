@@ -65,14 +65,14 @@ class CanonicalText {
 
 }  // namespace
 
-std::string resultColumnName(const sql::SelectItem& item, size_t position, const ExpressionBinder& names,
- const ExprBuilder& builder) {
+std::string resultColumnName(const sql::SelectItem& item, size_t position,
+                             const ExpressionBinder& names, const ExprBuilder& builder) {
   if (item.alias) return *item.alias;
   if (item.expression.kind == sql::NodeKind::kName || builder.dialect() == Dialect::kSingleStage) {
     return CanonicalText(names, builder.nullHandling()).of(item.expression);
   }
   return builder.dialect() == Dialect::kMultiStage ? fmt::format("EXPR${}", position)
-                                                 : std::string(item.source);
+                                                   : std::string(item.source);
 }
 
 }  // namespace gamay

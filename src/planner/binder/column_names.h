@@ -9,7 +9,7 @@
 namespace gamay {
 
 // `position` counts the select list from zero.
-std::string resultColumnName(const sql::SelectItem& item, size_t position, const ExpressionBinder& names,
- const ExprBuilder& builder);
+std::string resultColumnName(const sql::SelectItem& item, size_t position,
+                             const ExpressionBinder& names, const ExprBuilder& builder);
 
 }  // namespace gamay

@@ -41,7 +41,8 @@ bool isSingleStage(const sql::Query& query, const Catalog& catalog, bool is_in_g
 }  // namespace
 
 Dialect dialectFor(const sql::Query& query, Dialect wanted, const Catalog& catalog) {
-  const bool is_too_narrow = wanted == Dialect::kSingleStage && !isSingleStage(query, catalog, false);
+  const bool is_too_narrow =
+      wanted == Dialect::kSingleStage && !isSingleStage(query, catalog, false);
   return is_too_narrow ? Dialect::kMultiStage : wanted;
 }
 

@@ -208,7 +208,8 @@ Arguments ExpressionBinder::rowIdentity(const sql::Node& call, const Place& plac
   if (tables.empty()) return {};
   if (tables.size() == 1 && tables[0].is_stored) {
     const auto read = [&](const char* column) {
-      return bindName({.kind = sql::NodeKind::kName, .position = call.position, .text = column}, {});
+      return bindName({.kind = sql::NodeKind::kName, .position = call.position, .text = column},
+                      {});
     };
     return listOf(read("$segmentName"), read("$docId"));
   }

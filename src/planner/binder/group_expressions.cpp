@@ -115,7 +115,8 @@ Expr ExpressionBinder::bindOver(const sql::Node& call, const Place& place) {
   }
   const Clause inside{"another window function", std::min(clause.aliases, Aliases::kAfterColumns),
                       clause.grouping};
-  Expr result = clause.windows->add(call, [&](const sql::Node& part) { return bind(part, inside); });
+  Expr result =
+      clause.windows->add(call, [&](const sql::Node& part) { return bind(part, inside); });
   window_results_.insertReadBy(result);
   return result;
 }

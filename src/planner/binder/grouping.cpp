@@ -51,8 +51,9 @@ void Grouping::addSet(const std::vector<size_t>& keys) {
 
 Expr Grouping::addCall(AggregateCall call) {
   std::vector<logical::Aggregate::Call>& calls = aggregate_.calls;
-  auto equal = std::ranges::find_if(
-      calls, [&](const logical::Aggregate::Call& other) { return builder_.same(call, other.call); });
+  auto equal = std::ranges::find_if(calls, [&](const logical::Aggregate::Call& other) {
+    return builder_.same(call, other.call);
+  });
   if (equal == calls.end()) {
     const Variable result = newVariable(builder_, call.result_type);
     equal = calls.insert(equal, {result, std::move(call)});

@@ -29,11 +29,11 @@ BoundRows bindRows(BindContext& context, Environment environment, const sql::Que
     return bindSelect(context, environment, *select, std::move(source), ordering);
   }
   const auto* values = std::get_if<sql::Values>(&query.body);
-  BoundRows rows =
-      values != nullptr
-          ? bindValues(context, environment, *values)
-          : bindSetOperation(context, environment, std::get<sql::SetOperation>(query.body));
-  if (ordering.keys.empty() && ordering.offset == 0 && ordering.limit == sql::kLimitAll) return rows;
+  BoundRows rows = values != nullptr ? bindValues(context, environment, *values)
+                                     : bindSetOperation(context, environment,
+                                                        std::get<sql::SetOperation>(query.body));
+  if (ordering.keys.empty() && ordering.offset == 0 && ordering.limit == sql::kLimitAll)
+    return rows;
 
   sql::Select everything;
   everything.items.push_back(

@@ -11,7 +11,7 @@ bool isComparison(std::string_view name) {
 }
 
 Expr bindRowComparison(ExprBuilder& builder, std::string_view name, const Arguments& left,
-const Arguments& right) {
+                       const Arguments& right) {
   if (left.size() != right.size()) {
     builder.reject("cannot compare {} value(s) with {}", left.size(), right.size());
   }

@@ -12,6 +12,6 @@ bool isComparison(std::string_view name);
 
 // A row may be a single value.
 Expr bindRowComparison(ExprBuilder& builder, std::string_view name, const Arguments& left,
-const Arguments& right);
+                       const Arguments& right);
 
 }  // namespace gamay

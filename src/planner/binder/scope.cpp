@@ -117,7 +117,8 @@ const NamedColumn& Scope::require(const sql::Node& name) const {
   requireTable(name);
   std::vector<std::string_view> titles;
   for (const Table& table : tables_) {
-    if (name.qualifier.empty() || answersTo(table, name.qualifier)) titles.emplace_back(table.title);
+    if (name.qualifier.empty() || answersTo(table, name.qualifier))
+      titles.emplace_back(table.title);
   }
   std::vector<std::string> names;
   for (const size_t position : starPositions(name.qualifier)) {
@@ -145,7 +146,8 @@ void Scope::requireTable(const sql::Node& qualified) const {
 std::vector<size_t> Scope::starPositions(std::string_view qualifier) const {
   std::vector<size_t> positions;
   for (size_t i = 0; i < entries_.size(); ++i) {
-    if (!entries_[i].column.is_hidden && isReachedBy(entries_[i], qualifier)) positions.push_back(i);
+    if (!entries_[i].column.is_hidden && isReachedBy(entries_[i], qualifier))
+      positions.push_back(i);
   }
   for (auto run = positions.begin(); run != positions.end();) {
     const uint32_t table = entries_[*run].table;

@@ -30,10 +30,10 @@ std::string_view withoutDefaultDatabase(std::string_view name);
 class Scope {
  public:
   struct Table {
-    std::string qualifier;      // Empty for a subquery that has no alias.
-    std::string title;          // For messages.
-    bool is_stored = false;     // Then it has the virtual columns.
-    bool sorts_star = false;    // Whether * lists its columns by name.
+    std::string qualifier;    // Empty for a subquery that has no alias.
+    std::string title;        // For messages.
+    bool is_stored = false;   // Then it has the virtual columns.
+    bool sorts_star = false;  // Whether * lists its columns by name.
   };
 
   Scope() = default;

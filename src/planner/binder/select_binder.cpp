@@ -215,9 +215,9 @@ class SelectBinder {
       column = {column.name, logical::newVariable(builder_, column.variable.type)};
       gapfill.variables.push_back(column.variable);
     }
-    gapfill.fill =
-        bindGapfill(builder_, *list_.gapfill(), list_.gapfillItem(), types,
-                    [&](const sql::Node& name) { return list_.findForGapfill(name, rows_.columns); });
+    gapfill.fill = bindGapfill(
+        builder_, *list_.gapfill(), list_.gapfillItem(), types,
+        [&](const sql::Node& name) { return list_.findForGapfill(name, rows_.columns); });
     NamedColumn& time = rows_.columns[list_.gapfillItem()];
     time.span = gapfill.variables.emplace_back(logical::newVariable(builder_, time.variable.type));
     rows_.relation.stack(std::move(gapfill));

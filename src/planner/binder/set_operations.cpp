@@ -148,7 +148,8 @@ BoundRows bindValues(BindContext& context, const Environment& environment,
   BoundRows rows;
   const std::string_view prefix = builder.dialect() == Dialect::kStandard ? "col" : "EXPR$";
   for (size_t i = 0; i < types.size(); ++i) {
-    for (std::vector<Expr>& list : expand.lists) list[i] = builder.cast(std::move(list[i]), types[i]);
+    for (std::vector<Expr>& list : expand.lists)
+      list[i] = builder.cast(std::move(list[i]), types[i]);
     expand.variables.push_back(logical::newVariable(builder, types[i]));
     rows.columns.push_back({context.keep(fmt::format("{}{}", prefix, i)), expand.variables[i]});
   }

@@ -14,7 +14,8 @@ logical::VariableSet readByStep(const logical::Relation& step) {
 }
 
 void stackStep(logical::Relation step, logical::Relation& relation) {
-  if (auto* join = step.as<logical::Join>()) join->is_dependent = dependsOn(step.inputs[0], relation);
+  if (auto* join = step.as<logical::Join>())
+    join->is_dependent = dependsOn(step.inputs[0], relation);
   step.inputs.insert(step.inputs.begin(), std::move(relation));
   relation = std::move(step);
 }

@@ -48,7 +48,7 @@ Expr conditionOf(ExprBuilder& builder, const Branch& branch) {
 }
 
 BoundSubquery bindSubquery(ExprBuilder& builder, const sql::Node& node, BoundRows rows,
-const Arguments& operands) {
+                           const Arguments& operands) {
   Arguments columns;
   for (const NamedColumn& column : rows.columns) columns.push_back(column.variable.read());
   BoundSubquery bound;
@@ -74,8 +74,7 @@ const Arguments& operands) {
     }
     const std::string name = canonicalFunctionName(node.text);
     const bool is_not_in = is_all && name == "notequals";
-    Expr test = bindRowComparison(builder, is_not_in ? "equals" : name, operands,
-columns);
+    Expr test = bindRowComparison(builder, is_not_in ? "equals" : name, operands, columns);
     join.test = is_all && !is_not_in ? builder.negation(std::move(test)) : std::move(test);
   }
   bound.values.push_back(is_all ? builder.negation(join.mark->read()) : join.mark->read());

@@ -28,7 +28,7 @@ struct BoundSubquery {
 
 // `node` is a kSubquery, kExists, kAny or kAll, and `rows` its query. The last two have `operands`.
 BoundSubquery bindSubquery(ExprBuilder& builder, const sql::Node& node, BoundRows rows,
-const Arguments& operands);
+                           const Arguments& operands);
 
 // Whether its form alone shows that it cannot have a second row.
 bool hasOneRowAtMost(const logical::Relation& relation);

@@ -97,7 +97,8 @@ Expr Windows::add(const sql::Node& call, BindPart bind) {
     wanted.order.push_back(orderKeyOf(keyFor(item.expression, bind), item));
     order_types.push_back(wanted.order.back().variable.type);
   }
-  if (written.frame != nullptr) bound.frame = bindFrame(builder_, *written.frame, order_types, bind);
+  if (written.frame != nullptr)
+    bound.frame = bindFrame(builder_, *written.frame, order_types, bind);
 
   builder_.moveTo(call.position);
   auto window = std::ranges::find_if(
