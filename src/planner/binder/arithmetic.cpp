@@ -28,7 +28,8 @@ Type numberType(const ExprBuilder& builder, Type type) {
   builder.reject("arithmetic needs numbers, not {}", type.name());
 }
 
-Type singleStageType(std::string_view name, const Arguments& args, Type a, Type b) {
+Type singleStageType(const ExprBuilder& builder, std::string_view name, const Arguments& args,
+                     Type a, Type b) {
   if (isDecimal(a) || isDecimal(b)) return TypeId::kBigDecimal;
   const bool stays_integer =
       isInteger(a) && isInteger(b) && name != "divide" &&
@@ -78,8 +79,8 @@ Expr bindArithmetic(ExprBuilder& builder, std::string_view name, Arguments args)
   const Type a = numberType(builder, first);
   const Type b = numberType(builder, last);
   const bool is_single_stage = builder.dialect() == Dialect::kSingleStage && !has_date;
-  const Type type =
-      is_single_stage ? singleStageType(name, args, a, b) : sqlType(builder, name, args, a, b);
+  const Type type = is_single_stage ? singleStageType(builder, name, args, a, b)
+                                    : sqlType(builder, name, args, a, b);
 
   // The scales of a product's operands add up, so they need not agree.
   const bool keeps_scales = type.id == TypeId::kDecimal && name == "times";
