@@ -36,7 +36,7 @@ differential: all
 	$(ENV) --file bench/environment.yml python -m tests.differential $(ARGS)
 
 conformance: all
-	$(ENV) python -m tests.harness.conformance $(or $(ARGS),'single-stage/*')
+	$(ENV) python -m tests.harness.conformance $(ARGS)
 
 docs: configure
 	$(ENV) cmake --build --preset $(PRESET) --target gamay_planner_test

@@ -1,11 +1,18 @@
 #include "cluster/cluster_view.h"
 
+#include <algorithm>
+#include <thread>
+
 #include "common/log.h"
 
 namespace gamay {
 namespace {
 
 constexpr std::chrono::seconds kRetryPeriod(5);
+// One read takes in any number of commits at much the same cost. So after each, the background
+// rests for some multiple of the time that it took, and a burst of commits costs few reads.
+constexpr int kRestPerRead = 8;
+constexpr std::chrono::steady_clock::duration kRestMax = std::chrono::milliseconds(100);
 
 }  // namespace
 
@@ -56,11 +63,14 @@ Result<std::shared_ptr<const ClusterState>> ClusterView::sync() {
 }
 
 void ClusterView::follow() {
+  const auto start = std::chrono::steady_clock::now();
   const Status synced = sync().status();
   if (!synced.ok() && synced.message() != last_failure_) {
     logError("cannot follow the metadata store: {}", synced.message());
   }
   last_failure_ = synced.message();
+  const auto rest = kRestPerRead * (std::chrono::steady_clock::now() - start);
+  std::this_thread::sleep_for(std::min(rest, kRestMax));
 }
 
 }  // namespace gamay

@@ -263,12 +263,14 @@ Status Server::catchUp(std::chrono::milliseconds timeout) {
   const SteadyClock::time_point deadline = SteadyClock::now() + timeout;
   // A new table's partitions are found after one pass, and their consumers started by the next.
   bool is_done = awaitApplied(deadline);
+  bool has_stream = false;
   for (const auto& host : hosts()) {
     if (TableStream* stream = host->stream()) {
+      has_stream = true;
       is_done = is_done && stream->awaitFirstSearch(deadline);
     }
   }
-  if (is_done && awaitApplied(deadline)) return {};
+  if (is_done && (!has_stream || awaitApplied(deadline))) return {};
   return makeError(ErrorCode::kTimeout, "{} is still applying changes", context_.member.id());
 }
 

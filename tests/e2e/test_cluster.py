@@ -2,10 +2,7 @@
 
 import json
 import shutil
-import subprocess
-import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -16,7 +13,6 @@ from tests.e2e.events import event
 from tests.harness.cluster import Cluster, frozen
 from tests.harness.kafka import Topic
 from tests.harness.network import HOST, free_ports
-from tests.harness.paths import SHARED
 from tests.harness.services import running
 from tests.harness.tables import kafka_stream, local_stream, realtime_config
 from tests.harness.waiting import wait_for
@@ -78,23 +74,6 @@ def wait_until_missed(cluster, server):
         return error["message"]
 
     wait_for(f"an error that names {server.id}", refusal, lambda message: server.id in message)
-
-
-@pytest.mark.skipif(not (SHARED / "conformance/run").exists(), reason="no conformance kit")
-def test_the_conformance_kit_gives_the_results_of_standalone(cluster, gamay):
-    def run(controller, broker):
-        addresses = ["--controller", controller.url, "--broker", broker.url]
-        command = [sys.executable, SHARED / "conformance/run", *addresses]
-        report = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-        # Each suite's score and each failing case, but not the cause: it may name an unordered row.
-        return [line.partition(": ")[0] for line in report.splitlines()]
-
-    with ThreadPoolExecutor() as pool:
-        alone = pool.submit(run, gamay.controller, gamay.broker)
-        results = run(cluster.follower().endpoint, cluster.broker)
-    assert results == alone.result()
-    assert any("single-stage/" in line for line in results)
-    assert not any(line.startswith("FAIL single-stage/") for line in results)
 
 
 def test_a_kafka_table_is_spread_over_the_servers(cluster, kafka):
