@@ -22,7 +22,7 @@ struct BoundRows {
 };
 
 // A FROM clause, or a part of one.
-struct Source {
+struct BoundTables {
   logical::Relation relation;
   Scope scope;
 };

@@ -29,7 +29,7 @@ void ExpressionBinder::filter(logical::Relation& rows, const sql::Node& conditio
                               std::string_view clause) {
   logical::Filter filter;
   logical::appendConjuncts(bindCondition(condition, {.name = clause}), filter.conditions);
-  stackSteps(takeSteps(Level::kRows), rows);
+  stackSteps(takeSteps(StepLevel::kRows), rows);
   rows.stack(std::move(filter));
 }
 

@@ -44,7 +44,7 @@ class ExpressionBinder {
   void filter(logical::Relation& rows, const sql::Node& condition, std::string_view clause);
 
   // What the expressions bound since the last call need beneath them.
-  Steps takeSteps(Level level) { return std::exchange(steps_[static_cast<size_t>(level)], {}); }
+  Steps takeSteps(StepLevel level) { return std::exchange(steps_[static_cast<size_t>(level)], {}); }
 
   // The select item that has the kName node `name` as its alias, or nullptr.
   const sql::SelectItem* findAlias(const sql::Node& name) const;

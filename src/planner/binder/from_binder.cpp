@@ -24,7 +24,7 @@ struct FromBinder {
   bool sorts_subquery_star = false;
 
   // `lateral` also has the tables to the left, for those who may read them.
-  Source bind(const sql::TableRef& ref, const Environment& lateral) const {
+  BoundTables bind(const sql::TableRef& ref, const Environment& lateral) const {
     const BindContext::Nesting nesting(context, 1);
     context.builder.moveTo(ref.position);
     if (const auto* table = std::get_if<sql::NamedTable>(&ref.source)) {
@@ -32,17 +32,17 @@ struct FromBinder {
     }
     if (const auto* derived = std::get_if<sql::DerivedTable>(&ref.source)) {
       const Environment& seen = derived->is_lateral ? lateral : environment;
-      return sourceOf(bindRows(context, seen, *derived->query), ref, "");
+      return tableOf(bindRows(context, seen, *derived->query), ref, "");
     }
     if (std::holds_alternative<sql::Unnest>(ref.source)) {
-      return bindUnnest(ref, Source(), lateral, /*keeps_rows=*/false);
+      return bindUnnest(ref, BoundTables(), lateral, /*keeps_rows=*/false);
     }
-    Source joined = bindJoinOf(ref, lateral);
+    BoundTables joined = bindJoinOf(ref, lateral);
     if (!ref.alias) return joined;
-    return sourceOf({std::move(joined.relation), joined.scope.visibleColumns()}, ref, "");
+    return tableOf({std::move(joined.relation), joined.scope.visibleColumns()}, ref, "");
   }
 
-  Source sourceOf(BoundRows rows, const sql::TableRef& ref, std::string_view name) const {
+  BoundTables tableOf(BoundRows rows, const sql::TableRef& ref, std::string_view name) const {
     Scope::Table table{.qualifier = ref.alias.value_or(std::string(name)),
                        .sorts_star = sorts_subquery_star};
     table.title = table.qualifier.empty() ? "(subquery)" : table.qualifier;
@@ -51,25 +51,25 @@ struct FromBinder {
     return {std::move(rows.relation), Scope(std::move(table), rows.columns)};
   }
 
-  Source bindNamed(const sql::TableRef& ref, std::string_view written) const {
+  BoundTables bindNamed(const sql::TableRef& ref, std::string_view written) const {
     if (std::optional<BoundRows> rows = readCommonTable(context, environment, written)) {
-      return sourceOf(*std::move(rows), ref, written);
+      return tableOf(*std::move(rows), ref, written);
     }
     const std::string_view name = withoutDefaultDatabase(written);
     if (std::shared_ptr<const CatalogTable> table = context.catalog.findTable(name)) {
-      Source scan = scanOf(context.builder, std::move(table), ref.alias ? *ref.alias : name);
+      BoundTables scan = bindScan(context.builder, std::move(table), ref.alias ? *ref.alias : name);
       if (ref.column_aliases.empty()) return scan;
-      return sourceOf({std::move(scan.relation), scan.scope.visibleColumns()}, ref, name);
+      return tableOf({std::move(scan.relation), scan.scope.visibleColumns()}, ref, name);
     }
     if (const std::optional<CatalogView> view = context.catalog.findView(name)) {
-      return sourceOf(bindView(context, *view, ref.position), ref, name);
+      return tableOf(bindView(context, *view, ref.position), ref, name);
     }
     rejectTable(context.catalog, written, ref.position, commonTableNames(environment));
   }
 
   // Repeats the rows of `left`.
-  Source bindUnnest(const sql::TableRef& ref, Source left, const Environment& lateral,
-                    bool keeps_rows) const {
+  BoundTables bindUnnest(const sql::TableRef& ref, BoundTables left, const Environment& lateral,
+                         bool keeps_rows) const {
     ExprBuilder& builder = context.builder;
     const auto& written = std::get<sql::Unnest>(ref.source);
     logical::Unnest unnest{.rules = {.adds_position = written.with_ordinality,
@@ -92,16 +92,16 @@ struct FromBinder {
       unnest.arrays.push_back(std::move(array));
     }
     if (written.with_ordinality) add_column("ordinality", TypeId::kInt);
-    stackSteps(expressions.takeSteps(Level::kRows), left.relation);
+    stackSteps(expressions.takeSteps(StepLevel::kRows), left.relation);
     left.relation.stack(std::move(unnest));
-    left.scope.append(sourceOf({.columns = std::move(columns)}, ref, "").scope, ref.position);
+    left.scope.append(tableOf({.columns = std::move(columns)}, ref, "").scope, ref.position);
     return left;
   }
 
-  Source bindJoinOf(const sql::TableRef& ref, const Environment& lateral) const {
+  BoundTables bindJoinOf(const sql::TableRef& ref, const Environment& lateral) const {
     using Kind = sql::Join::Kind;
     const auto& join = std::get<sql::Join>(ref.source);
-    Source left = bind(join.sides[0], lateral);
+    BoundTables left = bind(join.sides[0], lateral);
     context.countJoin();
     // These need no join.
     if (std::holds_alternative<sql::Unnest>(join.sides[1].source)) {
@@ -110,21 +110,23 @@ struct FromBinder {
         return bindUnnest(join.sides[1], std::move(left), lateral, !is_inner);
       }
       if (is_inner && join.on && !join.match_condition) {
-        Source both = bindUnnest(join.sides[1], std::move(left), lateral, /*keeps_rows=*/false);
+        BoundTables both =
+            bindUnnest(join.sides[1], std::move(left), lateral, /*keeps_rows=*/false);
         ExpressionBinder(context, environment, both.scope).filter(both.relation, *join.on, "ON");
         return both;
       }
     }
     ExpressionBinder left_names(context, lateral, left.scope);
     const EnclosingQuery beside{left_names, {.name = "FROM"}};
-    Source right = bind(join.sides[1], within(beside, lateral));
+    BoundTables right = bind(join.sides[1], within(beside, lateral));
     return bindJoin(context, environment, ref, std::move(left), std::move(right));
   }
 };
 
 }  // namespace
 
-Source bindFrom(BindContext& context, const Environment& environment, const sql::Select& select) {
+BoundTables bindFrom(BindContext& context, const Environment& environment,
+                     const sql::Select& select) {
   // Pinot's single-stage engine treats the subqueries of a GAPFILL as tables.
   const bool sorts = context.builder.dialect() != Dialect::kStandard && fillsGaps(select);
   return FromBinder{context, environment, sorts}.bind(*select.from, environment);

@@ -7,6 +7,7 @@
 namespace gamay {
 
 // `select` must have a FROM clause.
-Source bindFrom(BindContext& context, const Environment& environment, const sql::Select& select);
+BoundTables bindFrom(BindContext& context, const Environment& environment,
+                     const sql::Select& select);
 
 }  // namespace gamay

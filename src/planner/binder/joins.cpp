@@ -28,7 +28,7 @@ JoinKind kindOf(const sql::Join& join) {
 class JoinBinder {
  public:
   JoinBinder(BindContext& context, const Environment& environment, const sql::TableRef& ref,
-             Source left, Source right)
+             BoundTables left, BoundTables right)
       : context_(context),
         builder_(context.builder),
         environment_(environment),
@@ -38,7 +38,7 @@ class JoinBinder {
         right_(std::move(right)),
         join_{.kind = kindOf(written_), .strategy = environment.strategy} {}
 
-  Source bind() && {
+  BoundTables bind() && {
     const JoinKind kind = join_.kind;
     join_.is_dependent = dependsOn(right_.relation, left_.relation);
     builder_.moveTo(position_);
@@ -58,7 +58,7 @@ class JoinBinder {
       std::erase_if(join_.conditions, [&](const Expr& x) { return logical::isTrue(builder_, x); });
     }
     if (written_.match_condition) bindAsof(expressions);
-    Relation relation = joinWith(expressions.takeSteps(Level::kRows));
+    Relation relation = joinWith(expressions.takeSteps(StepLevel::kRows));
     if (!logical::yieldsRight(kind)) return {std::move(relation), std::move(left_.scope)};
     both.putFirst(mergePairs(kind, relation));
     return {std::move(relation), std::move(both)};
@@ -190,16 +190,16 @@ class JoinBinder {
   const Environment& environment_;
   const sql::Position position_;
   const sql::Join& written_;
-  Source left_;
-  Source right_;
+  BoundTables left_;
+  BoundTables right_;
   logical::Join join_;
   std::vector<std::pair<NamedColumn, NamedColumn>> pairs_;
 };
 
 }  // namespace
 
-Source bindJoin(BindContext& context, const Environment& environment, const sql::TableRef& ref,
-                Source left, Source right) {
+BoundTables bindJoin(BindContext& context, const Environment& environment, const sql::TableRef& ref,
+                     BoundTables left, BoundTables right) {
   return JoinBinder(context, environment, ref, std::move(left), std::move(right)).bind();
 }
 

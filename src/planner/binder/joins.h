@@ -7,7 +7,7 @@
 namespace gamay {
 
 // `ref` is a sql::Join. `right` may read the variables of `left`.
-Source bindJoin(BindContext& context, const Environment& environment, const sql::TableRef& ref,
-                Source left, Source right);
+BoundTables bindJoin(BindContext& context, const Environment& environment, const sql::TableRef& ref,
+                     BoundTables left, BoundTables right);
 
 }  // namespace gamay

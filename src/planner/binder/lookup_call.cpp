@@ -44,7 +44,7 @@ Expr bindLookup(ExprBuilder& builder, const Catalog& catalog, sql::Position posi
   const auto found = catalog.findTable(withoutDefaultDatabase(table_name));
   if (found == nullptr) rejectTable(catalog, table_name, position);
   const CatalogTable& table = *found;
-  const Scope scope = scanOf(builder, found, table.name).scope;
+  const Scope scope = bindScan(builder, found, table.name).scope;
   if (table.lookup_key.empty()) {
     builder.reject(
         "'{}' is not a dimension table; LOOKUP needs an OFFLINE table with isDimTable and "

@@ -25,7 +25,7 @@ BoundRows bindRows(BindContext& context, Environment environment, const sql::Que
 
   if (const auto* select = std::get_if<sql::Select>(&query.body)) {
     environment.strategy = joinStrategyOf(select->hints).value_or(environment.strategy);
-    Source source = select->from ? bindFrom(context, environment, *select) : Source();
+    BoundTables source = select->from ? bindFrom(context, environment, *select) : BoundTables();
     return bindSelect(context, environment, *select, std::move(source), ordering);
   }
   const auto* values = std::get_if<sql::Values>(&query.body);
@@ -38,7 +38,7 @@ BoundRows bindRows(BindContext& context, Environment environment, const sql::Que
   sql::Select everything;
   everything.items.push_back(
       {.expression = {.kind = sql::NodeKind::kStar, .position = query.position}});
-  Source source{std::move(rows.relation), Scope({.title = "(result)"}, rows.columns)};
+  BoundTables source{std::move(rows.relation), Scope({.title = "(result)"}, rows.columns)};
   return bindSelect(context, environment, everything, std::move(source), ordering);
 }
 

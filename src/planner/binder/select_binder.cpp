@@ -22,7 +22,7 @@ namespace {
 class SelectBinder {
  public:
   SelectBinder(BindContext& context, const Environment& environment, const sql::Select& select,
-               Source source, const Ordering& ordering)
+               BoundTables source, const Ordering& ordering)
       : context_(context),
         builder_(context.builder),
         select_(select),
@@ -38,9 +38,9 @@ class SelectBinder {
     if (select_.where) expressions_.filter(relation, *select_.where, "WHERE");
     bindGrouping();
     bindItems();
-    Steps item_steps = expressions_.takeSteps(Level::kGroups);
+    Steps item_steps = expressions_.takeSteps(StepLevel::kGroups);
     Arguments having = bindConjuncts(select_.having, {"HAVING", Aliases::kAfterColumns, groups()});
-    Steps having_steps = expressions_.takeSteps(Level::kGroups);
+    Steps having_steps = expressions_.takeSteps(StepLevel::kGroups);
     Arguments qualify = bindConjuncts(select_.qualify, lateClause("QUALIFY"));
     std::vector<size_t> sort_columns;
     for (const sql::OrderItem& item : ordering_.keys) {
@@ -48,7 +48,7 @@ class SelectBinder {
       sort_columns.push_back(bindSortColumn(item.expression));
     }
 
-    stackSteps(expressions_.takeSteps(Level::kRows), relation);
+    stackSteps(expressions_.takeSteps(StepLevel::kRows), relation);
     if (grouping_) {
       std::move(*grouping_).stackOn(relation);
       builder_.endGroups();
@@ -56,9 +56,9 @@ class SelectBinder {
     stackSteps(std::move(having_steps), relation);
     logical::addFilter(relation, std::move(having));
     stackSteps(std::move(item_steps), relation);
-    stackSteps(expressions_.takeSteps(Level::kGroups), relation);
+    stackSteps(expressions_.takeSteps(StepLevel::kGroups), relation);
     std::move(windows_).stackOn(relation);
-    stackSteps(expressions_.takeSteps(Level::kWindows), relation);
+    stackSteps(expressions_.takeSteps(StepLevel::kWindows), relation);
     logical::addFilter(relation, std::move(qualify));
     computeOutputs();
     if (drops_repeated_outputs_) dropRepeatedRows(builder_, rows_);
@@ -240,7 +240,7 @@ class SelectBinder {
 }  // namespace
 
 BoundRows bindSelect(BindContext& context, const Environment& environment,
-                     const sql::Select& select, Source source, const Ordering& ordering) {
+                     const sql::Select& select, BoundTables source, const Ordering& ordering) {
   return SelectBinder(context, environment, select, std::move(source), ordering).bind();
 }
 

@@ -15,6 +15,6 @@ struct Ordering {
 };
 
 BoundRows bindSelect(BindContext& context, const Environment& environment,
-                     const sql::Select& select, Source source, const Ordering& ordering);
+                     const sql::Select& select, BoundTables source, const Ordering& ordering);
 
 }  // namespace gamay

@@ -153,7 +153,7 @@ BoundRows bindValues(BindContext& context, const Environment& environment,
     expand.variables.push_back(logical::newVariable(builder, types[i]));
     rows.columns.push_back({context.keep(fmt::format("{}{}", prefix, i)), expand.variables[i]});
   }
-  stackSteps(expressions.takeSteps(Level::kRows), rows.relation);
+  stackSteps(expressions.takeSteps(StepLevel::kRows), rows.relation);
   rows.relation.stack(std::move(expand));
   return rows;
 }

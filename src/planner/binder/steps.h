@@ -12,7 +12,7 @@ namespace gamay {
 using Steps = std::vector<logical::Relation>;
 
 // What the steps go on top of.
-enum class Level : uint8_t { kRows, kGroups, kWindows };
+enum class StepLevel : uint8_t { kRows, kGroups, kWindows };
 
 bool dependsOn(const logical::Relation& right, const logical::Relation& left);
 

@@ -18,8 +18,8 @@ void rejectTable(const Catalog& catalog, std::string_view name, sql::Position po
               didYouMean(closestName(withoutDefaultDatabase(name), other_names)));
 }
 
-Source scanOf(ExprBuilder& builder, std::shared_ptr<const CatalogTable> table,
-              std::string_view qualifier) {
+BoundTables bindScan(ExprBuilder& builder, std::shared_ptr<const CatalogTable> table,
+                     std::string_view qualifier) {
   const bool is_standard = builder.dialect() == Dialect::kStandard;
   const size_t count = table->columns.size() + virtualColumns().size();
   logical::Scan scan;

@@ -13,8 +13,8 @@ namespace gamay {
                               std::vector<std::string> other_names = {});
 
 // The Scan lists every column in each way that the dialect may read it, until dropUnreadColumns().
-Source scanOf(ExprBuilder& builder, std::shared_ptr<const CatalogTable> table,
-              std::string_view qualifier);
+BoundTables bindScan(ExprBuilder& builder, std::shared_ptr<const CatalogTable> table,
+                     std::string_view qualifier);
 
 void dropUnreadColumns(logical::Query& query);
 

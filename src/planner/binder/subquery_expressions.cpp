@@ -63,8 +63,8 @@ Arguments ExpressionBinder::bindSubqueryNode(const sql::Node& node, const Place&
 }
 
 void ExpressionBinder::addStep(logical::Relation step, const Clause& clause) {
-  Level level = clause.grouping == nullptr ? Level::kRows : Level::kGroups;
-  if (readByTop(step).intersects(window_results_)) level = Level::kWindows;
+  StepLevel level = clause.grouping == nullptr ? StepLevel::kRows : StepLevel::kGroups;
+  if (readByTop(step).intersects(window_results_)) level = StepLevel::kWindows;
   steps_[static_cast<size_t>(level)].push_back(std::move(step));
 }
 
