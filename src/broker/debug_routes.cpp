@@ -52,8 +52,8 @@ HttpResponse getRoutingTable(QueryCoordinator& coordinator, std::string_view tab
 // boundary runs through.
 HttpResponse getTimeBoundary(QueryCoordinator& coordinator, std::string_view table) {
   const auto found = coordinator.routing()->findTable(TableName::parse(table).bare);
-  if (found == nullptr) {
-    fail(ErrorCode::kNotFound, "table {} does not exist", quoteForMessage(table));
+  if (found == nullptr || found->parts) {
+    fail(ErrorCode::kNotFound, "there is no physical table {}", quoteForMessage(table));
   }
   const std::string sql = fmt::format(R"(SELECT COUNT(*) FROM "{}")", found->name);
   Json body;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/value_text.h"
+#include "sql/parser.h"
 
 namespace gamay {
 namespace {
@@ -19,6 +20,10 @@ Result<QueryCall> readSqlAndOptions(const HttpRequest& request) {
   if (request.method == "POST") return parseQueryCall(request.body);
   const std::optional<std::string_view> sql = request.queryParameter("sql");
   if (!sql) return Status(ErrorCode::kInvalidArgument, "the request has no parameter ?sql=");
+  // A link, or a page that embeds one, must not be able to change anything.
+  if (sql::isViewCommand(*sql)) {
+    return Status(ErrorCode::kInvalidArgument, "send CREATE VIEW and DROP VIEW with POST");
+  }
   return QueryCall{std::string(*sql),
                    std::string(request.queryParameter("queryOptions").value_or(""))};
 }

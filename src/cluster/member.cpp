@@ -17,9 +17,10 @@ Status createIfAbsent(MetadataStore& store, const std::string& path, std::string
 
 // One by one, since a store that an earlier version laid out has only some of them.
 Status createRoots(MetadataStore& store) {
-  for (const char* path : {paths::kController, paths::kEpoch, paths::kDeleted, paths::kInstances,
-                           paths::kJobs, paths::kNodes, paths::kRebalances, paths::kReloads,
-                           paths::kSchemas, paths::kSegments, paths::kTables, paths::kTasks}) {
+  for (const char* path :
+       {paths::kController, paths::kEpoch, paths::kDeleted, paths::kInstances, paths::kJobs,
+        paths::kNodes, paths::kRebalances, paths::kReloads, paths::kSchemas, paths::kSegments,
+        paths::kTables, paths::kTasks, paths::kLogicalTables, paths::kViews}) {
     GAMAY_RETURN_IF_ERROR(createIfAbsent(store, path));
   }
   return {};

@@ -33,7 +33,8 @@ std::string replica(TableId table, std::string_view segment_name, const Instance
 bool isLasting(std::string_view path) {
   const std::string_view root = path.substr(0, path.find('/', 1));
   if (root == kSegments) return path.find(kReplicaSeparator) == std::string_view::npos;
-  return root == kDeleted || root == kNodes || root == kSchemas || root == kTables;
+  return root == kDeleted || root == kNodes || root == kSchemas || root == kTables ||
+         root == kLogicalTables || root == kViews;
 }
 
 std::vector<std::string_view> split(std::string_view path) {

@@ -42,11 +42,11 @@ void requireNoLiveNode(MetadataStore& store) {
 }
 
 void requireEmpty(MetadataStore& store) {
-  for (const char* root : {paths::kTables, paths::kSchemas, paths::kSegments}) {
+  for (const char* root : {paths::kTables, paths::kSchemas, paths::kSegments, paths::kViews}) {
     if (childrenIfAny(store, root).empty()) continue;
     fail(ErrorCode::kConflict,
-         "the metadata is not empty: it has schemas, tables or deleted tables, which a restore "
-         "would overwrite");
+         "the metadata is not empty: it has schemas, views, tables or deleted tables, which a "
+         "restore would overwrite");
   }
 }
 

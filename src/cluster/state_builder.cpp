@@ -3,6 +3,7 @@
 #include "cluster/metadata_paths.h"
 #include "cluster/rebalance_record.h"
 #include "cluster/task_record.h"
+#include "cluster/view_record.h"
 #include "index/index_type.h"
 
 namespace gamay {
@@ -32,11 +33,13 @@ Status StateBuilder::update(std::string_view path, const std::optional<MetadataN
   const std::string_view root = path.substr(0, parts[0].size() + 1);
   const std::string name(parts[1]);
   if (root == paths::kInstances) return updateInstance(name, node);
+  if (root == paths::kLogicalTables) return updateLogicalTable(name, node, state_);
   if (root == paths::kNodes) return updateNode(name, node);
   if (root == paths::kRebalances) return updateRebalance(name, node, state_.rebalances);
   if (root == paths::kSchemas) return updateSchema(name, node);
   if (root == paths::kTables) return updateTable(name, node);
   if (root == paths::kTasks) return updateTasks(parts, node, state_.tasks);
+  if (root == paths::kViews) return updateView(name, node, state_);
 
   const std::optional<TableId> table = parseTableId(name);
   if (root != paths::kSegments || !table) return {};

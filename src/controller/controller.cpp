@@ -7,6 +7,7 @@
 #include "controller/rest.h"
 #include "controller/task_queue.h"
 #include "controller/task_scheduler.h"
+#include "controller/view_definitions.h"
 
 namespace gamay {
 namespace {
@@ -32,6 +33,7 @@ Controller::Controller(const ControllerEnvironment& environment,
                .clock = environment.clock,
                .is_standalone = environment.is_standalone,
                .read_permissions = environment.read_permissions},
+      views_(std::make_unique<ViewCalls>(context_)),
       loader_(std::make_unique<Loader>(context_)),
       reloader_(std::make_unique<Reloader>(context_)) {
   context_.loader = loader_.get();
@@ -89,6 +91,7 @@ HttpRouter Controller::routes() {
   addTenantRoutes(routes);
   addStatusRoutes(routes);
   addTaskRoutes(routes);
+  addViewRoutes(routes);
   return router;
 }
 

@@ -47,6 +47,7 @@ class Controller final : public ControllerService {
     return commits_.commitSegment(request);
   }
   TaskService* tasks() override;
+  ViewService* views() override { return views_.get(); }
 
  private:
   Controller(const ControllerEnvironment& environment, std::unique_ptr<ClusterEditor> editor);
@@ -56,6 +57,7 @@ class Controller final : public ControllerService {
   std::unique_ptr<Rebalancer> rebalancer_;
   ControllerContext context_;
   CommitCalls commits_{context_.editor, context_.deep_store, context_.clock};
+  std::unique_ptr<ViewService> views_;
   std::unique_ptr<Loader> loader_;
   std::unique_ptr<Reloader> reloader_;
   std::unique_ptr<TaskQueue> task_queue_;

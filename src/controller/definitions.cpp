@@ -5,6 +5,7 @@
 #include "cluster/metadata_paths.h"
 #include "controller/placement.h"
 #include "controller/segment_commit.h"
+#include "controller/view_definitions.h"
 #include "ingest/transform_plan.h"
 
 namespace gamay {
@@ -77,6 +78,7 @@ void putSchema(const ClusterState& state, Transaction& transaction, const Schema
 void dropSchema(const ClusterState& state, Transaction& transaction, std::string_view name,
                 std::span<const TableState* const> dropped_tables) {
   const SchemaState& schema = requireSchema(state, name);
+  requireNoLogicalTableHas(state, name);
   for (const TableState* table : usersOf(state, name)) {
     if (std::ranges::find(dropped_tables, table) != dropped_tables.end()) continue;
     fail(ErrorCode::kConflict, "schema {} is used by table {}: delete that first", name,
@@ -102,6 +104,7 @@ void addTable(const ClusterState& state, Transaction& transaction, const TableCo
            other_name, name);
     }
   }
+  requireNoViewNamed(state, config.name);
   failIfError(checkTable(config, schema));
 
   TableRecord record{.id = TableId{randomId()},
@@ -148,7 +151,8 @@ void setLayouts(const TableDefinition& current, Transaction& transaction,
   replaceRecord(current, transaction, record);
 }
 
-void dropTable(const TableDefinition& table, Transaction& transaction) {
+void dropTable(const ClusterState& state, Transaction& transaction, const TableDefinition& table) {
+  requireNoLogicalTableReads(state, table.name);
   transaction.remove(paths::child(paths::kTables, table.name), table.version);
 }
 

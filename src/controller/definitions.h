@@ -37,6 +37,6 @@ void applyTableStep(const TableDefinition& current, Transaction& transaction,
 void setLayouts(const TableDefinition& current, Transaction& transaction,
                 std::vector<ServerLayout> layouts);
 // The janitor removes its segments afterwards.
-void dropTable(const TableDefinition& table, Transaction& transaction);
+void dropTable(const ClusterState& state, Transaction& transaction, const TableDefinition& table);
 
 }  // namespace gamay

@@ -49,6 +49,7 @@ void addInstanceRoutes(Routes& routes);
 void addTenantRoutes(Routes& routes);
 void addStatusRoutes(Routes& routes);
 void addTaskRoutes(Routes& routes);
+void addViewRoutes(Routes& routes);
 
 // Requests. What is malformed or missing throws a Failure that names it.
 

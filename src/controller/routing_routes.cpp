@@ -10,6 +10,7 @@
 #include "controller/rest.h"
 #include "query/broker_tenants.h"
 #include "query/time_boundary.h"
+#include "sql/parser.h"
 
 namespace gamay {
 namespace {
@@ -169,6 +170,9 @@ void addBrokerRoutes(Routes& routes, const std::string& root) {
 
 std::string queryBodyOf(const HttpRequest& request) {
   if (!request.body.empty()) return request.body;
+  if (request.method == "GET" && sql::isViewCommand(request.queryParameter("sql").value_or(""))) {
+    fail(ErrorCode::kInvalidArgument, "send CREATE VIEW and DROP VIEW with POST");
+  }
   Json body = Json::object();
   for (const char* key : {"sql", "trace", "queryOptions"}) {
     if (const auto value = request.queryParameter(key)) body[key] = *value;
@@ -176,8 +180,8 @@ std::string queryBodyOf(const HttpRequest& request) {
   return jsonReply(body).body;
 }
 
-// Only a broker parses the query, so each is tried until one serves its table. Queries change
-// nothing, so one that a dying broker may have run can be sent again.
+// Only a broker parses the query, so each is tried until one serves its table. One that a dying
+// broker may have run can be sent again: at worst, a view is then found made or dropped already.
 HttpResponse relayQuery(ControllerContext& context, const HttpRequest& request) {
   const RelayedQuery query{
       queryBodyOf(request),

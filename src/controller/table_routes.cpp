@@ -99,7 +99,7 @@ HttpResponse deleteTable(ControllerContext& context, const HttpRequest& request)
   editAndAwait(context, [&](const ClusterState& state, Transaction& transaction) {
     names.clear();
     for (const TableState* table : selectTables(state, request)) {
-      dropTable(*table->definition, transaction);
+      dropTable(state, transaction, *table->definition);
       keepDeletedTable(state, transaction, *table->definition, deletion);
       names.push_back(table->definition->name);
     }
@@ -246,7 +246,7 @@ HttpResponse deleteBundle(ControllerContext& context, const HttpRequest& request
   editAndAwait(context, [&](const ClusterState& state, Transaction& transaction) {
     const std::vector<const TableState*> tables = selectTables(state, request);
     for (const TableState* table : tables) {
-      dropTable(*table->definition, transaction);
+      dropTable(state, transaction, *table->definition);
       keepDeletedTable(state, transaction, *table->definition, deletion);
     }
     if (state.findSchema(name) != nullptr) dropSchema(state, transaction, name, tables);

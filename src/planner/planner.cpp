@@ -2,6 +2,7 @@
 
 #include "planner/binder/binder.h"
 #include "planner/binder/dialect_choice.h"
+#include "planner/logical_tables.h"
 #include "planner/optimizer.h"
 #include "planner/option_resolver.h"
 #include "planner/physical/fragment_planner.h"
@@ -16,12 +17,13 @@ Result<PlannedQuery> planQuery(std::string_view sql, std::string_view request_op
     const sql::Statement statement = sql::parseStatement(sql);
     PlannedQuery planned{.options = resolveOptions(statement, request_options, default_dialect)};
     planned.explain = statement.explain;
-    if (statement.view_command) fail(ErrorCode::kUnsupported, "views are not supported");
+    if (statement.view_command) fail(ErrorCode::kUnsupported, "only a query can stand here");
     QueryOptions& options = planned.options;
     options.dialect = dialectFor(statement.query, options.dialect, catalog);
 
     ExprBuilder builder(options.dialect, options.null_handling);
     logical::Query query = bindQuery(statement.query, options, catalog, builder);
+    expandLogicalTables(query, builder);
     optimize(query, builder, catalog, options);
     if (options.accelerate) useTimestampIndexes(query, builder);
     planned.plan = std::make_shared<const Plan>(

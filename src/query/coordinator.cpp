@@ -18,6 +18,8 @@
 #include "query/scan_routing.h"
 #include "query/statistics_cache.h"
 #include "query/table_layout.h"
+#include "query/view_forwarding.h"
+#include "sql/parser.h"
 
 namespace gamay {
 namespace {
@@ -66,6 +68,9 @@ class QueryCoordinator::Impl {
     Query query{request, entry, SteadyClock::now(), StreamWait(monitor_),
                 monitor_.patience().for_ping};
     freshness_.await();
+    if (sql::isViewCommand(request.sql)) {
+      return runViewCommand(request, *currentRouting(), member_, resources_.memory());
+    }
     for (milliseconds delay = kFirstRetryDelay;; delay = std::min(delay * 2, kRetryDelayMax)) {
       Attempt attempt{currentRouting(), {.multistage = request.multistage_route}};
       attempt.result.status = tryOnce(query, attempt);
@@ -253,9 +258,9 @@ class QueryCoordinator::Impl {
 
   Status prepare(Query& query, Attempt& attempt, const std::string& table) {
     QueryResult& result = attempt.result;
-    if (std::string bare = TableName::parse(table).bare;
+    if (const std::string& bare = attempt.routing->bareNameOf(table);
         std::ranges::count(result.tables_queried, bare) == 0) {
-      result.tables_queried.push_back(std::move(bare));
+      result.tables_queried.push_back(bare);
     }
     const NamedRoute& named = attempt.routing->routeOf(table);
     result.is_for_another_broker = named.status.code() == ErrorCode::kNotFound;

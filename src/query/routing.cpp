@@ -3,8 +3,11 @@
 #include <absl/strings/ascii.h>
 
 #include "cluster/dimension_version.h"
+#include "cluster/view_record.h"
 #include "common/check.h"
+#include "planner/logical_tables.h"
 #include "query/broker_tenants.h"
+#include "query/logical_routes.h"
 #include "query/statistics_cache.h"
 #include "table/star_tree_config.h"
 #include "table/timestamp_index.h"
@@ -63,15 +66,19 @@ void addHiddenColumns(const TableConfig& config, const Schema& schema, CatalogTa
   for (const auto& [tier, own] : config.tier_indexes) addHiddenColumns(own, schema, catalog);
 }
 
+CatalogColumn catalogColumnOf(const Field& field) {
+  return {.id = columnIdFor(field.name),
+          .name = field.name,
+          .type = field.type,
+          .default_value = field.default_value};
+}
+
 std::shared_ptr<CatalogTable> makeCatalogTable(std::string name, const TableDefinition& table) {
   auto catalog = std::make_shared<CatalogTable>(std::move(name));
   for (const Field& field : table.schema.fields) {
-    catalog->columns.push_back({.id = columnIdFor(field.name),
-                                .name = field.name,
-                                .type = field.type,
-                                .default_value = field.default_value,
-                                .exposes_nulls = exposesNulls(table.schema, table.config, field)});
-    addSearchSettings(table, catalog->columns.back());
+    CatalogColumn& column = catalog->columns.emplace_back(catalogColumnOf(field));
+    column.exposes_nulls = exposesNulls(table.schema, table.config, field);
+    addSearchSettings(table, column);
   }
   addHiddenColumns(table.config, table.schema, *catalog);
   return catalog;
@@ -104,6 +111,16 @@ RoutingSnapshot::RoutingSnapshot(const ClusterState& state, const RoutingSnapsho
     if (!entry.definition->config.is_dimension_table) continue;
     entry.catalog = withLookups(*entry.catalog, *state.findTable(entry.definition->name));
   }
+  for (const auto& [key, logical] : state.logical_tables) {
+    // The controller keeps a logical table's schema and tables for as long as it.
+    const LogicalTableConfig& config = logical->config;
+    const auto exists = [&](const std::string& table) { return state.findTable(table) != nullptr; };
+    const SchemaState* schema = state.findSchema(config.name);
+    if (schema != nullptr && std::ranges::all_of(config.tables, exists)) {
+      addLogicalTable(config, schema->schema);
+    }
+  }
+  views_ = state.views;
   for (const auto& [id, node] : state.nodes) {
     if (!node->record.is_enabled) disabled_.insert(id);
   }
@@ -175,14 +192,47 @@ RoutingSnapshot::Entry RoutingSnapshot::joinHalves(const Entry& offline, const E
   return entry;
 }
 
+void RoutingSnapshot::addLogicalTable(const LogicalTableConfig& config, const Schema& schema) {
+  const auto catalog = std::make_shared<CatalogTable>(config.name);
+  for (const Field& field : schema.fields) {
+    CatalogColumn& column = catalog->columns.emplace_back(catalogColumnOf(field));
+    for (const std::string& name : {config.offline_reference, config.realtime_reference}) {
+      if (name.empty()) continue;
+      const TableDefinition& reference = *findEntry(name)->definition;
+      column.exposes_nulls |= exposesNulls(schema, reference.config, field);
+      addSearchSettings(reference, column);
+    }
+  }
+  const auto parts = std::make_shared<LogicalTableParts>();
+  for (LogicalPart& part : partsOf(config, *this)) {
+    Entry entry = *findEntry(part.table);
+    if (!part.label.empty()) {
+      const auto renamed = std::make_shared<CatalogTable>(*entry.catalog);
+      renamed->name = fmt::format("{}:{}", part.label, part.table);
+      entry.catalog = renamed;
+      entry.named = std::move(part.named);
+      entries_[absl::AsciiStrToLower(renamed->name)] = entry;
+    }
+    parts->tables.push_back(entry.catalog);
+  }
+  catalog->parts = parts;
+  logical_tables_[absl::AsciiStrToLower(config.name)] = catalog;
+}
+
 const RoutingSnapshot::Entry* RoutingSnapshot::findEntry(std::string_view name) const {
   const auto found = entries_.find(absl::AsciiStrToLower(name));
   return found == entries_.end() ? nullptr : &found->second;
 }
 
 std::shared_ptr<const CatalogTable> RoutingSnapshot::findTable(std::string_view name) const {
-  const Entry* entry = findEntry(name);
-  return entry == nullptr ? nullptr : entry->catalog;
+  if (const Entry* entry = findEntry(name)) return entry->catalog;
+  const auto logical = logical_tables_.find(absl::AsciiStrToLower(name));
+  return logical == logical_tables_.end() ? nullptr : logical->second;
+}
+
+std::optional<CatalogView> RoutingSnapshot::findView(std::string_view name) const {
+  const auto found = views_.find(absl::AsciiStrToLower(name));
+  return found == views_.end() ? std::nullopt : std::optional(found->second->view);
 }
 
 std::vector<std::string> RoutingSnapshot::tableNames() const {
@@ -191,6 +241,8 @@ std::vector<std::string> RoutingSnapshot::tableNames() const {
     const std::string& bare = entry.definition->config.name;
     if (entry.catalog->name == bare) names.push_back(bare);
   }
+  for (const auto& [key, logical] : logical_tables_) names.push_back(logical->name);
+  for (const auto& [key, stored] : views_) names.push_back(stored->view.name);
   return names;
 }
 
@@ -204,6 +256,12 @@ const NamedRoute& RoutingSnapshot::routeOf(std::string_view name) const {
   const Entry* entry = findEntry(name);
   GAMAY_CHECK(entry != nullptr);
   return entry->named;
+}
+
+const std::string& RoutingSnapshot::bareNameOf(std::string_view name) const {
+  const Entry* entry = findEntry(name);
+  GAMAY_CHECK(entry != nullptr);
+  return entry->definition->config.name;
 }
 
 }  // namespace gamay

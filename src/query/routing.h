@@ -15,10 +15,21 @@
 namespace gamay {
 
 class StatisticsCache;
+struct LogicalTableConfig;
 
 struct OfflineHalf {
   std::shared_ptr<const TableRoute> route;
   std::optional<TimeBoundary> boundary;  // Empty while all of its rows were moved there.
+};
+
+// How an offline table's segments came there.
+enum class Origin : uint8_t { kAny, kPushed, kMoved };
+
+// Some of a table's rows, as a logical table reads them.
+struct TableSlice {
+  Origin origin = Origin::kAny;
+  std::optional<TimeBoundary> boundary;
+  TimeBoundary::Side side = TimeBoundary::Side::kUpTo;
 };
 
 // What one name of a table reads.
@@ -29,6 +40,7 @@ struct NamedRoute {
   std::shared_ptr<const TableRoute> route;  // For a hybrid table's bare name, the real-time half's.
   // What that name reads besides. nullptr for any other, and while that half has no rows.
   std::shared_ptr<const OfflineHalf> offline;
+  std::shared_ptr<const TableSlice> slice;  // Of `route`. nullptr for all of it.
 };
 
 // It never changes, so a query is planned and routed by one moment's metadata.
@@ -45,9 +57,11 @@ class RoutingSnapshot final : public Catalog {
   std::shared_ptr<const CatalogTable> findTable(std::string_view name) const override;
   std::vector<std::string> tableNames() const override;
   std::shared_ptr<const TableStatistics> statisticsOf(std::string_view table) const override;
+  std::optional<CatalogView> findView(std::string_view name) const override;
 
-  // `name` is that of a table that findTable() gave.
+  // `name` is that of a physical table that findTable() gave, or of a part of a logical one.
   const NamedRoute& routeOf(std::string_view name) const;
+  const std::string& bareNameOf(std::string_view name) const;
   bool isDisabled(const InstanceId& server) const { return disabled_.contains(server); }
 
  private:
@@ -63,10 +77,13 @@ class RoutingSnapshot final : public Catalog {
                        const RoutingSnapshot& previous, const NodeRecord* broker);
   void addBareName(const TableConfig& table, const RoutingSnapshot& previous);
   static Entry joinHalves(const Entry& offline, const Entry& realtime);
+  void addLogicalTable(const LogicalTableConfig& config, const Schema& schema);
 
   StatisticsCache* statistics_ = nullptr;
-  // By name in lower case, both with the type and without.
+  // By name in lower case, both with the type and without. A slice is "logical:physical".
   std::map<std::string, Entry, std::less<>> entries_;
+  SharedByName<CatalogTable> logical_tables_;  // These two by name in lower case as well.
+  SharedByName<ViewState> views_;
   std::set<InstanceId> disabled_;
 };
 

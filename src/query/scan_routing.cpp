@@ -33,11 +33,19 @@ struct Part {
 };
 
 const TimeBoundary* boundaryOf(const NamedRoute& named) {
+  if (named.slice != nullptr) return named.slice->boundary ? &*named.slice->boundary : nullptr;
   return named.offline != nullptr && named.offline->boundary ? &*named.offline->boundary : nullptr;
 }
 
+bool isOneWholeTable(const NamedRoute& named) { return !named.offline && !named.slice; }
+
 std::vector<Part> partsOf(const NamedRoute& named, std::optional<TableType> hidden_half) {
   std::vector<Part> parts;
+  if (const TableSlice* slice = named.slice.get()) {
+    parts.push_back({named.route.get(), slice->origin});
+    if (slice->boundary) parts.back().side = slice->side;
+    return parts;
+  }
   if (boundaryOf(named) == nullptr) {
     if (hidden_half) return parts;
     if (named.offline != nullptr) parts.push_back({named.offline->route.get()});
@@ -66,7 +74,7 @@ class ScanSplitter {
     forEachOf<ScanNode>(*query.plan, [&](const ScanNode& scan, const PlanNode& /*node*/) {
       const NamedRoute& named = routing.routeOf(scan.table);
       parts_[scan.id] = {named.route.get()};
-      reads_hybrid |= named.offline != nullptr;
+      reads_hybrid |= !isOneWholeTable(named);
     });
     if (!reads_hybrid) return;
     auto plan = std::make_shared<Plan>(*query.plan);
@@ -82,7 +90,7 @@ class ScanSplitter {
     const auto* whole = std::get_if<ScanNode>(&node.operation);
     if (whole == nullptr) return;
     const NamedRoute& named = routing_.routeOf(whole->table);
-    if (named.offline == nullptr) return;
+    if (isOneWholeTable(named)) return;
     std::vector<PlanNode> halves;
     for (const Part& part : partsOf(named, std::nullopt)) {
       ScanNode scan = *whole;
@@ -90,6 +98,10 @@ class ScanSplitter {
       if (part.side) boundaryOf(named)->restrict(scan, *part.side, parameters_);
       parts_[scan.id] = part;
       halves.push_back({.operation = std::move(scan), .output_types = node.output_types});
+    }
+    if (halves.size() == 1) {
+      node.operation = std::move(halves[0].operation);
+      return;
     }
     node.operation = UnionNode();
     node.inputs = std::move(halves);

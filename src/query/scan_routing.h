@@ -11,9 +11,6 @@
 
 namespace gamay {
 
-// How an offline table's segments came there.
-enum class Origin : uint8_t { kAny, kPushed, kMoved };
-
 // The rows that a query reads of one table, or of one half of a hybrid table.
 class TableScan {
  public:

@@ -113,26 +113,30 @@ Result<std::optional<TimeBoundary>> TimeBoundary::between(const TableDefinition&
                                                           const OfflineTimes& times,
                                                           const TableDefinition& realtime) {
   GAMAY_RETURN_IF_ERROR(checkHalvesMatch(offline.config, realtime.config));
-  const Field& field =
-      offline.schema.fields.at(offline.schema.find(offline.config.time_column).value());
-  if (offline.pinned_boundary_ms) {
-    return std::optional(TimeBoundary(field, *offline.pinned_boundary_ms));
-  }
+  GAMAY_ASSIGN_OR_RETURN(const std::optional<int64_t> millis, millisOf(offline, times));
+  if (!millis) return std::optional<TimeBoundary>();
+  const size_t position = offline.schema.find(offline.config.time_column).value();
+  return std::optional(TimeBoundary(offline.schema.fields.at(position), *millis));
+}
+
+Result<std::optional<int64_t>> TimeBoundary::millisOf(const TableDefinition& offline,
+                                                      const OfflineTimes& times) {
+  if (offline.pinned_boundary_ms) return offline.pinned_boundary_ms;
   // The record would move the boundary past rows that the file still being served lacks.
   if (!times.replacedSegment().empty()) {
     return makeError(ErrorCode::kUnavailable, "segment {} of {} is being replaced",
                      times.replacedSegment(), offline.name);
   }
-  if (!times.hasRows()) return std::optional<TimeBoundary>();
+  if (!times.hasRows()) return std::optional<int64_t>();
   const std::optional<int64_t> latest_ms = times.latestMs(offline);
   if (!latest_ms) {
     return makeError(ErrorCode::kUnsupported,
                      "the hybrid table {0} has no time boundary, since no segment of {0}_OFFLINE "
                      "was added with times in {1}: load them again, or query {0}_OFFLINE or "
                      "{0}_REALTIME",
-                     offline.config.name, field.name);
+                     offline.config.name, offline.config.time_column);
   }
-  return std::optional(TimeBoundary(field, beforeLastPeriod(*latest_ms, offline.config)));
+  return std::optional(beforeLastPeriod(*latest_ms, offline.config));
 }
 
 void TimeBoundary::restrict(ScanNode& scan, Side side, std::vector<Value>& parameters) const {

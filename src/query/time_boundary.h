@@ -51,6 +51,10 @@ class TimeBoundary {
                                                      const OfflineTimes& times,
                                                      const TableDefinition& realtime);
 
+  // Its instant, which the offline half alone decides.
+  static Result<std::optional<int64_t>> millisOf(const TableDefinition& offline,
+                                                 const OfflineTimes& times);
+
   const std::string& column() const { return column_.name; }
   // In the column's format.
   const std::string& text() const { return text_; }

@@ -7,6 +7,7 @@
 #include "cluster/wire/rpc_mappings.h"
 #include "cluster/wire/statistics_mappings.h"
 #include "cluster/wire/task_mappings.h"
+#include "cluster/wire/view_mappings.h"
 #include "cluster/wire/worker_mappings.h"
 #include "common/batch_codec.h"
 #include "planner/plan_walk.h"
@@ -45,6 +46,7 @@ constexpr Method<LeaseRequest, LeaseReply> kLeaseSubtask{"controller.leaseSubtas
                                                          kCommitCallTimeMax};
 constexpr Method<SubtaskReport, Empty> kReportSubtask{"controller.reportSubtask",
                                                       kCommitCallTimeMax};
+constexpr Method<ViewChange, ViewChangeReply> kChangeView{"controller.changeView"};
 constexpr Method<RelayedQuery, RelayedReply> kRelayQuery{"broker.relayQuery", kOwnDeadlineMax};
 constexpr Method<Empty, ListedQueries> kListQueries{"broker.listQueries"};
 constexpr Method<CancelRequest, Empty> kCancelQuery{"broker.cancelQuery"};
@@ -254,7 +256,9 @@ class Stub : public Service {
   const RemoteInstance instance_;
 };
 
-class ControllerStub final : public Stub<ControllerService>, private TaskService {
+class ControllerStub final : public Stub<ControllerService>,
+                             private TaskService,
+                             private ViewService {
  public:
   using Stub::Stub;
 
@@ -268,6 +272,7 @@ class ControllerStub final : public Stub<ControllerService>, private TaskService
     return call(kCommitSegment, request);
   }
   TaskService* tasks() override { return this; }
+  ViewService* views() override { return this; }
 
  private:
   Result<LeaseReply> leaseSubtask(const LeaseRequest& request) override {
@@ -275,6 +280,9 @@ class ControllerStub final : public Stub<ControllerService>, private TaskService
   }
   Status reportSubtask(const SubtaskReport& report) override {
     return call(kReportSubtask, report).status();
+  }
+  Result<ViewChangeReply> changeView(const ViewChange& change) override {
+    return call(kChangeView, change);
   }
 };
 
@@ -406,6 +414,9 @@ RpcMethods methodsOf(ControllerService& service) {
   if (TaskService* tasks = service.tasks()) {
     methods.insert(answer(kLeaseSubtask, std::bind_front(&TaskService::leaseSubtask, tasks)));
     methods.insert(answer(kReportSubtask, std::bind_front(&TaskService::reportSubtask, tasks)));
+  }
+  if (ViewService* views = service.views()) {
+    methods.insert(answer(kChangeView, std::bind_front(&ViewService::changeView, views)));
   }
   return methods;
 }

@@ -1,0 +1,29 @@
+// The stored and wire forms of cluster/view_record.h and cluster/view_service.h, under the rules of
+// records.thrift.
+namespace cpp gamay.wire
+
+struct CatalogView {
+  1: string name
+  2: string sql
+  3: i8 dialect
+  4: list<string> column_names
+}
+
+struct ViewRecord {
+  1: CatalogView view
+}
+
+struct LogicalTableRecord {
+  1: string config_json
+}
+
+struct ViewChange {
+  1: CatalogView view
+  2: bool drops
+  3: bool replaces
+  4: bool is_optional
+}
+
+struct ViewChangeReply {
+  1: bool is_changed
+}

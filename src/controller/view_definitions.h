@@ -1,0 +1,38 @@
+// The rules for changing views and logical tables. Those that take a transaction add their writes
+// to it. All throw the reason why a change may not be made.
+#pragma once
+
+#include <string_view>
+
+#include "cluster/view_record.h"
+#include "cluster/view_service.h"
+#include "controller/controller_context.h"
+
+namespace gamay {
+
+// kAlreadyExists if SQL would take `name` for a view or a logical table.
+void requireNoViewNamed(const ClusterState& state, std::string_view name);
+// kConflict if a logical table reads this table, or has this schema.
+void requireNoLogicalTableReads(const ClusterState& state, std::string_view name_with_type);
+void requireNoLogicalTableHas(const ClusterState& state, std::string_view schema);
+
+// kNotFound if there is none.
+const LogicalTableState& requireLogicalTable(const ClusterState& state, std::string_view name);
+
+void addLogicalTable(const ClusterState& state, Transaction& transaction,
+                     const LogicalTableConfig& config);
+void replaceLogicalTable(const ClusterState& state, Transaction& transaction,
+                         const LogicalTableConfig& config);
+void dropLogicalTable(const ClusterState& state, Transaction& transaction, std::string_view name);
+
+class ViewCalls final : public ViewService {
+ public:
+  explicit ViewCalls(ControllerContext& context) : context_(context) {}
+
+  Result<ViewChangeReply> changeView(const ViewChange& change) override;
+
+ private:
+  ControllerContext& context_;
+};
+
+}  // namespace gamay
