@@ -1,5 +1,6 @@
 """Finds the same answer to random queries with and without indexes, in every kind of segment, and
-in DuckDB where the SQL means the same. Each seed gives one table and its queries."""
+in DuckDB where the SQL means the same. Each seed gives one table and its queries, or else several
+tables and queries that join them."""
 
 import argparse
 import dataclasses
@@ -11,12 +12,14 @@ from pathlib import Path
 from random import Random
 
 from tests.differential.answers import DuckDb, ask_gamay, find_difference
+from tests.differential.nested_check import QUERIES_PER_SEED, check_nested_queries
 from tests.differential.queries import Query, QueryMaker
 from tests.differential.tables import make_table
 from tests.harness.gamay import Gamay, QueryError
 from tests.harness.sql_layouts import Layout
 
 DEFAULT_TABLES = 10
+DEFAULT_JOIN_SEEDS = 2
 QUERIES_PER_TABLE = 200
 # The scan picks by cost, so a run proves nothing of an index that it never picked.
 INDEXES = ["SORTED", "INVERTED", "RANGE", "BLOOM", "FST", "TEXT", "JSON", "H3", "STARTREE"]
@@ -54,7 +57,7 @@ def indexes_used(gamay: Gamay, query: Query) -> set[str]:
 def check_table(seed: int, folder: Path, tally: Counter[str], index_uses: Counter[str]) -> None:
     random = Random(seed)
     made = make_table(random)
-    duckdb = DuckDb(made.table, folder / "rows.json")
+    duckdb = DuckDb([made.table], folder / "rows.json")
     maker = QueryMaker(random, made)
     with Gamay(folder) as gamay:
         for name, layout in LAYOUTS.items():
@@ -78,16 +81,29 @@ def main() -> int:
     parser.add_argument(
         "--tables", type=int, default=DEFAULT_TABLES, help=f"{QUERIES_PER_TABLE} queries each"
     )
+    parser.add_argument(
+        "--joins",
+        type=int,
+        default=DEFAULT_JOIN_SEEDS,
+        help=f"sets of several tables, {QUERIES_PER_SEED} queries each",
+    )
+    parser.add_argument("--servers", type=int, default=0, help="run the joins on a cluster")
     arguments = parser.parse_args()
     tally = Counter({"queries": 0, "also in DuckDB": 0, "wrong": 0})
     index_uses = Counter(dict.fromkeys(INDEXES, 0))
     for seed in range(arguments.seed, arguments.seed + arguments.tables):
         with tempfile.TemporaryDirectory() as folder:
             check_table(seed, Path(folder), tally, index_uses)
-    print(", ".join(f"{count} {what}" for what, count in tally.items()))
+    joins = Counter({"queries": 0, "also in DuckDB": 0, "spilled": 0, "wrong": 0})
+    for seed in range(arguments.seed, arguments.seed + arguments.joins):
+        with tempfile.TemporaryDirectory() as folder:
+            check_nested_queries(seed, Path(folder), arguments.servers, joins)
+    for title, counts in (("One table", tally), ("Several tables", joins)):
+        print(f"{title}:", ", ".join(f"{count} {what}" for what, count in counts.items()))
     print("Queries served by each index:", dict(index_uses))
     is_index_untested = arguments.tables >= DEFAULT_TABLES and not all(index_uses.values())
-    return 1 if tally["wrong"] or is_index_untested else 0
+    is_join_untested = arguments.joins > 0 and not (joins["spilled"] and joins["also in DuckDB"])
+    return 1 if tally["wrong"] or joins["wrong"] or is_index_untested or is_join_untested else 0
 
 
 if __name__ == "__main__":

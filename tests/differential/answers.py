@@ -33,7 +33,10 @@ _INTO_DUCKDB = {
 
 
 def ask_gamay(gamay: Gamay, sql: str, options: str) -> Rows:
-    response = gamay.query(sql, options)
+    return read_rows(gamay.query(sql, options))
+
+
+def read_rows(response: dict[str, Any]) -> Rows:
     if response["exceptions"]:
         raise QueryError(response["exceptions"])
     types = response["resultTable"]["dataSchema"]["columnDataTypes"]
@@ -45,11 +48,13 @@ def ask_gamay(gamay: Gamay, sql: str, options: str) -> Rows:
 
 
 class DuckDb:
-    """Holds one table, as `t`."""
-
-    def __init__(self, table: Table, scratch_file: Path) -> None:
+    def __init__(self, tables: list[Table], scratch_file: Path) -> None:
         config = {"threads": 1, "autoinstall_known_extensions": False}
         self._connection = duckdb.connect(config=config)
+        for table in tables:
+            self._load(table, scratch_file)
+
+    def _load(self, table: Table, scratch_file: Path) -> None:
         scratch_file.write_bytes(json_lines(table.records))
         types, values = {}, []
         for column in table.columns:
@@ -58,10 +63,8 @@ class DuckDb:
             types[name] = "VARCHAR[]" if column.multi_value else "VARCHAR"
             each_element = f"list_transform({name}, lambda e: {cast.format('e')})"
             values.append(f"{each_element if column.multi_value else cast.format(name)} AS {name}")
-        self._connection.execute(
-            f"CREATE TABLE t AS SELECT {', '.join(values)} FROM read_json(?, columns = {types})",
-            [str(scratch_file)],
-        )
+        rows = f"SELECT {', '.join(values)} FROM read_json(?, columns = {types})"
+        self._connection.execute(f"CREATE TABLE {table.name} AS {rows}", [str(scratch_file)])
 
     def ask(self, sql: str) -> Rows:
         return [list(row) for row in self._connection.execute(sql).fetchall()]

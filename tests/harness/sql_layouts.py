@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import batched
 from typing import Literal
 
-from tests.harness.gamay import Gamay, Json
+from tests.harness.gamay import Client, Json
 from tests.harness.sql_file import Column, Table
 from tests.harness.tables import local_stream, offline_config, realtime_config, time_field
 from tests.harness.waiting import wait_for
@@ -32,7 +32,7 @@ class Layout:
     def has_star_trees(self) -> bool:
         return self.indexes != "plain" and self.segments != "consuming"
 
-    def load(self, gamay: Gamay, table: Table) -> None:
+    def load(self, gamay: Client, table: Table) -> None:
         """Creates and fills `table`. Its rows may become visible later; see wait_until_loaded."""
         schema, index_config = _schema(table), self._index_config(table)
         fields: Json = {"fieldConfigList": self._field_configs(table)}
@@ -52,7 +52,7 @@ class Layout:
         if table.records:
             gamay.append(table.name, (r | {HIDDEN_COLUMN: _HIDDEN_VALUE} for r in table.records))
 
-    def wait_until_loaded(self, gamay: Gamay, table: Table) -> None:
+    def wait_until_loaded(self, gamay: Client, table: Table) -> None:
         """Waits for every row, and for the rows to lie in the segments that the layout names."""
         gamay.wait_for_count(table.name, len(table.records))
         full, rest = divmod(len(table.records), self._segment_rows(table))
