@@ -34,6 +34,7 @@ void removeSubqueries(Query& query, Rewriting& rewriting) {
   factorDisjunctions(query, rewriting);
   simplifyExistenceTests(query);
   liftCorrelatedConditions(query, rewriting);
+  compareWithExtremes(query, rewriting);
   // A left side should have its filters before it is shared with the subquery that depends on it.
   pushFilters(query, rewriting);
   turnMarksIntoSemiJoins(query, rewriting);

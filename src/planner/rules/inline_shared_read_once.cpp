@@ -3,18 +3,6 @@
 #include "planner/rules/shared_relations.h"
 
 namespace gamay::logical {
-namespace {
-
-// The parser bounds how deep one query nests, but not a chain of CTEs.
-constexpr size_t kHeightMax = 400;
-
-size_t heightOf(const Relation& relation) {
-  size_t height = 0;
-  for (const Relation& input : relation.inputs) height = std::max(height, heightOf(input));
-  return height + 1;
-}
-
-}  // namespace
 
 void inlineSharedReadOnce(Query& query) {
   if (query.shared.empty()) return;
@@ -24,8 +12,7 @@ void inlineSharedReadOnce(Query& query) {
     forEachRelation(tree, [&](Relation& relation) {
       const auto* rows = relation.as<SharedRows>();
       if (!rows || readers[rows->index] > 1) return;
-      Relation& body = query.shared[rows->index];
-      if (heightOf(body) <= kHeightMax) replaceReader(relation, std::exchange(body, {}), {});
+      replaceReader(relation, std::exchange(query.shared[rows->index], {}), {});
     });
   });
   tidyShared(query);

@@ -20,6 +20,13 @@ Variable addRowNumber(Relation& relation, Window window, Rewriting& rewriting) {
   return number;
 }
 
+// Where the limit above it is enough, so that rows are numbered only once.
+void dropNeedlessTopN(Relation& relation) {
+  const auto* limit = relation.as<Limit>();
+  auto* sort = limit ? relation.inputs[0].as<Sort>() : nullptr;
+  if (sort && limit->count && sort->limit == limit->offset + *limit->count) sort->limit.reset();
+}
+
 // A Renaming here gives the copies of outer variables that a relation yields. It has all the keys.
 class Domain {
  public:
@@ -36,6 +43,7 @@ class Domain {
       fail(ErrorCode::kSqlValidation, "a subquery with GAPFILL cannot read the query around it");
     }
     std::vector<OrderKey> order = orderOf(relation);
+    dropNeedlessTopN(relation);
     Renaming copies = bindInput(relation.inputs[0], readByTop(relation));
     renameTopReads(relation, copies);
     for (OrderKey& key : order) key.variable = renamed(key.variable, copies);

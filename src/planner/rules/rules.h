@@ -54,6 +54,7 @@ void pushFiltersIntoShared(Query& query, Rewriting& rewriting);
 void simplifyExistenceTests(Query& query);
 void liftCorrelatedConditions(Query& query, Rewriting& rewriting);
 void joinWithOuterValues(Query& query, Rewriting& rewriting);
+void compareWithExtremes(Query& query, Rewriting& rewriting);
 void turnMarksIntoSemiJoins(Query& query, Rewriting& rewriting);
 void relaxSingleJoins(Query& query);
 
