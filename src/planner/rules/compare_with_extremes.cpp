@@ -1,5 +1,5 @@
-// x < ANY (q) depends only on the greatest value of q, and on whether q has a null. So the join need
-// not try every pair: q becomes at most two rows, for each value of the join's keys.
+// x < ANY (q) depends only on the greatest value of q, and on whether q has a null. So the join
+// need not try every pair: q becomes at most two rows, for each value of the join's keys.
 #include <algorithm>
 
 #include "planner/rules/aggregate_calls.h"

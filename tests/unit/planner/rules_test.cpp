@@ -25,9 +25,11 @@ class AnyCatalog final : public Catalog {
     using enum TypeId;
     auto table = std::make_shared<CatalogTable>(CatalogTable{std::string(name)});
     const std::vector<std::pair<std::string, Type>> columns = {
-        {"id", kLong}, {"k", kInt}, {"a", kInt}, {"b", kInt}, {"s", kString}, {"xs", Type(kInt).array()}};
+        {"id", kLong}, {"k", kInt},    {"a", kInt},
+        {"b", kInt},   {"s", kString}, {"xs", Type(kInt).array()}};
     for (const auto& [column, type] : columns) {
-      table->columns.push_back({columnIdFor(column), column, type, *parseValue(type.element(), "0")});
+      table->columns.push_back(
+          {columnIdFor(column), column, type, *parseValue(type.element(), "0")});
     }
     return table;
   }
@@ -38,8 +40,9 @@ class AnyCatalog final : public Catalog {
     auto statistics = std::make_shared<TableStatistics>(TableStatistics{.row_count = 1'000'000});
     const std::shared_ptr<const CatalogTable> table = findTable(name);
     for (const CatalogColumn& column : table->columns) {
-      statistics->columns.push_back(
-          {.id = column.id, .type = column.type, .distinct_count = column.name == "id" ? 1e6 : 100});
+      statistics->columns.push_back({.id = column.id,
+                                     .type = column.type,
+                                     .distinct_count = column.name == "id" ? 1e6 : 100});
     }
     return statistics;
   }
@@ -80,27 +83,47 @@ std::string after(std::string_view sql, Rules... rules) {
 }
 
 TEST(PushFilters, SortsConditionsAmongTheSidesAndTheJoin) {
-  EXPECT_EQ(after("SELECT t.a FROM t, u WHERE t.a < u.a AND t.k = u.k AND t.b = 1 AND u.b = 2", pushFilters), "?");
+  EXPECT_EQ(after("SELECT t.a FROM t, u WHERE t.a < u.a AND t.k = u.k AND t.b = 1 AND u.b = 2",
+                  pushFilters),
+            "?");
 }
 
 TEST(PushFilters, RespectsPaddedAndKeptSides) {
-  EXPECT_EQ(after("SELECT t.a FROM t LEFT JOIN u ON t.k = u.k AND t.a = 1 AND u.a = 2 WHERE t.b = 3 AND u.b IS NULL", pushFilters), "?");
-  EXPECT_EQ(after("SELECT t.a FROM t FULL JOIN u ON t.k = u.k AND u.a = 2 WHERE t.b IS NULL", pushFilters), "?");
-  EXPECT_EQ(after("SELECT t.a FROM t ASOF JOIN u MATCH_CONDITION(t.id > u.id) ON t.k = u.k WHERE t.a = 1 AND u.a = 2", pushFilters), "?");
+  EXPECT_EQ(after("SELECT t.a FROM t LEFT JOIN u ON t.k = u.k AND t.a = 1 AND u.a = 2 WHERE t.b = "
+                  "3 AND u.b IS NULL",
+                  pushFilters),
+            "?");
+  EXPECT_EQ(after("SELECT t.a FROM t FULL JOIN u ON t.k = u.k AND u.a = 2 WHERE t.b IS NULL",
+                  pushFilters),
+            "?");
+  EXPECT_EQ(after("SELECT t.a FROM t ASOF JOIN u MATCH_CONDITION(t.id > u.id) ON t.k = u.k WHERE "
+                  "t.a = 1 AND u.a = 2",
+                  pushFilters),
+            "?");
 }
 
 TEST(PushFilters, PassesKeysPartitionsAndUnionsButNoLimit) {
   EXPECT_EQ(after("SELECT k FROM t GROUP BY k HAVING SUM(a) > 1 AND k = 2", pushFilters), "?");
   EXPECT_EQ(after("SELECT xs FROM t GROUP BY xs HAVING xs = 2", pushFilters), "?");
-  EXPECT_EQ(after("SELECT * FROM (SELECT k, a, RANK() OVER (PARTITION BY k ORDER BY a) FROM t) WHERE a = 1 AND k = 2", pushFilters), "?");
-  EXPECT_EQ(after("SELECT * FROM (SELECT a, 1 AS n FROM t UNION ALL SELECT b, 2 FROM u) WHERE a > 0 AND n = 1", pushFilters), "?");
+  EXPECT_EQ(after("SELECT * FROM (SELECT k, a, RANK() OVER (PARTITION BY k ORDER BY a) FROM t) "
+                  "WHERE a = 1 AND k = 2",
+                  pushFilters),
+            "?");
+  EXPECT_EQ(after("SELECT * FROM (SELECT a, 1 AS n FROM t UNION ALL SELECT b, 2 FROM u) WHERE a > "
+                  "0 AND n = 1",
+                  pushFilters),
+            "?");
   EXPECT_EQ(after("SELECT * FROM (SELECT a FROM t LIMIT 5) WHERE a = 1", pushFilters), "?");
 }
 
 TEST(PushFilters, KeepsWhatCanFailBehindItsGuards) {
-  EXPECT_EQ(after("SELECT t.a FROM t JOIN u ON t.k = u.k WHERE t.a / t.b > 1 AND t.a % 7 = 1", pushFilters), "?");
+  EXPECT_EQ(after("SELECT t.a FROM t JOIN u ON t.k = u.k WHERE t.a / t.b > 1 AND t.a % 7 = 1",
+                  pushFilters),
+            "?");
   EXPECT_EQ(after("SELECT k FROM t GROUP BY k HAVING SUM(a) > 1 AND 6 / k = 2", pushFilters), "?");
-  EXPECT_EQ(after("SELECT t.a FROM t LEFT JOIN u ON t.b <> 0 AND t.a / t.b = u.k", pushFilters, pushFilters), "?");
+  EXPECT_EQ(after("SELECT t.a FROM t LEFT JOIN u ON t.b <> 0 AND t.a / t.b = u.k", pushFilters,
+                  pushFilters),
+            "?");
 }
 
 TEST(PushFilters, FindsTheJoinOfAKeyThatCanFail) {
@@ -108,28 +131,42 @@ TEST(PushFilters, FindsTheJoinOfAKeyThatCanFail) {
 }
 
 TEST(PushFilters, TakesSearchesToTheirScans) {
-  EXPECT_THAT(after("SELECT t.a FROM t JOIN u ON t.k = u.k WHERE t.a / t.b > 1 AND JSON_MATCH(u.s, '\"$.a\" = 1') AND TEXT_MATCH(t.s, 'x')", pushFilters),
+  EXPECT_THAT(after("SELECT t.a FROM t JOIN u ON t.k = u.k WHERE t.a / t.b > 1 AND JSON_MATCH(u.s, "
+                    "'\"$.a\" = 1') AND TEXT_MATCH(t.s, 'x')",
+                    pushFilters),
               ::testing::ContainsRegex("scan t . filter textmatch.*scan u . filter jsonmatch"));
 }
 
 TEST(FactorDisjunctions, TakesOutWhatEveryBranchHas) {
-  EXPECT_EQ(after("SELECT t.a FROM t, u WHERE t.k = u.k AND t.a = 1 OR u.a = 2 AND u.k = t.k", factorDisjunctions), "?");
+  EXPECT_EQ(after("SELECT t.a FROM t, u WHERE t.k = u.k AND t.a = 1 OR u.a = 2 AND u.k = t.k",
+                  factorDisjunctions),
+            "?");
   EXPECT_EQ(after("SELECT a FROM t WHERE a = 1 OR a = 1 AND b = 2", factorDisjunctions), "?");
-  EXPECT_EQ(after("SELECT a FROM t WHERE b > 0 AND a / b = 1 OR b < 0 AND a / b = 1", factorDisjunctions), "?");
+  EXPECT_EQ(
+      after("SELECT a FROM t WHERE b > 0 AND a / b = 1 OR b < 0 AND a / b = 1", factorDisjunctions),
+      "?");
 }
 
 TEST(DeriveTableFilters, NeedsATableInEveryBranch) {
-  EXPECT_EQ(after("SELECT t.a FROM t JOIN u ON t.a = 1 AND u.a = 2 OR t.a = 3 AND t.b < u.b", deriveTableFilters), "?");
+  EXPECT_EQ(after("SELECT t.a FROM t JOIN u ON t.a = 1 AND u.a = 2 OR t.a = 3 AND t.b < u.b",
+                  deriveTableFilters),
+            "?");
 }
 
 TEST(CarryConstants, FollowsChainsOfEqualities) {
-  EXPECT_EQ(after("SELECT t.a FROM t, u, v WHERE t.k = u.k AND u.k = v.id AND v.id < 5", pushFilters, carryConstants, pushFilters), "?");
-  EXPECT_EQ(after("SELECT t.a FROM t LEFT JOIN u ON t.k = u.k AND t.a = u.a AND u.a = 1 WHERE t.k = 2", pushFilters, carryConstants), "?");
+  EXPECT_EQ(after("SELECT t.a FROM t, u, v WHERE t.k = u.k AND u.k = v.id AND v.id < 5",
+                  pushFilters, carryConstants, pushFilters),
+            "?");
+  EXPECT_EQ(
+      after("SELECT t.a FROM t LEFT JOIN u ON t.k = u.k AND t.a = u.a AND u.a = 1 WHERE t.k = 2",
+            pushFilters, carryConstants),
+      "?");
 }
 
 TEST(NarrowOuterJoins, NeedsAConditionThatRejectsNulls) {
   const auto kind = [](const std::string& rest) {
-    const std::string text = after("SELECT t.a FROM t FULL JOIN u ON t.k = u.k " + rest, narrowOuterJoins);
+    const std::string text =
+        after("SELECT t.a FROM t FULL JOIN u ON t.k = u.k " + rest, narrowOuterJoins);
     const size_t end = text.find("(scan t");
     const size_t start = text.rfind('(', end - 1) + 1;
     return text.substr(start, end - start);
@@ -144,31 +181,48 @@ TEST(NarrowOuterJoins, NeedsAConditionThatRejectsNulls) {
 }
 
 TEST(SimplifyExistenceTests, DropsWhatCannotChangeWhetherThereIsARow) {
-  EXPECT_EQ(after("SELECT a FROM t WHERE EXISTS (SELECT a FROM u WHERE u.k = t.k ORDER BY a LIMIT 3)", simplifyExistenceTests), "?");
-  EXPECT_EQ(after("SELECT a FROM t WHERE EXISTS (SELECT a FROM u LIMIT 3 OFFSET 2)", simplifyExistenceTests), "?");
-  EXPECT_THAT(after("SELECT a FROM t WHERE a IN (SELECT a FROM u LIMIT 3)", simplifyExistenceTests), HasSubstr("limit 3"));
+  EXPECT_EQ(
+      after("SELECT a FROM t WHERE EXISTS (SELECT a FROM u WHERE u.k = t.k ORDER BY a LIMIT 3)",
+            simplifyExistenceTests),
+      "?");
+  EXPECT_EQ(after("SELECT a FROM t WHERE EXISTS (SELECT a FROM u LIMIT 3 OFFSET 2)",
+                  simplifyExistenceTests),
+            "?");
+  EXPECT_THAT(after("SELECT a FROM t WHERE a IN (SELECT a FROM u LIMIT 3)", simplifyExistenceTests),
+              HasSubstr("limit 3"));
 }
 
 TEST(LiftCorrelatedConditions, MakesThemTheJoins) {
-  EXPECT_EQ(after("SELECT a FROM t WHERE EXISTS (SELECT a FROM u WHERE u.k = t.k AND u.a <> t.a AND u.b = 1)", liftCorrelatedConditions), "?");
+  EXPECT_EQ(after("SELECT a FROM t WHERE EXISTS (SELECT a FROM u WHERE u.k = t.k AND u.a <> t.a "
+                  "AND u.b = 1)",
+                  liftCorrelatedConditions),
+            "?");
 }
 
 TEST(LiftCorrelatedConditions, CountsZeroForAMissingGroup) {
-  EXPECT_EQ(after("SELECT (SELECT COUNT(*) + MAX(a) FROM u WHERE u.k = t.k) FROM t", liftCorrelatedConditions), "?");
+  EXPECT_EQ(after("SELECT (SELECT COUNT(*) + MAX(a) FROM u WHERE u.k = t.k) FROM t",
+                  liftCorrelatedConditions),
+            "?");
 }
 
 TEST(LiftCorrelatedConditions, LeavesWhatNeedsTheOuterValues) {
-  for (const std::string subquery : {"SELECT SUM(a) FROM u WHERE u.k < t.k", "SELECT SUM(a / b) FROM u WHERE u.k = t.k", "SELECT a FROM u WHERE u.k = t.k LIMIT 1"}) {
-    EXPECT_THAT(after("SELECT (" + subquery + ") FROM t", liftCorrelatedConditions), HasSubstr("dependent"));
+  for (const std::string subquery :
+       {"SELECT SUM(a) FROM u WHERE u.k < t.k", "SELECT SUM(a / b) FROM u WHERE u.k = t.k",
+        "SELECT a FROM u WHERE u.k = t.k LIMIT 1"}) {
+    EXPECT_THAT(after("SELECT (" + subquery + ") FROM t", liftCorrelatedConditions),
+                HasSubstr("dependent"));
   }
 }
 
 TEST(JoinWithOuterValues, GivesEachValueItsGroup) {
-  EXPECT_EQ(after("SELECT (SELECT COUNT(*) FROM u WHERE u.k < t.k) FROM t", joinWithOuterValues), "?");
+  EXPECT_EQ(after("SELECT (SELECT COUNT(*) FROM u WHERE u.k < t.k) FROM t", joinWithOuterValues),
+            "?");
 }
 
 TEST(JoinWithOuterValues, NumbersRowsForALimit) {
-  EXPECT_EQ(after("SELECT (SELECT a FROM u WHERE u.k = t.k ORDER BY a LIMIT 1 OFFSET 2) FROM t", joinWithOuterValues), "?");
+  EXPECT_EQ(after("SELECT (SELECT a FROM u WHERE u.k = t.k ORDER BY a LIMIT 1 OFFSET 2) FROM t",
+                  joinWithOuterValues),
+            "?");
 }
 
 TEST(JoinWithOuterValues, NumbersOuterRowsThatHoldArrays) {
@@ -177,17 +231,20 @@ TEST(JoinWithOuterValues, NumbersOuterRowsThatHoldArrays) {
 
 TEST(CompareWithExtremes, KeepsTheValueThatDecidesAndANull) {
   EXPECT_EQ(after("SELECT a < ANY (SELECT b FROM u) FROM t", compareWithExtremes), "?");
-  EXPECT_THAT(after("SELECT a < ALL (SELECT b FROM u) FROM t", compareWithExtremes), HasSubstr("min(u.b)"));
+  EXPECT_THAT(after("SELECT a < ALL (SELECT b FROM u) FROM t", compareWithExtremes),
+              HasSubstr("min(u.b)"));
 }
 
 TEST(TurnMarksIntoSemiJoins, KeepsTheNullsOfNotIn) {
   const auto turned = [](const std::string& condition) {
-    return after("SELECT a FROM t WHERE " + condition, pushFilters, turnMarksIntoSemiJoins, pruneUnused);
+    return after("SELECT a FROM t WHERE " + condition, pushFilters, turnMarksIntoSemiJoins,
+                 pruneUnused);
   };
   EXPECT_EQ(turned("k IN (SELECT k FROM u)"), "?");
   EXPECT_EQ(turned("NOT EXISTS (SELECT k FROM u)"), "?");
   EXPECT_THAT(turned("k > 0 AND k NOT IN (SELECT k FROM u)"), HasSubstr("mark("));
-  EXPECT_THAT(turned("k > 0 AND k NOT IN (SELECT k FROM u WHERE k IS NOT NULL)"), HasSubstr("anti("));
+  EXPECT_THAT(turned("k > 0 AND k NOT IN (SELECT k FROM u WHERE k IS NOT NULL)"),
+              HasSubstr("anti("));
   EXPECT_THAT(turned("a = 1 OR k IN (SELECT k FROM u)"), HasSubstr("mark("));
 }
 
@@ -202,7 +259,10 @@ TEST(RelaxSingleJoins, NeedsProofOfOneRow) {
 }
 
 TEST(InlineSharedReadOnce, KeepsThoseReadTwice) {
-  EXPECT_EQ(after("WITH x AS (SELECT a FROM t), y AS (SELECT a FROM x), z AS (SELECT a FROM x) SELECT p.a FROM y p, y q", inlineSharedReadOnce, removeAliases), "?");
+  EXPECT_EQ(after("WITH x AS (SELECT a FROM t), y AS (SELECT a FROM x), z AS (SELECT a FROM x) "
+                  "SELECT p.a FROM y p, y q",
+                  inlineSharedReadOnce, removeAliases),
+            "?");
 }
 
 TEST(InlineCheapShared, ScansAgainUnlessThatRepeatsWork) {
@@ -218,7 +278,8 @@ TEST(InlineCheapShared, ScansAgainUnlessThatRepeatsWork) {
 }
 
 TEST(PushFiltersIntoShared, NeedsEveryReaderToFilter) {
-  const std::string sql = "WITH x AS (SELECT DISTINCT a, b FROM t) SELECT p.a FROM x p, x q WHERE p.a = 1 AND p.b = 2";
+  const std::string sql =
+      "WITH x AS (SELECT DISTINCT a, b FROM t) SELECT p.a FROM x p, x q WHERE p.a = 1 AND p.b = 2";
   EXPECT_THAT(after(sql, pushFilters, pushFiltersIntoShared), HasSubstr("#0 = scan t | aggregate"));
   EXPECT_THAT(after(sql + " AND q.a = 1 AND q.b = 3", pushFilters, pushFiltersIntoShared),
               HasSubstr("#0 = scan t | filter t.a = 1 AND (t.b = 2) OR (t.b = 3) | aggregate"));
@@ -226,22 +287,32 @@ TEST(PushFiltersIntoShared, NeedsEveryReaderToFilter) {
 
 TEST(ShareRepeatedAggregates, NeedsThemAlike) {
   const auto shared = [](const std::string& other) {
-    return after("SELECT * FROM (SELECT SUM(a) AS n FROM t WHERE b = 1), (" + other + ")", shareRepeatedAggregates);
+    return after("SELECT * FROM (SELECT SUM(a) AS n FROM t WHERE b = 1), (" + other + ")",
+                 shareRepeatedAggregates);
   };
   EXPECT_EQ(shared("SELECT SUM(a) AS m FROM t WHERE b = 1"), "?");
-  for (const char* other : {"SELECT SUM(a) FROM t WHERE b = 2", "SELECT MAX(a) FROM t WHERE b = 1", "SELECT SUM(a) FROM u WHERE b = 1", "SELECT SUM(k) FROM t WHERE b = 1"}) {
+  for (const char* other :
+       {"SELECT SUM(a) FROM t WHERE b = 2", "SELECT MAX(a) FROM t WHERE b = 1",
+        "SELECT SUM(a) FROM u WHERE b = 1", "SELECT SUM(k) FROM t WHERE b = 1"}) {
     EXPECT_THAT(shared(other), Not(HasSubstr("#0")));
   }
 }
 
 TEST(ComputeRepeatsOnce, LeavesBranchesAlone) {
   EXPECT_EQ(after("SELECT MIN(reverse(s)), MAX(reverse(s)) FROM t", computeRepeatsOnce), "?");
-  EXPECT_THAT(after("SELECT MIN(CASE WHEN a = 1 THEN reverse(s) END), MAX(reverse(s)) FILTER (WHERE a = 2) FROM t", computeRepeatsOnce), Not(HasSubstr("compute")));
+  EXPECT_THAT(after("SELECT MIN(CASE WHEN a = 1 THEN reverse(s) END), MAX(reverse(s)) FILTER "
+                    "(WHERE a = 2) FROM t",
+                    computeRepeatsOnce),
+              Not(HasSubstr("compute")));
 }
 
 TEST(PushAggregatesBelowJoins, NeedsFewGroups) {
-  EXPECT_EQ(after("SELECT t.a, COUNT(*), SUM(u.a) FROM t LEFT JOIN u ON t.id = u.k GROUP BY t.a", pushAggregatesBelowJoins), "?");
-  for (const char* sql : {"SELECT t.a, SUM(u.a) FROM t JOIN u ON t.id = u.id GROUP BY t.a", "SELECT t.a, SUM(u.a / u.b) FROM t JOIN u ON t.id = u.k GROUP BY t.a", "SELECT SUM(COALESCE(u.a, 1)) FROM t LEFT JOIN u ON t.id = u.k"}) {
+  EXPECT_EQ(after("SELECT t.a, COUNT(*), SUM(u.a) FROM t LEFT JOIN u ON t.id = u.k GROUP BY t.a",
+                  pushAggregatesBelowJoins),
+            "?");
+  for (const char* sql : {"SELECT t.a, SUM(u.a) FROM t JOIN u ON t.id = u.id GROUP BY t.a",
+                          "SELECT t.a, SUM(u.a / u.b) FROM t JOIN u ON t.id = u.k GROUP BY t.a",
+                          "SELECT SUM(COALESCE(u.a, 1)) FROM t LEFT JOIN u ON t.id = u.k"}) {
     EXPECT_EQ(after(sql, pushAggregatesBelowJoins), after(sql));
   }
 }
@@ -249,34 +320,45 @@ TEST(PushAggregatesBelowJoins, NeedsFewGroups) {
 TEST(PushAggregatesIntoUnions, NeedsFewGroups) {
   const std::string from = " FROM (SELECT id, a FROM t UNION ALL SELECT id, b FROM u) GROUP BY 1";
   EXPECT_EQ(after("SELECT a, SUM(id)" + from, pushAggregatesIntoUnions), "?");
-  EXPECT_EQ(after("SELECT id, SUM(a)" + from, pushAggregatesIntoUnions), after("SELECT id, SUM(a)" + from));
+  EXPECT_EQ(after("SELECT id, SUM(a)" + from, pushAggregatesIntoUnions),
+            after("SELECT id, SUM(a)" + from));
 }
 
 TEST(SplitDistinctAggregates, RepeatsRowsOnlyWhereItMust) {
-  const auto split_all = +[](Query& query, Rewriting& rewriting) { splitDistinctAggregates(query, rewriting, nullptr); };
+  const auto split_all = +[](Query& query, Rewriting& rewriting) {
+    splitDistinctAggregates(query, rewriting, nullptr);
+  };
   EXPECT_EQ(after("SELECT k, COUNT(DISTINCT a), MAX(b) FROM t GROUP BY k", split_all), "?");
   EXPECT_EQ(after("SELECT COUNT(DISTINCT a), SUM(DISTINCT b), AVG(k) FROM t", split_all), "?");
 }
 
 TEST(PushLimits, RepeatsThemBelowUnionsAndKeptSides) {
   EXPECT_EQ(after("SELECT a FROM t UNION ALL SELECT b FROM u LIMIT 2 OFFSET 1", pushLimits), "?");
-  EXPECT_EQ(after("SELECT t.a FROM t LEFT JOIN u ON t.k = u.k ORDER BY t.a LIMIT 2", pushLimits), "?");
-  for (const char* sql : {"SELECT t.a FROM t LEFT JOIN u ON t.k = u.k ORDER BY u.a LIMIT 2", "SELECT t.a FROM t JOIN u ON t.k = u.k ORDER BY t.a LIMIT 2"}) {
+  EXPECT_EQ(after("SELECT t.a FROM t LEFT JOIN u ON t.k = u.k ORDER BY t.a LIMIT 2", pushLimits),
+            "?");
+  for (const char* sql : {"SELECT t.a FROM t LEFT JOIN u ON t.k = u.k ORDER BY u.a LIMIT 2",
+                          "SELECT t.a FROM t JOIN u ON t.k = u.k ORDER BY t.a LIMIT 2"}) {
     EXPECT_EQ(after(sql, pushLimits), after(sql));
   }
 }
 
 TEST(DropUnseenSorts, KeepsThatOfTheResult) {
-  EXPECT_EQ(after("SELECT x.a FROM (SELECT a FROM t ORDER BY a) x, u ORDER BY u.b", dropUnseenSorts), "?");
+  EXPECT_EQ(
+      after("SELECT x.a FROM (SELECT a FROM t ORDER BY a) x, u ORDER BY u.b", dropUnseenSorts),
+      "?");
 }
 
 TEST(PruneUnused, DropsWholeOperations) {
-  EXPECT_EQ(after("SELECT a FROM (SELECT t.a, t.b + 1, RANK() OVER (ORDER BY t.b), t.b IN (SELECT b FROM v) FROM t LEFT JOIN (SELECT DISTINCT k FROM u) x ON t.k = x.k)", pruneUnused), "scan t");
+  EXPECT_EQ(after("SELECT a FROM (SELECT t.a, t.b + 1, RANK() OVER (ORDER BY t.b), t.b IN (SELECT "
+                  "b FROM v) FROM t LEFT JOIN (SELECT DISTINCT k FROM u) x ON t.k = x.k)",
+                  pruneUnused),
+            "scan t");
   EXPECT_THAT(after("SELECT t.a FROM t LEFT JOIN u ON t.k = u.k", pruneUnused), HasSubstr("left("));
 }
 
 TEST(Optimize, LeavesAPlainQueryItsShapeAndAsksForNoStatistics) {
-  const std::string sql = "SELECT k, COUNT(DISTINCT id) FROM t WHERE a = 1 AND b = 2 OR a = 1 GROUP BY k";
+  const std::string sql =
+      "SELECT k, COUNT(DISTINCT id) FROM t WHERE a = 1 AND b = 2 OR a = 1 GROUP BY k";
   Bound plain(sql);
   EXPECT_EQ(plain.optimized(), after(sql));
   EXPECT_EQ(plain.catalog.statistics_asked, 0);
@@ -290,9 +372,11 @@ TEST(Optimize, GrowsAQueryOnlySoMuch) {
   std::string doubling_tables = "WITH x0 AS (SELECT a FROM t)";
   for (int i = 0; i < 50; ++i) {
     doubling_values = fmt::format("SELECT a + a AS a FROM ({})", doubling_values);
-    doubling_tables += fmt::format(", x{0} AS (SELECT a FROM x{1} UNION ALL SELECT a FROM x{1})", i + 1, i);
+    doubling_tables +=
+        fmt::format(", x{0} AS (SELECT a FROM x{1} UNION ALL SELECT a FROM x{1})", i + 1, i);
   }
-  for (const std::string& sql : {doubling_values + " WHERE a = 1", doubling_tables + " SELECT a FROM x50 WHERE a = 1"}) {
+  for (const std::string& sql :
+       {doubling_values + " WHERE a = 1", doubling_tables + " SELECT a FROM x50 WHERE a = 1"}) {
     EXPECT_LT(Bound(sql).optimized().size(), 1'000'000);
   }
 }
