@@ -42,6 +42,7 @@ class AnyCatalog final : public Catalog {
     for (const CatalogColumn& column : table->columns) {
       statistics->columns.push_back({.id = column.id,
                                      .type = column.type,
+                                     .sample = Vector(column.type),
                                      .distinct_count = column.name == "id" ? 1e6 : 100});
     }
     return statistics;
