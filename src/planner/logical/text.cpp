@@ -88,6 +88,14 @@ class Writer {
     return "(" + clause("", each(items)) + ")";
   }
 
+  std::string conjunction(std::string_view lead, const std::vector<Expr>& conditions) {
+    Texts texts = each(conditions);
+    for (size_t i = 0; i < texts.size() && texts.size() > 1; ++i) {
+      if (conditions[i].kind == ExprKind::kOr) texts[i] = "(" + texts[i] + ")";
+    }
+    return clause(lead, texts, " AND ");
+  }
+
   std::string define(Variable variable, const std::string& value) {
     return write(variable) + "=" + value;
   }
@@ -135,9 +143,7 @@ class Writer {
     return fmt::format("#{}", rows.index);
   }
 
-  std::string write(const Filter& filter) {
-    return clause("filter ", each(filter.conditions), " AND ");
-  }
+  std::string write(const Filter& filter) { return conjunction("filter ", filter.conditions); }
 
   std::string write(const Compute& compute) {
     return clause("compute ", each(compute.definitions));
@@ -164,7 +170,7 @@ class Writer {
   }
 
   std::string write(const Join& join) {
-    std::string text = clause(" on ", each(join.conditions), " AND ");
+    std::string text = conjunction(" on ", join.conditions);
     if (join.asof) {
       text += " asof " + write(join.asof->left);
       text += ", " + write(join.asof->right);

@@ -45,8 +45,7 @@ class Lifter {
       if (!inner.isReadBy(condition) && !rewriting_.canFail(condition)) continue;
       const std::optional<Equality> equality = asEquality(condition, inner, outer_);
       if (!equality || (lifted.size() > 1 && rewriting_.canFail(condition))) return false;
-      const Variable key = rewriting_.newVariable(equality->left->type);
-      relation.as<Aggregate>()->keys.push_back({key, *equality->left});
+      const Variable key = keyFor(*equality->left, *relation.as<Aggregate>());
       condition =
           makeEquality(rewriting_.builder, *equality->right, key.read(), equality->matches_nulls);
     }
@@ -55,6 +54,13 @@ class Lifter {
 
  private:
   bool readsOuter(const Relation& tree) const { return outerVariablesOf(tree).intersects(outer_); }
+
+  Variable keyFor(const Expr& value, Aggregate& aggregate) {
+    for (const Definition& key : aggregate.keys) {
+      if (rewriting_.builder.same(key.value, value)) return key.variable;
+    }
+    return aggregate.keys.emplace_back(rewriting_.newVariable(value.type), value).variable;
+  }
 
   bool mayStay(const Relation& relation, const std::vector<Expr>& lifted) const {
     return !readByTop(relation).intersects(outer_) &&

@@ -86,49 +86,56 @@ std::string after(std::string_view sql, Rules... rules) {
 TEST(PushFilters, SortsConditionsAmongTheSidesAndTheJoin) {
   EXPECT_EQ(after("SELECT t.a FROM t, u WHERE t.a < u.a AND t.k = u.k AND t.b = 1 AND u.b = 2",
                   pushFilters),
-            "?");
+            "inner(scan t | filter t.b = 1; scan u | filter u.b = 2) on t.k = u.k AND t.a < u.a");
 }
 
 TEST(PushFilters, RespectsPaddedAndKeptSides) {
   EXPECT_EQ(after("SELECT t.a FROM t LEFT JOIN u ON t.k = u.k AND t.a = 1 AND u.a = 2 WHERE t.b = "
                   "3 AND u.b IS NULL",
                   pushFilters),
-            "?");
+            "left(scan t | filter t.b = 3; scan u | filter u.a = 2) on t.k = u.k AND t.a = 1 | "
+            "filter u.b IS NULL");
   EXPECT_EQ(after("SELECT t.a FROM t FULL JOIN u ON t.k = u.k AND u.a = 2 WHERE t.b IS NULL",
                   pushFilters),
-            "?");
+            "full(scan t; scan u) on t.k = u.k AND u.a = 2 | filter t.b IS NULL");
   EXPECT_EQ(after("SELECT t.a FROM t ASOF JOIN u MATCH_CONDITION(t.id > u.id) ON t.k = u.k WHERE "
                   "t.a = 1 AND u.a = 2",
                   pushFilters),
-            "?");
+            "inner(scan t | filter t.a = 1; scan u) on t.k = u.k asof t.id, u.id | filter u.a = 2");
 }
 
 TEST(PushFilters, PassesKeysPartitionsAndUnionsButNoLimit) {
-  EXPECT_EQ(after("SELECT k FROM t GROUP BY k HAVING SUM(a) > 1 AND k = 2", pushFilters), "?");
-  EXPECT_EQ(after("SELECT xs FROM t GROUP BY xs HAVING xs = 2", pushFilters), "?");
+  EXPECT_EQ(after("SELECT k FROM t GROUP BY k HAVING SUM(a) > 1 AND k = 2", pushFilters),
+            "scan t | filter t.k = 2 | aggregate $1=sum(t.a) by t.k | filter $1 > 1");
+  EXPECT_EQ(after("SELECT xs FROM t GROUP BY xs HAVING xs = 2", pushFilters),
+            "scan t | aggregate by t.xs | filter t.xs = 2");
   EXPECT_EQ(after("SELECT * FROM (SELECT k, a, RANK() OVER (PARTITION BY k ORDER BY a) FROM t) "
                   "WHERE a = 1 AND k = 2",
                   pushFilters),
-            "?");
+            "scan t | filter t.k = 2 | window $1=rank() by t.k order t.a | filter t.a = 1");
   EXPECT_EQ(after("SELECT * FROM (SELECT a, 1 AS n FROM t UNION ALL SELECT b, 2 FROM u) WHERE a > "
                   "0 AND n = 1",
                   pushFilters),
-            "?");
-  EXPECT_EQ(after("SELECT * FROM (SELECT a FROM t LIMIT 5) WHERE a = 1", pushFilters), "?");
+            "union(scan t | filter t.a > 0 | compute $1=1; scan u | filter u.b > 0 AND false | "
+            "compute $2=2) as ($3, $4)=(t.a, $1), (u.b, $2)");
+  EXPECT_EQ(after("SELECT * FROM (SELECT a FROM t LIMIT 5) WHERE a = 1", pushFilters),
+            "scan t | limit 5 | filter t.a = 1");
 }
 
 TEST(PushFilters, KeepsWhatCanFailBehindItsGuards) {
   EXPECT_EQ(after("SELECT t.a FROM t JOIN u ON t.k = u.k WHERE t.a / t.b > 1 AND t.a % 7 = 1",
                   pushFilters),
-            "?");
-  EXPECT_EQ(after("SELECT k FROM t GROUP BY k HAVING SUM(a) > 1 AND 6 / k = 2", pushFilters), "?");
+            "inner(scan t | filter mod(t.a, 7) = 1; scan u) on t.k = u.k | filter (t.a / t.b) > 1");
+  EXPECT_EQ(after("SELECT k FROM t GROUP BY k HAVING SUM(a) > 1 AND 6 / k = 2", pushFilters),
+            "scan t | aggregate $1=sum(t.a) by t.k | filter $1 > 1 AND (6 / t.k) = 2");
   EXPECT_EQ(after("SELECT t.a FROM t LEFT JOIN u ON t.b <> 0 AND t.a / t.b = u.k", pushFilters,
                   pushFilters),
-            "?");
+            "left(scan t; scan u) on case(t.b <> 0, t.a / t.b, null) = u.k AND t.b <> 0");
 }
 
 TEST(PushFilters, FindsTheJoinOfAKeyThatCanFail) {
-  EXPECT_EQ(after("SELECT t.a FROM t, u, v WHERE t.k + 1 = u.k AND u.a = v.a", pushFilters), "?");
+  EXPECT_EQ(after("SELECT t.a FROM t, u, v WHERE t.k + 1 = u.k AND u.a = v.a", pushFilters),
+            "inner(inner(scan t; scan u) on (t.k + 1) = u.k; scan v) on u.a = v.a");
 }
 
 TEST(PushFilters, TakesSearchesToTheirScans) {
@@ -141,27 +148,31 @@ TEST(PushFilters, TakesSearchesToTheirScans) {
 TEST(FactorDisjunctions, TakesOutWhatEveryBranchHas) {
   EXPECT_EQ(after("SELECT t.a FROM t, u WHERE t.k = u.k AND t.a = 1 OR u.a = 2 AND u.k = t.k",
                   factorDisjunctions),
-            "?");
-  EXPECT_EQ(after("SELECT a FROM t WHERE a = 1 OR a = 1 AND b = 2", factorDisjunctions), "?");
+            "inner(scan t; scan u) | filter t.k = u.k AND ((t.a = 1) OR (u.a = 2))");
+  EXPECT_EQ(after("SELECT a FROM t WHERE a = 1 OR a = 1 AND b = 2", factorDisjunctions),
+            "scan t | filter t.a = 1");
   EXPECT_EQ(
       after("SELECT a FROM t WHERE b > 0 AND a / b = 1 OR b < 0 AND a / b = 1", factorDisjunctions),
-      "?");
+      "scan t | filter ((t.b > 0) AND ((t.a / t.b) = 1)) OR ((t.b < 0) AND ((t.a / t.b) = 1))");
 }
 
 TEST(DeriveTableFilters, NeedsATableInEveryBranch) {
   EXPECT_EQ(after("SELECT t.a FROM t JOIN u ON t.a = 1 AND u.a = 2 OR t.a = 3 AND t.b < u.b",
                   deriveTableFilters),
-            "?");
+            "inner(scan t; scan u) on ((t.a = 1) OR (t.a = 3)) AND (((t.a = 1) AND (u.a = 2)) OR "
+            "((t.a = 3) AND (t.b < u.b)))");
 }
 
 TEST(CarryConstants, FollowsChainsOfEqualities) {
   EXPECT_EQ(after("SELECT t.a FROM t, u, v WHERE t.k = u.k AND u.k = v.id AND v.id < 5",
                   pushFilters, carryConstants, pushFilters),
-            "?");
+            "inner(inner(scan t | filter t.k < 5; scan u | filter u.k < 5) on t.k = u.k; scan v | "
+            "filter v.id < 5) on u.k = v.id");
   EXPECT_EQ(
       after("SELECT t.a FROM t LEFT JOIN u ON t.k = u.k AND t.a = u.a AND u.a = 1 WHERE t.k = 2",
             pushFilters, carryConstants),
-      "?");
+      "left(scan t | filter t.k = 2; scan u | filter u.a = 1 AND u.k = 2) on t.k = u.k AND t.a = "
+      "u.a");
 }
 
 TEST(NarrowOuterJoins, NeedsAConditionThatRejectsNulls) {
@@ -185,10 +196,10 @@ TEST(SimplifyExistenceTests, DropsWhatCannotChangeWhetherThereIsARow) {
   EXPECT_EQ(
       after("SELECT a FROM t WHERE EXISTS (SELECT a FROM u WHERE u.k = t.k ORDER BY a LIMIT 3)",
             simplifyExistenceTests),
-      "?");
+      "dependent mark(scan t; scan u | filter u.k = t.k) as $1 | filter $1");
   EXPECT_EQ(after("SELECT a FROM t WHERE EXISTS (SELECT a FROM u LIMIT 3 OFFSET 2)",
                   simplifyExistenceTests),
-            "?");
+            "mark(scan t; scan u | limit 3 offset 2 | limit 1) as $1 | filter $1");
   EXPECT_THAT(after("SELECT a FROM t WHERE a IN (SELECT a FROM u LIMIT 3)", simplifyExistenceTests),
               HasSubstr("limit 3"));
 }
@@ -197,13 +208,14 @@ TEST(LiftCorrelatedConditions, MakesThemTheJoins) {
   EXPECT_EQ(after("SELECT a FROM t WHERE EXISTS (SELECT a FROM u WHERE u.k = t.k AND u.a <> t.a "
                   "AND u.b = 1)",
                   liftCorrelatedConditions),
-            "?");
+            "mark(scan t; scan u | filter u.b = 1) on u.k = t.k AND u.a <> t.a as $1 | filter $1");
 }
 
 TEST(LiftCorrelatedConditions, CountsZeroForAMissingGroup) {
   EXPECT_EQ(after("SELECT (SELECT COUNT(*) + MAX(a) FROM u WHERE u.k = t.k) FROM t",
                   liftCorrelatedConditions),
-            "?");
+            "left(scan t; scan u | aggregate $1=count(), $2=max(u.a) by u.k) on t.k = u.k | "
+            "compute $3=coalesce($1, 0) | compute $4=$3 + $2");
 }
 
 TEST(LiftCorrelatedConditions, LeavesWhatNeedsTheOuterValues) {
@@ -217,21 +229,28 @@ TEST(LiftCorrelatedConditions, LeavesWhatNeedsTheOuterValues) {
 
 TEST(JoinWithOuterValues, GivesEachValueItsGroup) {
   EXPECT_EQ(after("SELECT (SELECT COUNT(*) FROM u WHERE u.k < t.k) FROM t", joinWithOuterValues),
-            "?");
+            "#0 = scan t; single(#0; left(#0 | aggregate by t.k''; inner(scan u; #0 | aggregate by "
+            "t.k''') | filter u.k < t.k''' | compute $1=true) on t.k'' <=> t.k''' | aggregate "
+            "$2=count() if $1 by t.k'') on t.k' <=> t.k''");
 }
 
 TEST(JoinWithOuterValues, NumbersRowsForALimit) {
-  EXPECT_EQ(after("SELECT (SELECT a FROM u WHERE u.k = t.k ORDER BY a LIMIT 1 OFFSET 2) FROM t",
-                  joinWithOuterValues),
-            "?");
+  EXPECT_EQ(
+      after("SELECT (SELECT a FROM u WHERE u.k = t.k ORDER BY a LIMIT 1 OFFSET 2) FROM t",
+            joinWithOuterValues),
+      "#0 = scan t; single(#0; inner(scan u; #0 | aggregate by t.k'') | filter u.k = t.k'' | "
+      "window $1=row_number() by t.k'' order u.a | filter between($1, 3, 3)) on t.k' <=> t.k''");
 }
 
 TEST(JoinWithOuterValues, NumbersOuterRowsThatHoldArrays) {
-  EXPECT_EQ(after("SELECT (SELECT e FROM UNNEST(t.xs) AS x(e)) FROM t", joinWithOuterValues), "?");
+  EXPECT_EQ(
+      after("SELECT (SELECT e FROM UNNEST(t.xs) AS x(e)) FROM t", joinWithOuterValues),
+      "#0 = scan t | window $1=row_number(); single(#0; #0 | unnest ($2)=(t.xs'')) on $1' = $1''");
 }
 
 TEST(CompareWithExtremes, KeepsTheValueThatDecidesAndANull) {
-  EXPECT_EQ(after("SELECT a < ANY (SELECT b FROM u) FROM t", compareWithExtremes), "?");
+  EXPECT_EQ(after("SELECT a < ANY (SELECT b FROM u) FROM t", compareWithExtremes),
+            "mark(scan t; scan u | aggregate $1=max(u.b) by $2=u.b IS NULL) test t.a < $1 as $3");
   EXPECT_THAT(after("SELECT a < ALL (SELECT b FROM u) FROM t", compareWithExtremes),
               HasSubstr("min(u.b)"));
 }
@@ -241,8 +260,8 @@ TEST(TurnMarksIntoSemiJoins, KeepsTheNullsOfNotIn) {
     return after("SELECT a FROM t WHERE " + condition, pushFilters, turnMarksIntoSemiJoins,
                  pruneUnused);
   };
-  EXPECT_EQ(turned("k IN (SELECT k FROM u)"), "?");
-  EXPECT_EQ(turned("NOT EXISTS (SELECT k FROM u)"), "?");
+  EXPECT_EQ(turned("k IN (SELECT k FROM u)"), "semi(scan t; scan u) on t.k = u.k");
+  EXPECT_EQ(turned("NOT EXISTS (SELECT k FROM u)"), "anti(scan t; scan u)");
   EXPECT_THAT(turned("k > 0 AND k NOT IN (SELECT k FROM u)"), HasSubstr("mark("));
   EXPECT_THAT(turned("k > 0 AND k NOT IN (SELECT k FROM u WHERE k IS NOT NULL)"),
               HasSubstr("anti("));
@@ -263,7 +282,7 @@ TEST(InlineSharedReadOnce, KeepsThoseReadTwice) {
   EXPECT_EQ(after("WITH x AS (SELECT a FROM t), y AS (SELECT a FROM x), z AS (SELECT a FROM x) "
                   "SELECT p.a FROM y p, y q",
                   inlineSharedReadOnce, removeAliases),
-            "?");
+            "#0 = scan t; inner(#0; #0)");
 }
 
 TEST(InlineCheapShared, ScansAgainUnlessThatRepeatsWork) {
@@ -283,7 +302,7 @@ TEST(PushFiltersIntoShared, NeedsEveryReaderToFilter) {
       "WITH x AS (SELECT DISTINCT a, b FROM t) SELECT p.a FROM x p, x q WHERE p.a = 1 AND p.b = 2";
   EXPECT_THAT(after(sql, pushFilters, pushFiltersIntoShared), HasSubstr("#0 = scan t | aggregate"));
   EXPECT_THAT(after(sql + " AND q.a = 1 AND q.b = 3", pushFilters, pushFiltersIntoShared),
-              HasSubstr("#0 = scan t | filter t.a = 1 AND (t.b = 2) OR (t.b = 3) | aggregate"));
+              HasSubstr("#0 = scan t | filter t.a = 1 AND ((t.b = 2) OR (t.b = 3)) | aggregate"));
 }
 
 TEST(ShareRepeatedAggregates, NeedsThemAlike) {
@@ -291,7 +310,8 @@ TEST(ShareRepeatedAggregates, NeedsThemAlike) {
     return after("SELECT * FROM (SELECT SUM(a) AS n FROM t WHERE b = 1), (" + other + ")",
                  shareRepeatedAggregates);
   };
-  EXPECT_EQ(shared("SELECT SUM(a) AS m FROM t WHERE b = 1"), "?");
+  EXPECT_EQ(shared("SELECT SUM(a) AS m FROM t WHERE b = 1"),
+            "#0 = scan t | filter t.b = 1 | aggregate $1=sum(t.a); inner(#0; #0)");
   for (const char* other :
        {"SELECT SUM(a) FROM t WHERE b = 2", "SELECT MAX(a) FROM t WHERE b = 1",
         "SELECT SUM(a) FROM u WHERE b = 1", "SELECT SUM(k) FROM t WHERE b = 1"}) {
@@ -300,7 +320,8 @@ TEST(ShareRepeatedAggregates, NeedsThemAlike) {
 }
 
 TEST(ComputeRepeatsOnce, LeavesBranchesAlone) {
-  EXPECT_EQ(after("SELECT MIN(reverse(s)), MAX(reverse(s)) FROM t", computeRepeatsOnce), "?");
+  EXPECT_EQ(after("SELECT MIN(reverse(s)), MAX(reverse(s)) FROM t", computeRepeatsOnce),
+            "scan t | compute $1=reverse(t.s) | aggregate $2=min($1), $3=max($1)");
   EXPECT_THAT(after("SELECT MIN(CASE WHEN a = 1 THEN reverse(s) END), MAX(reverse(s)) FILTER "
                     "(WHERE a = 2) FROM t",
                     computeRepeatsOnce),
@@ -310,7 +331,8 @@ TEST(ComputeRepeatsOnce, LeavesBranchesAlone) {
 TEST(PushAggregatesBelowJoins, NeedsFewGroups) {
   EXPECT_EQ(after("SELECT t.a, COUNT(*), SUM(u.a) FROM t LEFT JOIN u ON t.id = u.k GROUP BY t.a",
                   pushAggregatesBelowJoins),
-            "?");
+            "left(scan t; scan u | aggregate $1=count(), $2=sum(u.a) by u.k) on t.id = u.k | "
+            "aggregate $3=sum(coalesce($1, 1)), $4=sum($2) by t.a | compute $5=coalesce($3, 0)");
   for (const char* sql : {"SELECT t.a, SUM(u.a) FROM t JOIN u ON t.id = u.id GROUP BY t.a",
                           "SELECT t.a, SUM(u.a / u.b) FROM t JOIN u ON t.id = u.k GROUP BY t.a",
                           "SELECT SUM(COALESCE(u.a, 1)) FROM t LEFT JOIN u ON t.id = u.k"}) {
@@ -320,7 +342,10 @@ TEST(PushAggregatesBelowJoins, NeedsFewGroups) {
 
 TEST(PushAggregatesIntoUnions, NeedsFewGroups) {
   const std::string from = " FROM (SELECT id, a FROM t UNION ALL SELECT id, b FROM u) GROUP BY 1";
-  EXPECT_EQ(after("SELECT a, SUM(id)" + from, pushAggregatesIntoUnions), "?");
+  EXPECT_EQ(
+      after("SELECT a, SUM(id)" + from, pushAggregatesIntoUnions),
+      "union(scan t | aggregate $1=sum(t.id) by t.a; scan u | aggregate $2=sum(u.id) by u.b) as "
+      "($3, $4)=(t.a, $1), (u.b, $2) | aggregate $5=sum($4) by $3 | compute $6=CAST($5 AS LONG)");
   EXPECT_EQ(after("SELECT id, SUM(a)" + from, pushAggregatesIntoUnions),
             after("SELECT id, SUM(a)" + from));
 }
@@ -329,24 +354,30 @@ TEST(SplitDistinctAggregates, RepeatsRowsOnlyWhereItMust) {
   const auto split_all = +[](Query& query, Rewriting& rewriting) {
     splitDistinctAggregates(query, rewriting, nullptr);
   };
-  EXPECT_EQ(after("SELECT k, COUNT(DISTINCT a), MAX(b) FROM t GROUP BY k", split_all), "?");
-  EXPECT_EQ(after("SELECT COUNT(DISTINCT a), SUM(DISTINCT b), AVG(k) FROM t", split_all), "?");
+  EXPECT_EQ(
+      after("SELECT k, COUNT(DISTINCT a), MAX(b) FROM t GROUP BY k", split_all),
+      "scan t | aggregate $1=max(t.b) by t.k, t.a | aggregate $2=count(t.a), $3=max($1) by t.k");
+  EXPECT_EQ(after("SELECT COUNT(DISTINCT a), SUM(DISTINCT b), AVG(k) FROM t", split_all),
+            "scan t | expand ($1, $2, $3)=(t.a, null, null), (null, t.b, null), (null, null, true) "
+            "| aggregate $4=avg(t.k) if $3 by $1, $2, $3 | aggregate $5=count($1), $6=sum($2), "
+            "$7=anyvalue($4) if $3");
 }
 
 TEST(PushLimits, RepeatsThemBelowUnionsAndKeptSides) {
-  EXPECT_EQ(after("SELECT a FROM t UNION ALL SELECT b FROM u LIMIT 2 OFFSET 1", pushLimits), "?");
+  EXPECT_EQ(after("SELECT a FROM t UNION ALL SELECT b FROM u LIMIT 2 OFFSET 1", pushLimits),
+            "union(scan t | limit 3; scan u | limit 3) as ($1)=(t.a), (u.b) | limit 2 offset 1");
   EXPECT_EQ(after("SELECT t.a FROM t LEFT JOIN u ON t.k = u.k ORDER BY t.a LIMIT 2", pushLimits),
-            "?");
+            "left(scan t | top 2 by t.a; scan u) on t.k = u.k | top 2 by t.a | limit 2");
   for (const char* sql : {"SELECT t.a FROM t LEFT JOIN u ON t.k = u.k ORDER BY u.a LIMIT 2",
                           "SELECT t.a FROM t JOIN u ON t.k = u.k ORDER BY t.a LIMIT 2"}) {
-    EXPECT_EQ(after(sql, pushLimits), after(sql));
+    EXPECT_THAT(after(sql, pushLimits), HasSubstr("(scan t; scan u) on t.k = u.k | top 2"));
   }
 }
 
 TEST(DropUnseenSorts, KeepsThatOfTheResult) {
   EXPECT_EQ(
       after("SELECT x.a FROM (SELECT a FROM t ORDER BY a) x, u ORDER BY u.b", dropUnseenSorts),
-      "?");
+      "inner(scan t; scan u) | sort u.b");
 }
 
 TEST(PruneUnused, DropsWholeOperations) {
@@ -378,7 +409,14 @@ TEST(Optimize, GrowsAQueryOnlySoMuch) {
   }
   for (const std::string& sql :
        {doubling_values + " WHERE a = 1", doubling_tables + " SELECT a FROM x50 WHERE a = 1"}) {
-    EXPECT_LT(Bound(sql).optimized().size(), 1'000'000);
+    Bound bound(sql);
+    optimize(bound.query, bound.builder, bound.catalog, bound.options);
+    size_t size = 0;
+    forEachTree(bound.query, [&](const Relation& tree) {
+      forEachRelation(tree,
+                      [&](const Relation& part) { forEachRead(part, [&](Variable) { ++size; }); });
+    });
+    EXPECT_LT(size, 50'000);
   }
 }
 
