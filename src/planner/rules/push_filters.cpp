@@ -11,6 +11,9 @@ namespace {
 
 using Conditions = std::vector<Expr>;
 
+// Of definitions, written out in one condition. Each is then computed by itself.
+constexpr size_t kCopiesMax = 16;
+
 // Whether it will be a key of an inner join in `relation`, if it is pushed there.
 bool becomesKey(const Expr& condition, const Relation& relation) {
   if (relation.as<Filter>() || relation.as<Compute>()) {
@@ -97,6 +100,7 @@ class Pusher {
   bool writeOut(const std::vector<Definition>& definitions, Expr& condition) {
     Substitution values;
     bool is_possible = true;
+    size_t copies = 0;
     forEachColumn(std::as_const(condition), [&](const Expr& column) {
       const auto found = std::ranges::find(definitions, variableOf(column), &Definition::variable);
       if (found == definitions.end() || !is_possible) return;
@@ -104,7 +108,7 @@ class Pusher {
       // The types differ for a key that stands for the elements of an array.
       is_possible = value.type == column.type && !isVolatile(value) &&
                     !rewriting_.builder.isNullConstant(value) &&
-                    (value.args.empty() || rewriting_.mayCopy(value));
+                    (value.args.empty() || (++copies <= kCopiesMax && rewriting_.mayCopy(value)));
       if (is_possible) values.try_emplace(column.index, value);
     });
     if (is_possible && !values.empty()) rewriting_.substitute(condition, values);
