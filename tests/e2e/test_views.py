@@ -7,6 +7,8 @@ import pytest
 
 from tests.harness.gamay import Gamay, run_command
 from tests.harness.tables import local_stream, offline_config, realtime_config, time_field
+from tests.harness.tasks import run_until_done, with_tasks
+from tests.harness.waiting import wait_for
 
 DAY_MS = 86_400_000
 STANDARD = "dialect=standard"
@@ -180,6 +182,24 @@ def test_the_least_boundary_cuts_all_the_tables(shared):
             assert shared.rows(spans, options) == expected
     assert shared.rows("SELECT COUNT(*) FROM mixed a JOIN eu b USING (day)") == [[9]]
     assert sorted(shared.query(spans)["tablesQueried"]) == ["empty", "eu", "live", "us"]
+
+
+def test_moving_rows_offline_changes_no_answer(shared):
+    move = "RealtimeToOfflineSegmentsTask"
+    add_offline(shared, "asia")
+    stream = realtime_config("asia", "ts", local_stream(segment_rows=3))
+    shared.controller.call("POST", "/tables", with_tasks(stream, **{move: {}}))
+    shared.append("asia", rows("stream", [2, 5, 6, 9]))
+    shared.add_segment("asia", rows("pushed", [1, 7]))
+    wait_for("a seal", lambda: shared.segment_counts("asia_REALTIME") == (1, 1))
+    tables = ["asia_OFFLINE", "asia_REALTIME", "eu_OFFLINE"]
+    add_logical(shared, logical("moving", *tables, boundary=["eu_OFFLINE"]))
+    sql = "SELECT place, day FROM moving WHERE place <> 'eu' ORDER BY day"
+    expected = [["pushed", 1], ["stream", 5], ["stream", 6], ["stream", 9]]
+    assert shared.rows(sql, "waitForStream=true") == expected
+    run_until_done(shared, move, "asia")
+    wait_for("the move", lambda: shared.count("asia_REALTIME") == 1)
+    assert shared.rows(sql) == expected
 
 
 @pytest.mark.parametrize(
