@@ -72,7 +72,7 @@ void checkOrder(std::span<const SortKey> keys, const Types& types) {
 void checkJoinKeys(const JoinNode& join, const Types& left, const Types& right) {
   const auto compares = [&](const auto& key) {
     return isSingle(key.left, left) && isSingle(key.right, right) &&
-           left[key.left] == right[key.right];
+           left[key.left].physical() == right[key.right].physical();
   };
   const bool is_like_in =
       join.kind == JoinKind::kMark && join.keys.size() == 1 && !join.condition && !join.test;
