@@ -2,6 +2,7 @@
 
 #include "planner/binder/binder.h"
 #include "planner/binder/dialect_choice.h"
+#include "planner/cost/estimator.h"
 #include "planner/logical_tables.h"
 #include "planner/optimizer.h"
 #include "planner/option_resolver.h"
@@ -25,6 +26,11 @@ Result<PlannedQuery> planQuery(std::string_view sql, std::string_view request_op
     logical::Query query = bindQuery(statement.query, options, catalog, builder);
     expandLogicalTables(query, builder);
     optimize(query, builder, catalog, options);
+    // A query of one table is planned without estimates.
+    if (planned.explain == sql::ExplainMode::kAnalyze && query.root.estimated_rows < 0) {
+      Estimator estimator(query, builder, catalog);
+      estimateRows(query, estimator);
+    }
     if (options.accelerate) useTimestampIndexes(query, builder);
     planned.plan = std::make_shared<const Plan>(
         planFragments(std::move(query), builder, catalog, options, planned.parameters));

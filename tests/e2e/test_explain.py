@@ -110,6 +110,30 @@ def test_analyze_adds_rows_and_time(gamay):
     assert work["FILTER_SORTED_INDEX"] == [None, None]
 
 
+def test_analyze_gives_estimates_from_sealed_and_consuming_segments(gamay):
+    def scanned(sql):
+        (row,) = (row for row in gamay.rows(f"EXPLAIN ANALYZE {sql}") if "PROJECT" in row[0])
+        return row[3], row[5]
+
+    assert scanned("SELECT MAX(id) FROM live WHERE id < 4") == (4, 4)
+    actual, estimated = scanned("SELECT MAX(id) FROM hits WHERE device < 500")
+    assert estimated == pytest.approx(actual, rel=0.2)
+
+
+def test_a_join_shows_its_sides_and_key_filters_whatever_the_order_of_tables(gamay):
+    def plan(tables):
+        sql = f"EXPLAIN SELECT MAX(h.ts) FROM {tables} WHERE h.device = l.id"
+        return [line.strip() for (line,) in gamay.rows(sql, "dialect=standard")]
+
+    lines = plan("live l, hits h")
+    assert lines == plan("hits h, live l")
+    assert [line for line in lines if line.startswith(("JOIN", "DOC_ID_SET"))] == [
+        "JOIN_INNER(keys:[device = id],keyFilters:[#0 of id]) [estimated:120]",
+        "DOC_ID_SET(table:hits,segments:3,keyFilters:[#0 on device])",
+        "DOC_ID_SET(table:live,segments:1)",
+    ]
+
+
 def test_only_analyze_computes(gamay):
     for sql in ("SELECT 1 / COUNT(*) FROM hits WHERE id < 0", "SELECT 1 / 0"):
         assert gamay.query(f"EXPLAIN {sql}", "dialect=standard")["exceptions"] == []

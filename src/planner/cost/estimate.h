@@ -32,6 +32,8 @@ struct ValueEstimate {
   // Those of them that have passed the filters so far. nullptr for all.
   const std::vector<uint32_t>* sample_left = nullptr;
 
+  bool lacksStatistics() const { return is_guess && is_scanned; }
+
   // Keeps this share of `rows` rows, chosen without regard to their values.
   void thin(double rows, double share);
 };

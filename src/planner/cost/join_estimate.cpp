@@ -90,7 +90,7 @@ double pairsPerMatch(std::span<const ValueEstimate> left, std::span<const ValueE
   for (size_t i = 0; i < left.size(); ++i) {
     // The side with more values has all of the other's. Failing statistics, the smaller is a key.
     const auto [fewer, more] = std::minmax(left[i].domain, right[i].domain);
-    const double values = left[i].is_guess || right[i].is_guess ? fewer : more;
+    const double values = left[i].lacksStatistics() || right[i].lacksStatistics() ? fewer : more;
     if_independent = std::min(if_independent * values, 1e100);
     widest_column = std::max(widest_column, values);
   }

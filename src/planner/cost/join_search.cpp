@@ -67,8 +67,10 @@ class Search {
   void addLeaves() {
     for (size_t i = 0; i < graph_.leaves.size(); ++i) {
       const Estimate& leaf = graph_.leaves[i].estimate;
-      choices_[leafSetOf(i)] = {
-          .rows = leaf.rows, .streaming_cost = leaf.work, .scanned_rows = leaf.rows};
+      choices_[leafSetOf(i)] = {.rows = leaf.rows,
+                                .streaming_cost = leaf.work,
+                                .first_leaf = leafSetOf(i),
+                                .scanned_rows = leaf.rows};
       if (graph_.leaves[i].attachment) attached_ |= leafSetOf(i);
     }
     for (const JoinGraph::EqualityClass& equal : graph_.classes) {
@@ -256,12 +258,22 @@ class Search {
     if (mirrorOf(kind)) consider(right, left, {pairs, pairs / right.choice.rows, true}, best);
   }
 
+  // A key whose streamed side comes from a later leaf is of no use to the first one's scan.
+  double shareLetThrough(Side streamed, Side held) const {
+    const LeafSet first = streamed.choice.first_leaf;
+    if (first == streamed.leaves || isUnattached(held.leaves)) return 0;
+    const auto known = choices_.find(first | held.leaves);
+    const double rows =
+        known != choices_.end() ? known->second.rows : sizes_.rowsOf(first | held.leaves);
+    return std::min(1.0, rows / graph_.leaves[firstLeafOf(first)].estimate.rows);
+  }
+
   void consider(Side streamed, Side held, Step step, JoinChoice& best) const {
     const JoinChoice& in = streamed.choice;
     const double held_rows = held.choice.rows;
     const bool is_filtered =
         step.is_filtering && step.matched < 1 && (in.filtered_by & held.leaves) != 0;
-    const double kept = is_filtered ? step.matched : 1;
+    const double kept = is_filtered ? std::max(step.matched, shareLetThrough(streamed, held)) : 1;
     const JoinChoice choice{
         .streamed = streamed.leaves,
         .held = held.leaves,
@@ -271,6 +283,7 @@ class Search {
                       (is_filtered ? cost::kTestKey * in.scanned_rows : 0),
         .streaming_cost = (kept * (in.streaming_cost + cost::ofProbing(in.rows, held_rows))) +
                           (cost::kTryPair * step.pairs) + (cost::kYieldRow * best.rows),
+        .first_leaf = in.first_leaf,
         .filtered_by = isUnattached(streamed.leaves) ? 0 : in.filtered_by,
         .scanned_rows = in.scanned_rows * kept};
     // Sums in another order differ in their last bits, which must not decide.

@@ -18,6 +18,7 @@ struct JoinChoice {
   // some before they are even read, and so saves that share of `streaming_cost`.
   double fixed_cost = 0;
   double streaming_cost = 0;
+  LeafSet first_leaf = 0;
   LeafSet filtered_by = 0;  // The leaves whose keys could do so.
   double scanned_rows = 0;  // Those that the filters so far let through.
 

@@ -41,7 +41,7 @@ JoinSizes::JoinSizes(const JoinGraph& graph, Estimator& estimator)
     std::vector<Member>& members = classes_.emplace_back();
     for (const ClassMember& each : equal.members) {
       members.push_back({leafSetOf(each.leaf),
-                         logOf(each.values.is_guess ? fewest : each.values.domain),
+                         logOf(each.values.lacksStatistics() ? fewest : each.values.domain),
                          logOf(1 - each.values.null_share)});
     }
     std::ranges::stable_sort(members, {}, &Member::log_domain);

@@ -286,6 +286,17 @@ TEST(JoinOrderTest, ASemiJoinGoesToTheTableThatItReads) {
               HasSubstr("(scan sale; semi(scan buyer; scan land"));
 }
 
+TEST(JoinOrderTest, EachTableThatCanFilterTheLargestOneDoes) {
+  Sketch s;
+  EXPECT_THAT(s.order(s.from({s.scan("sale"), s.scan("maker"), s.scan("buyer"),
+                              s.scanWhere("land.id", "equals", 1)},
+                             {{"sale.maker", "maker.id"},
+                              {"sale.buyer", "buyer.id"},
+                              {"maker.land", "buyer.land"},
+                              {"buyer.land", "land.id"}})),
+              Not(HasSubstr("(scan sale; scan maker)")));
+}
+
 TEST(JoinOrderTest, TheListOfTablesChangesNoPlan) {
   std::set<std::string> plans;
   std::mt19937 random(1);
