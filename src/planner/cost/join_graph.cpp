@@ -314,7 +314,9 @@ class GraphBuilder {
 
 bool isReorderable(const Relation& relation) {
   if (const auto* join = relation.as<logical::Join>()) {
-    return join->kind != JoinKind::kFull && join->kind != JoinKind::kSingle && !join->asof &&
+    // Which rows a correlated scalar subquery meets decides whether it fails.
+    if (join->kind == JoinKind::kSingle && !join->conditions.empty()) return false;
+    return join->kind != JoinKind::kFull && !join->asof &&
            join->strategy == logical::JoinStrategy::kAny && movesFreely(relation);
   }
   return (relation.as<logical::Filter>() != nullptr ||

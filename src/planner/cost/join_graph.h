@@ -22,8 +22,8 @@ constexpr bool isWithin(LeafSet some, LeafSet all) { return (some & ~all) == 0; 
 struct JoinGraph {
   static constexpr size_t kLeavesMax = 64;
 
-  // A left, semi, anti or mark join treats each left row alone. So it can be done to any join of
-  // the leaves that it reads, and its right side can be joined in no other way.
+  // A left, semi, anti, mark or single join treats each left row alone. So it can be done to any
+  // join of the leaves that it reads, and its right side can be joined in no other way.
   struct Attachment {
     logical::Join join;
     LeafSet needs = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "planner/logical/variables.h"
+
 namespace gamay {
 namespace {
 
@@ -63,7 +65,7 @@ void JoinSizes::addAttachments(Estimate& all, Estimator& estimator) {
       log_factors_.emplace_back(leafSetOf(i),
                                 logOf(rowsPerLeftRow(join, shares, leaf.estimate.rows)));
       if (join.mark) all.variables.emplace_back(join.mark->id, estimateMark(shares));
-      if (join.kind != JoinKind::kLeft) continue;
+      if (!logical::yieldsRight(join.kind)) continue;
       Estimate padded = leaf.estimate;
       padded.pad(1 - shares.left_matched);
       all.variables.insert(all.variables.end(), padded.variables.begin(), padded.variables.end());

@@ -297,6 +297,15 @@ TEST(JoinOrderTest, EachTableThatCanFilterTheLargestOneDoes) {
               Not(HasSubstr("(scan sale; scan maker)")));
 }
 
+TEST(JoinOrderTest, AScalarSubqueryGoesToTheTableThatItIsComparedWith) {
+  Sketch s;
+  Relation joined =
+      s.join(JoinKind::kInner, s.scan("sale"), s.scan("day"), {{"sale.day", "day.id"}});
+  joined = s.join(JoinKind::kSingle, std::move(joined), s.scanWhere("land.id", "equals", 1), {});
+  EXPECT_THAT(s.order(Sketch::where(std::move(joined), {s.equal("day.year", "land.id")})),
+              HasSubstr("(scan sale; single(scan day; scan land"));
+}
+
 TEST(JoinOrderTest, TheListOfTablesChangesNoPlan) {
   std::set<std::string> plans;
   std::mt19937 random(1);
