@@ -129,8 +129,8 @@ def test_a_join_shows_its_sides_and_key_filters_whatever_the_order_of_tables(gam
     assert lines == plan("hits h, live l")
     assert [line for line in lines if line.startswith(("JOIN", "DOC_ID_SET"))] == [
         "JOIN_INNER(keys:[device = id],keyFilters:[#0 of id]) [estimated:120]",
-        "DOC_ID_SET(table:hits,segments:3,keyFilters:[#0 on device])",
-        "DOC_ID_SET(table:live,segments:1)",
+        "DOC_ID_SET(table:hits,segments:3,spread:whole,keyFilters:[#0 on device])",
+        "DOC_ID_SET(table:live,segments:1,spread:whole)",
     ]
 
 

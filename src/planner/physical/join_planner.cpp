@@ -212,7 +212,13 @@ Stream JoinPlanner::plan(Stream left, Stream right, bool is_right_local, const V
 
 void JoinPlanner::addKeyFilters(const Stream& left, bool is_right_divided, JoinNode& node) {
   if (!dropsUnmatchedLeft(join_.kind)) return;
-  const double right_rows = relation_.inputs[1].estimated_rows;
+  // Filtering even a small scan may pay, since its own keys then filter the largest one better.
+  double largest_rows = kFewRows;
+  for (const auto& [variable, origins] : left.origins) {
+    for (const Origin& origin : origins)
+      largest_rows = std::max(largest_rows, origin.estimated_rows);
+  }
+  if (relation_.inputs[1].estimated_rows > largest_rows) return;
   for (uint32_t key = 0; key < keys_.size(); ++key) {
     const auto origins = left.origins.find(keys_[key].left.id);
     if (keys_[key].nulls != KeyNulls::kMatchNothing || origins == left.origins.end()) continue;
@@ -220,7 +226,6 @@ void JoinPlanner::addKeyFilters(const Stream& left, bool is_right_divided, JoinN
     for (const Origin& origin : origins->second) {
       // A join that runs on one worker has nothing to tell the others' scans.
       if (origin.is_past_exchange && left.placement != Placement::kWorkers) continue;
-      if (right_rows > std::max(origin.estimated_rows, kFewRows)) continue;
       if (!source) source = {.filter = draft_.newFilterId(), .key = key};
       source->is_partial |= is_right_divided && origin.is_past_exchange;
       draft_.addKeyFilter(source->filter, origin);

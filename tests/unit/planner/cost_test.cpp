@@ -286,15 +286,18 @@ TEST(JoinOrderTest, ASemiJoinGoesToTheTableThatItReads) {
               HasSubstr("(scan sale; semi(scan buyer; scan land"));
 }
 
-TEST(JoinOrderTest, EachTableThatCanFilterTheLargestOneDoes) {
+// The buyers' keys would drop most rows of a cross join of sales and products, but none from its
+// scans.
+TEST(JoinOrderTest, AKeyFilterDoesNotExcuseACrossJoin) {
   Sketch s;
-  EXPECT_THAT(s.order(s.from({s.scan("sale"), s.scan("maker"), s.scan("buyer"),
-                              s.scanWhere("land.id", "equals", 1)},
-                             {{"sale.maker", "maker.id"},
-                              {"sale.buyer", "buyer.id"},
-                              {"maker.land", "buyer.land"},
-                              {"buyer.land", "land.id"}})),
-              Not(HasSubstr("(scan sale; scan maker)")));
+  Relation all = s.from({s.scan("sale"), s.scan("buyer"), s.scan("product")},
+                        {{"sale.buyer", "buyer.id"}, {"buyer.land", "product.id"}});
+  logical::addFilter(all,
+                     {s.compare(s.column("sale.size"), "notequals", s.column("product.colour"))});
+  s.order(std::move(all));
+  logical::forEachRelation(std::as_const(s.query.root), [](const Relation& relation) {
+    EXPECT_LE(relation.estimated_rows, 250'000);
+  });
 }
 
 TEST(JoinOrderTest, AScalarSubqueryGoesToTheTableThatItIsComparedWith) {
