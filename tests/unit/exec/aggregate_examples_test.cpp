@@ -1,6 +1,9 @@
+#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <gtest/gtest.h>
+
+#include <cmath>
 
 #include "common/value_text.h"
 #include "expr/aggregate.h"
@@ -50,6 +53,33 @@ TEST(AggregateExamples, GiveWhatTheySay) {
       EXPECT_NEAR(parseDouble(rows->at(0)).value(), parseDouble(result).value(), 1e-12) << call;
     } else {
       EXPECT_EQ(rows->at(0), result) << call;
+    }
+  }
+}
+
+// A window reads states between additions, and merges them in pieces, as nothing else does.
+TEST(AggregateExamples, GiveTheSameOverAFrameAsOverItsRows) {
+  TestEngine engine(kSpec);
+  std::vector<std::vector<PinnedSegment>> server(1);
+  for (const auto& segments : exampleServers()) server[0].push_back(segments[0]);
+  const auto ask = [&](const std::string& sql) { return valueOrFail(engine.query(sql, server)); };
+  for (const AggregateFunction& function : aggregateFunctions()) {
+    std::string_view call = function.example.call;
+    if (!absl::StartsWithIgnoreCase(call, function.name)) {
+      // The example passes the aggregate's result to a function, which OVER cannot follow.
+      call = call.substr(call.find('(') + 1);
+      call.remove_suffix(1);
+    }
+    for (const auto& [start, rows_back] : {std::pair("UNBOUNDED", 9), {"2", 2}}) {
+      const auto framed = ask(fmt::format(
+          "SELECT {} OVER (ORDER BY t ROWS {} PRECEDING) FROM t ORDER BY t", call, start));
+      for (int t = 1; t <= 4; ++t) {
+        const std::string plain =
+            ask(fmt::format("SELECT {} FROM t WHERE t BETWEEN {} AND {}", call, t - rows_back, t))[0];
+        if (framed[t - 1] == plain) continue;
+        EXPECT_NEAR(parseDouble(framed[t - 1]).value_or(NAN), parseDouble(plain).value_or(NAN), 1e-12)
+            << call << " at " << t << ": " << framed[t - 1] << " against " << plain;
+      }
     }
   }
 }

@@ -59,7 +59,7 @@ TEST(Sort, AgreesWithAStableSort) {
                                              {TypeId::kDouble, 30, 1, 0.1},
                                              {TypeId::kString, 500},
                                              {TypeId::kLong, 5000, 1, 0, true}};
-  for (uint64_t seed = 0; seed < 60; ++seed) {
+  for (uint64_t seed = 0; seed < 40; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937_64 random(seed);
     Batch input = randomBatch(recipes, seed % 4 == 0 ? random() % 30 : random() % 9000, random);

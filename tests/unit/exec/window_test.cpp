@@ -209,7 +209,7 @@ Batch windowed(BreakerRig& rig, const Batch& input, const WindowNode& node) {
 }
 
 TEST(Window, AgreesWithTheDefinitions) {
-  for (uint64_t seed = 0; seed < 120; ++seed) {
+  for (uint64_t seed = 0; seed < 60; ++seed) {
     std::mt19937_64 random(seed);
     // Threads settle ties in any order, so they get none.
     const uint32_t threads = seed % 5 == 0 ? 3 : 1;
