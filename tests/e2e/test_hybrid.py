@@ -77,6 +77,8 @@ def assert_cut_after(gamay, table, last_offline):
     expected = [[n, "offline" if n <= last_offline else "stream"] for n in range(7)]
     for options in ("", "accelerate=false", "useMultistageEngine=true", "waitForStream=true"):
         assert gamay.rows(f"SELECT n, half FROM {table} ORDER BY n", options) == expected
+    joined = f"SELECT a.n, b.half FROM {table} a JOIN {table} b ON a.n = b.n ORDER BY a.n"
+    assert gamay.rows(joined) == expected
 
 
 def hidden_rows(gamay, table):
