@@ -6,6 +6,7 @@
 #include "broker/debug_routes.h"
 #include "broker/query_call.h"
 #include "broker/query_response.h"
+#include "broker/response_stream.h"
 #include "broker/running_query_routes.h"
 #include "cluster/cluster_view.h"
 #include "cluster/member.h"
@@ -22,6 +23,41 @@ namespace {
 constexpr size_t kCursorShareDivisor = 4;
 constexpr std::chrono::seconds kCursorExpiryPeriod(10);
 
+// The other half is for running queries.
+uint64_t cursorDiskBytesMax(const SpillSpace* space) {
+  return space != nullptr ? space->limit_bytes / 2 : 0;
+}
+
+// Sends a large result's rows to the connection or, for a cursor, to disk.
+class Asker final : public QueryClient {
+ public:
+  // Either may be nullptr.
+  Asker(HttpResponder* responder, SpillSpace* spill_space)
+      : responder_(responder), spill_space_(spill_space) {
+    if (responder != nullptr) stream.emplace(*responder);
+  }
+
+  bool hasLeft() override { return responder_ != nullptr && responder_->hasClientLeft(); }
+
+  bool takesRowsEarly(const QueryResult& result) override {
+    return result.wants_cursor ? spill_space_ != nullptr : stream.has_value();
+  }
+
+  Status takeRows(const QueryResult& result, std::span<const Batch> rows,
+                  const QueryCheck& check) override {
+    if (!result.wants_cursor) return stream->writeRows(result, rows, check);
+    if (!cursor_rows) cursor_rows = std::make_unique<SpilledRows>(*spill_space_);
+    return catchFailure([&] { cursor_rows->append(rows); });
+  }
+
+  std::optional<ResponseStream> stream;
+  std::unique_ptr<SpilledRows> cursor_rows;
+
+ private:
+  HttpResponder* const responder_;
+  SpillSpace* const spill_space_;
+};
+
 }  // namespace
 
 Broker::Broker(ClusterMember& member, QueryResources& resources, bool is_standalone)
@@ -31,7 +67,8 @@ Broker::Broker(ClusterMember& member, QueryResources& resources, bool is_standal
       coordinator_(member, resources, /*heeds_tenants=*/!is_standalone),
       // Counting from the time in microseconds keeps ids unique across restarts.
       next_request_id_(SystemClock().nowMillis() * 1000),
-      cursors_(clock_, memory_.limitBytes() / kCursorShareDivisor) {
+      cursors_(clock_, memory_.limitBytes() / kCursorShareDivisor,
+               cursorDiskBytesMax(resources.spillSpace())) {
   cursor_expiry_.start(kCursorExpiryPeriod, [this] { cursors_.removeExpired(); });
 }
 
@@ -58,7 +95,7 @@ HttpRouter Broker::routes() {
 }
 
 Result<RelayedReply> Broker::relayQuery(const RelayedQuery& query) {
-  RelayedReply reply = answer(parseQueryCall(query.body), /*multistage_route=*/false);
+  RelayedReply reply = answer(parseQueryCall(query.body), /*multistage_route=*/false, nullptr);
   if (!query.http_status_for_errors && reply.http_status != kOverloaded.http_status)
     reply.http_status = 200;
   return reply;
@@ -72,7 +109,7 @@ Status Broker::cancelQuery(const CancelRequest& request) {
 
 HttpResponse Broker::query(const HttpRequest& request, bool multistage_route) {
   const Result<QueryCall> call = readQueryCall(request);
-  RelayedReply reply = answer(call, multistage_route);
+  RelayedReply reply = answer(call, multistage_route, HttpResponder::current());
   // Pinot's clients expect 200 for a query that fails. A request that holds no query is refused,
   // and so is one that should come back later, which proxies and clients know by its status.
   const bool is_overloaded = reply.http_status == kOverloaded.http_status;
@@ -92,14 +129,17 @@ HttpResponse Broker::ingest(const HttpRequest& request) {
   return reply.ok() ? HttpResponse::json(*std::move(reply)) : HttpResponse::error(reply.status());
 }
 
-RelayedReply Broker::answer(const Result<QueryCall>& call, bool multistage_route) {
+RelayedReply Broker::answer(const Result<QueryCall>& call, bool multistage_route,
+                            HttpResponder* responder) {
   const auto start = std::chrono::steady_clock::now();
   const uint64_t request_id = next_request_id_++;
+  Asker asker(responder, resources_.spillSpace());
   QueryResult result = call.ok()
                            ? coordinator_.execute({.sql = call->sql,
                                                    .options = call->options,
                                                    .multistage_route = multistage_route,
-                                                   .request_id = request_id})
+                                                   .request_id = request_id,
+                                                   .client = &asker})
                            : QueryResult{.status = call.status(), .multistage = multistage_route};
   QueryResponse response{.result = result,
                          .outcome = call.ok() ? outcomeOf(result) : kMalformedRequest,
@@ -111,9 +151,15 @@ RelayedReply Broker::answer(const Result<QueryCall>& call, bool multistage_route
     logError("request {} failed: {}", response.request_id, result.status.message());
   }
 
+  if (asker.stream && asker.stream->hasBegun()) {
+    asker.stream->finish(response);
+    return {};
+  }
+  if (!result.status.ok()) result.row_count = 0;
+
   MemoryReservation memory(memory_, MemoryUse::kQuery);
   Result<std::string> body = result.status.ok() && result.wants_cursor
-                                 ? openCursor(result, response, *call)
+                                 ? openCursor(result, std::move(asker.cursor_rows), response, *call)
                                  : toJson(response, memory);
   if (!body.ok()) {
     result.status = body.status();
@@ -124,11 +170,12 @@ RelayedReply Broker::answer(const Result<QueryCall>& call, bool multistage_route
   return {response.outcome.http_status, response.outcome.error_code, *std::move(body)};
 }
 
-Result<std::string> Broker::openCursor(QueryResult& result, const QueryResponse& response,
-                                       const QueryCall& call) {
+Result<std::string> Broker::openCursor(QueryResult& result, std::unique_ptr<SpilledRows> first_rows,
+                                       const QueryResponse& response, const QueryCall& call) {
   const uint64_t page_rows = result.cursor_rows.value_or(kDefaultPageRows);
   QueryResult remainder{.multistage = result.multistage, .client_query_id = result.client_query_id};
   StoredResponse cursor{.result = std::exchange(result, std::move(remainder)),
+                        .first_rows = std::move(first_rows),
                         .request_id = response.request_id,
                         .time_used = response.time_used,
                         .broker_id = member_.id(),

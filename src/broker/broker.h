@@ -12,6 +12,7 @@
 
 namespace gamay {
 
+class HttpResponder;
 struct QueryCall;
 
 // Safe to call from any thread. Its arguments must outlive it.
@@ -39,11 +40,13 @@ class Broker final : public BrokerService {
  private:
   HttpResponse query(const HttpRequest& request, bool multistage_route);
   HttpResponse ingest(const HttpRequest& request);
-  // Gives an error the HTTP status that Pinot-Use-Http-Status-For-Errors asks for.
-  RelayedReply answer(const Result<QueryCall>& call, bool multistage_route);
+  // Gives an error the HTTP status that Pinot-Use-Http-Status-For-Errors asks for. With a
+  // `responder`, it may send a large response itself, and then returns an empty one.
+  RelayedReply answer(const Result<QueryCall>& call, bool multistage_route,
+                      HttpResponder* responder);
   // Stores the rows of `result`, which is that of `response`, and gives their first page.
-  Result<std::string> openCursor(QueryResult& result, const QueryResponse& response,
-                                 const QueryCall& call);
+  Result<std::string> openCursor(QueryResult& result, std::unique_ptr<SpilledRows> first_rows,
+                                 const QueryResponse& response, const QueryCall& call);
 
   ClusterMember& member_;
   QueryResources& resources_;

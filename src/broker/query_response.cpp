@@ -47,22 +47,6 @@ void appendStrings(std::string& out, std::span<const std::string> texts) {
   out += ']';
 }
 
-Status appendResultTable(std::string& out, const QueryResult& result, std::span<const Batch> rows,
-                         MemoryReservation& memory) {
-  std::vector<std::string> type_names;
-  type_names.reserve(result.column_types.size());
-  for (const Type type : result.column_types) type_names.push_back(clientTypeName(type));
-
-  out += R"("resultTable":{"dataSchema":{"columnNames":)";
-  appendStrings(out, result.column_names);
-  out += R"(,"columnDataTypes":)";
-  appendStrings(out, type_names);
-  out += R"(},"rows":)";
-  GAMAY_RETURN_IF_ERROR(appendRows(out, result.column_types, rows, memory));
-  out += "},";
-  return {};
-}
-
 std::vector<std::string> exceptionsOf(const QueryResponse& response) {
   const QueryResult& result = response.result;
   std::vector<std::string> exceptions;
@@ -197,23 +181,27 @@ QueryOutcome outcomeOf(const QueryResult& result) {
   return outcomeOf(is_partial ? Status(ErrorCode::kUnavailable, "") : result.status);
 }
 
-Result<std::string> toJson(const QueryResponse& response, MemoryReservation& memory) {
+void appendBeforeRows(std::string& out, const QueryResult& result) {
+  std::vector<std::string> type_names;
+  type_names.reserve(result.column_types.size());
+  for (const Type type : result.column_types) type_names.push_back(clientTypeName(type));
+
+  out += R"("resultTable":{"dataSchema":{"columnNames":)";
+  appendStrings(out, result.column_names);
+  out += R"(,"columnDataTypes":)";
+  appendStrings(out, type_names);
+  out += R"(},"rows":)";
+}
+
+void appendAfterRows(std::string& out, const QueryResponse& response) {
   const QueryResult& result = response.result;
-  std::string out;
-  out.reserve(kEnvelopeBytes);
-  out += '{';
-  const CursorPage* page = response.page;
-  if (result.status.ok() && (page == nullptr || page->row_count > 0)) {
-    const std::span<const Batch> rows = page == nullptr ? std::span(result.batches) : page->rows;
-    GAMAY_RETURN_IF_ERROR(appendResultTable(out, result, rows, memory));
-  }
   appendInteger(out.append(R"("numRowsResultSet":)"), static_cast<int64_t>(result.row_count));
 
   Members members(out);
   writeOutcome(members, response);
   writeWork(members, result);
   if (result.multistage) writeMultistage(members);
-  if (page != nullptr) writeCursor(members, *page);
+  if (response.page != nullptr) writeCursor(members, *response.page);
   members.number("operatorPeakBytes", result.counters.operator_peak_bytes);
   members.number("spilledBytes", result.counters.spilled_bytes);
   if (result.calls_repeated > 0) members.number("numCallsRepeated", result.calls_repeated);
@@ -222,6 +210,21 @@ Result<std::string> toJson(const QueryResponse& response, MemoryReservation& mem
         fmt::format(R"({{"timeColumn":{},"timeValue":{}}})", jsonString(boundary->column),
                     jsonString(boundary->value));
   }
+}
+
+Result<std::string> toJson(const QueryResponse& response, MemoryReservation& memory) {
+  const QueryResult& result = response.result;
+  std::string out;
+  out.reserve(kEnvelopeBytes);
+  out += '{';
+  const CursorPage* page = response.page;
+  if (result.status.ok() && (page == nullptr || page->row_count > 0)) {
+    const std::span<const Batch> rows = page == nullptr ? std::span(result.batches) : page->rows;
+    appendBeforeRows(out, result);
+    GAMAY_RETURN_IF_ERROR(appendRows(out, result.column_types, rows, memory));
+    out += "},";
+  }
+  appendAfterRows(out, response);
   out += '}';
   return out;
 }

@@ -50,4 +50,8 @@ struct QueryResponse {
 // Fails only if `memory` has no room for the rows.
 Result<std::string> toJson(const QueryResponse& response, MemoryReservation& memory);
 
+// Its parts: from "resultTable" up to the array of rows, and the members that follow that table.
+void appendBeforeRows(std::string& out, const QueryResult& result);
+void appendAfterRows(std::string& out, const QueryResponse& response);
+
 }  // namespace gamay

@@ -10,6 +10,10 @@ constexpr size_t kOverheadBytes = 4096;
 
 size_t bytesOf(const StoredResponse& response) { return response.result.memory->bytes(); }
 
+uint64_t diskBytesOf(const StoredResponse& response) {
+  return response.first_rows ? response.first_rows->diskBytes() : 0;
+}
+
 Status notStored(uint64_t request_id) {
   return makeError(ErrorCode::kNotFound,
                    "this broker holds no result for request {}: it has expired, was deleted, or is "
@@ -17,20 +21,38 @@ Status notStored(uint64_t request_id) {
                    request_id);
 }
 
-Result<std::vector<Batch>> copyRows(const QueryResult& result, uint64_t offset, uint64_t count,
-                                    MemoryReservation& memory) {
+Status noRoom(std::string_view place, uint64_t needed, uint64_t held, uint64_t held_max) {
+  return makeError(
+      ErrorCode::kResourceLimit,
+      "the result needs {} bytes{}, but cursors hold {} of the {} that they may: "
+      "DELETE /responseStore/{{requestId}} for those that are read, or lower the LIMIT",
+      needed, place, held, held_max);
+}
+
+// Throws a Failure.
+std::vector<Batch> copyRows(const StoredResponse& stored, uint64_t offset, uint64_t count,
+                            MemoryReservation& memory) {
   std::vector<Batch> page;
   std::vector<uint32_t> rows;
-  for (const Batch& batch : result.batches) {
-    if (count == 0) break;
-    const uint64_t skipped = std::min<uint64_t>(offset, batch.row_count);
-    offset -= skipped;
-    rows.resize(std::min(count, batch.row_count - skipped));
-    if (rows.empty()) continue;
+  const auto copy_from = [&](const Batch& batch, uint64_t first_row) {
+    const uint64_t end_row = first_row + batch.row_count;
+    if (count == 0 || offset >= end_row) return;
+    rows.resize(std::min(count, end_row - offset));
+    std::iota(rows.begin(), rows.end(), static_cast<uint32_t>(offset - first_row));
+    offset += rows.size();
     count -= rows.size();
-    std::iota(rows.begin(), rows.end(), static_cast<uint32_t>(skipped));
-    page.emplace_back(result.column_types).append({batch.view().columns, Selection::of(rows)});
-    GAMAY_RETURN_IF_ERROR(memory.resize(memory.bytes() + page.back().memoryBytes()));
+    page.emplace_back(stored.result.column_types)
+        .append({batch.view().columns, Selection::of(rows)});
+    failIfError(memory.resize(memory.bytes() + page.back().memoryBytes()));
+  };
+  uint64_t held_row = stored.first_rows ? stored.first_rows->rowCount() : 0;
+  while (count > 0 && offset < held_row) {
+    const SpilledRows::Found found = stored.first_rows->batchWith(offset);
+    copy_from(found.batch, found.first_row);
+  }
+  for (const Batch& batch : stored.result.batches) {
+    copy_from(batch, held_row);
+    held_row += batch.row_count;
   }
   return page;
 }
@@ -38,20 +60,20 @@ Result<std::vector<Batch>> copyRows(const QueryResult& result, uint64_t offset, 
 }  // namespace
 
 Result<std::shared_ptr<const StoredResponse>> ResponseStore::put(StoredResponse response) {
-  GAMAY_RETURN_IF_ERROR(response.result.memory->resize(bytesOf(response) + kOverheadBytes +
-                                                       response.result.client_query_id.size()));
+  const size_t index_bytes = response.first_rows ? response.first_rows->memoryBytes() : 0;
+  GAMAY_RETURN_IF_ERROR(response.result.memory->resize(
+      bytesOf(response) + kOverheadBytes + index_bytes + response.result.client_query_id.size()));
   response.stored_at = clock_.now();
   response.expires_at = response.stored_at + kLifetime;
   auto stored = std::make_shared<const StoredResponse>(std::move(response));
   const std::scoped_lock lock(mutex_);
-  if (bytes_ + bytesOf(*stored) > bytes_max_) {
-    return makeError(
-        ErrorCode::kResourceLimit,
-        "the result needs {} bytes, but cursors hold {} of the {} that they may: "
-        "DELETE /responseStore/{{requestId}} for those that are read, or lower the LIMIT",
-        bytesOf(*stored), bytes_, bytes_max_);
+  if (bytes_ + bytesOf(*stored) > bytes_max_)
+    return noRoom("", bytesOf(*stored), bytes_, bytes_max_);
+  if (disk_bytes_ + diskBytesOf(*stored) > disk_bytes_max_) {
+    return noRoom(" on disk", diskBytesOf(*stored), disk_bytes_, disk_bytes_max_);
   }
   bytes_ += bytesOf(*stored);
+  disk_bytes_ += diskBytesOf(*stored);
   responses_.emplace(stored->request_id, stored);
   return stored;
 }
@@ -68,7 +90,7 @@ Result<std::shared_ptr<const StoredResponse>> ResponseStore::find(uint64_t reque
 Status ResponseStore::remove(uint64_t request_id) {
   GAMAY_ASSIGN_OR_RETURN(const auto stored, find(request_id));
   const std::scoped_lock lock(mutex_);
-  if (responses_.erase(request_id) > 0) bytes_ -= bytesOf(*stored);
+  if (responses_.erase(request_id) > 0) release(*stored);
   return {};
 }
 
@@ -86,9 +108,14 @@ void ResponseStore::removeExpired() {
   const std::scoped_lock lock(mutex_);
   std::erase_if(responses_, [&](const auto& entry) {
     const bool has_expired = entry.second->expires_at <= now;
-    if (has_expired) bytes_ -= bytesOf(*entry.second);
+    if (has_expired) release(*entry.second);
     return has_expired;
   });
+}
+
+void ResponseStore::release(const StoredResponse& response) {
+  bytes_ -= bytesOf(response);
+  disk_bytes_ -= diskBytesOf(response);
 }
 
 Result<std::string> pageToJson(const StoredResponse& stored, uint64_t offset, uint64_t row_count,
@@ -96,8 +123,9 @@ Result<std::string> pageToJson(const StoredResponse& stored, uint64_t offset, ui
   const auto start = std::chrono::steady_clock::now();
   const QueryResult& result = stored.result;
   MemoryReservation rows_memory(budget, MemoryUse::kQuery);
-  GAMAY_ASSIGN_OR_RETURN(const std::vector<Batch> rows,
-                         copyRows(result, offset, row_count, rows_memory));
+  GAMAY_ASSIGN_OR_RETURN(const std::vector<Batch> rows, catchFailure([&] {
+                           return copyRows(stored, offset, row_count, rows_memory);
+                         }));
   const CursorPage page{
       .rows = rows,
       .offset = offset,
@@ -106,7 +134,7 @@ Result<std::string> pageToJson(const StoredResponse& stored, uint64_t offset, ui
       .broker_port = stored.broker_port,
       .submitted_ms = stored.stored_at.time_since_epoch().count(),
       .expires_ms = stored.expires_at.time_since_epoch().count(),
-      .stored_bytes = bytesOf(stored),
+      .stored_bytes = bytesOf(stored) + diskBytesOf(stored),
       .fetch_time =
           std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start)};
   MemoryReservation text_memory(budget, MemoryUse::kQuery);

@@ -1,4 +1,5 @@
-// The results that clients read a page at a time. They live in the broker's memory.
+// The results that clients read a page at a time. Small ones live in the broker's memory, and large
+// ones in its spill files.
 #pragma once
 
 #include <chrono>
@@ -9,12 +10,14 @@
 #include <vector>
 
 #include "broker/query_response.h"
+#include "broker/spilled_rows.h"
 #include "common/clock.h"
 
 namespace gamay {
 
 struct StoredResponse {
   QueryResult result;  // It has succeeded. Its batches stay charged to the budget.
+  std::unique_ptr<SpilledRows> first_rows;  // Those before its batches, if there are any.
   uint64_t request_id = 0;
   std::chrono::milliseconds time_used{0};
   std::string broker_id;
@@ -31,7 +34,8 @@ class ResponseStore {
   static constexpr std::chrono::hours kLifetime{1};
 
   // `clock` must outlive it.
-  ResponseStore(const Clock& clock, size_t bytes_max) : clock_(clock), bytes_max_(bytes_max) {}
+  ResponseStore(const Clock& clock, size_t bytes_max, uint64_t disk_bytes_max = 0)
+      : clock_(clock), bytes_max_(bytes_max), disk_bytes_max_(disk_bytes_max) {}
 
   // kResourceLimit if there is no room. It never evicts, since a client may be half way through.
   Result<std::shared_ptr<const StoredResponse>> put(StoredResponse response);
@@ -44,12 +48,16 @@ class ResponseStore {
   void removeExpired();
 
  private:
+  void release(const StoredResponse& response);
+
   const Clock& clock_;
   const size_t bytes_max_;
+  const uint64_t disk_bytes_max_;
 
   std::mutex mutex_;
   std::map<uint64_t, std::shared_ptr<const StoredResponse>> responses_;
   size_t bytes_ = 0;
+  uint64_t disk_bytes_ = 0;
 };
 
 // The response with `row_count` rows from `offset` on, or as many as there are.

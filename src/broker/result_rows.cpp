@@ -84,17 +84,21 @@ std::string clientTypeName(Type type) {
   return type.name();
 }
 
+void appendRow(std::string& out, std::span<const Type> types, const Batch& batch, size_t row) {
+  out += '[';
+  for (size_t column = 0; column < types.size(); ++column) {
+    appendCell(out, types[column], batch.columns[column], row);
+    out += ',';
+  }
+  closeArray(out);
+}
+
 Status appendRows(std::string& out, std::span<const Type> types, std::span<const Batch> batches,
                   MemoryReservation& memory) {
   out += '[';
   for (const Batch& batch : batches) {
     for (size_t row = 0; row < batch.row_count; ++row) {
-      out += '[';
-      for (size_t column = 0; column < types.size(); ++column) {
-        appendCell(out, types[column], batch.columns[column], row);
-        out += ',';
-      }
-      closeArray(out);
+      appendRow(out, types, batch, row);
       out += ',';
     }
     GAMAY_RETURN_IF_ERROR(memory.resize(out.size()).withContext("the result is too large to send"));

@@ -12,6 +12,9 @@ namespace gamay {
 // For columnDataTypes. Clients know no DECIMAL, so they are told BIG_DECIMAL.
 std::string clientTypeName(Type type);
 
+// Appends [..].
+void appendRow(std::string& out, std::span<const Type> types, const Batch& batch, size_t row);
+
 // Appends [[..],[..]]. Each batch has a column, of any shape, for each of `types`. Text can be
 // many times the size of the values, so `memory` follows the size of `out`: kResourceLimit if it
 // cannot.

@@ -10,6 +10,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "cli/response_splitter.h"
 #include "cli/text_table.h"
 #include "common/value_text.h"
 #include "net/http_client.h"
@@ -22,6 +23,9 @@ using Json = nlohmann::json;
 
 // How much of a long line is shown on each side of an error.
 constexpr size_t kContextCharacters = 60;
+// So much of a result's JSON is laid out together.
+constexpr size_t kPartBytes = size_t{1} << 20U;
+constexpr size_t kEnvelopeBytesMax = size_t{64} << 20U;
 
 // Takes `label` and the number after it off the front of `text`. 0 if they are not there.
 size_t takeNumber(std::string_view& text, std::string_view label) {
@@ -70,21 +74,54 @@ bool isNumeric(std::string_view type) {
          type == "BIG_DECIMAL";
 }
 
-std::string formatResult(const Json& response) {
-  const Json& result = response.at("resultTable");
-  const Json& names = result.at("dataSchema").at("columnNames");
-  const Json& types = result.at("dataSchema").at("columnDataTypes");
-  const Json& rows = result.at("rows");
+using TextSink = std::function<Status(std::string_view)>;
 
-  std::vector<TextColumn> columns(names.size());
-  for (size_t i = 0; i < columns.size(); ++i) {
-    columns[i].heading = names.at(i).get<std::string>();
-    columns[i].aligns_right = isNumeric(types.at(i).get<std::string>());
-    for (const Json& row : rows) columns[i].cells.push_back(cellText(row.at(i)));
+// Lays a result out a part at a time, as it arrives. Throws a Json::exception if it is not one.
+class ResultPrinter {
+ public:
+  explicit ResultPrinter(TextSink sink) : sink_(std::move(sink)) {}
+
+  Status add(std::string_view text) {
+    response_.add(text);
+    if (response_.envelope().size() > kEnvelopeBytesMax) {
+      return {ErrorCode::kUnavailable, "the reply is not a broker's"};
+    }
+    return response_.rowBytes() >= kPartBytes ? printRows() : Status();
   }
-  return fmt::format("{}({} {}, {} ms)\n", formatTable(std::move(columns)), rows.size(),
-                     rows.size() == 1 ? "row" : "rows", response.value("timeUsedMs", int64_t{0}));
-}
+
+  Status finish() {
+    GAMAY_RETURN_IF_ERROR(printRows());
+    return sink_(fmt::format("({} {}, {} ms)\n", row_count_, row_count_ == 1 ? "row" : "rows",
+                             envelope().value("timeUsedMs", int64_t{0})));
+  }
+
+  // All but the rows, so far.
+  Json envelope() const { return Json::parse(response_.envelope() + response_.closingText()); }
+  const ResponseSplitter& response() const { return response_; }
+  uint64_t rowCount() const { return row_count_; }
+
+ private:
+  Status printRows() {
+    const bool is_first = columns_.empty();
+    if (is_first) {
+      const Json schema = envelope().at("resultTable").at("dataSchema");
+      for (size_t i = 0; i < schema.at("columnNames").size(); ++i) {
+        columns_.push_back({schema.at("columnNames").at(i).get<std::string>(),
+                            isNumeric(schema.at("columnDataTypes").at(i).get<std::string>())});
+      }
+    }
+    for (const Json& row : Json::parse(response_.takeRows())) {
+      for (size_t i = 0; i < columns_.size(); ++i) columns_[i].cells.push_back(cellText(row.at(i)));
+      ++row_count_;
+    }
+    return sink_(formatTablePart(columns_, is_first));
+  }
+
+  TextSink sink_;
+  ResponseSplitter response_;
+  std::vector<TextColumn> columns_;
+  uint64_t row_count_ = 0;
+};
 
 Result<std::string> queryOptionsOf(const SqlOptions& options) {
   std::string text = "dialect=" + options.dialect;
@@ -98,34 +135,67 @@ Result<std::string> queryOptionsOf(const SqlOptions& options) {
   return text;
 }
 
-}  // namespace
+// Success if the response names none, or was broken off before it could.
+Status exceptionIn(const ResultPrinter& printer, std::string_view sql) try {
+  const Json exception = printer.envelope().at("exceptions").at(0);
+  const auto message = exception.at("message").get<std::string>();
+  return makeError(ErrorCode::kSqlValidation, "error {}: {}{}",
+                   exception.at("errorCode").get<int>(), escapeControls(message),
+                   showPosition(sql, message));
+} catch (const Json::exception&) {
+  return {};
+}
 
-Result<std::string> answerAsText(const SqlOptions& options) {
-  if (!isValidUtf8(options.sql)) return Status(ErrorCode::kInvalidArgument, "the SQL is not UTF-8");
+Status printAnswer(const SqlOptions& options, TextSink sink) {
+  if (!isValidUtf8(options.sql)) return {ErrorCode::kInvalidArgument, "the SQL is not UTF-8"};
   GAMAY_ASSIGN_OR_RETURN(const HttpClient broker, HttpClient::forUrl(options.broker_url));
   GAMAY_ASSIGN_OR_RETURN(const std::string query_options, queryOptionsOf(options));
-  const Result<HttpResponse> reply = broker.postJson(
-      "/query/sql", fmt::format(R"({{"sql":{},"queryOptions":{}}})", jsonString(options.sql),
-                                jsonString(query_options)));
-  if (!reply.ok()) {
-    return makeError(reply.status().code(),
-                     "{}\nIs Gamay running there? --broker sets the address.",
-                     reply.status().message());
-  }
-
+  const HttpRequest request{
+      .method = "POST",
+      .path = "/query/sql",
+      .headers = {{"Content-Type", std::string(kJsonContentType)}},
+      .body = fmt::format(R"({{"sql":{},"queryOptions":{}}})", jsonString(options.sql),
+                          jsonString(query_options))};
+  ResultPrinter printer(std::move(sink));
+  int http_status = 200;
   try {
-    const Json response = Json::parse(reply->body);
-    const Json& exceptions = response.at("exceptions");
-    if (exceptions.empty()) return formatResult(response);
-    const auto message = exceptions.at(0).at("message").get<std::string>();
-    return makeError(ErrorCode::kSqlValidation, "error {}: {}{}",
-                     exceptions.at(0).at("errorCode").get<int>(), escapeControls(message),
-                     showPosition(options.sql, message));
+    Status printed;
+    const Result<HttpResponse> reply =
+        broker.stream(request, [&](std::string_view text) { return printed = printer.add(text); });
+    GAMAY_RETURN_IF_ERROR(printed);
+    Status failure = exceptionIn(printer, options.sql);
+    if (failure.ok()) failure = reply.status();
+    if (!failure.ok() && printer.rowCount() > 0) {
+      return failure.withContext(
+          fmt::format("the result is incomplete after {} rows", printer.rowCount()));
+    }
+    if (!failure.ok() && printer.response().envelope().empty()) {
+      return makeError(failure.code(), "{}\nIs Gamay running there? --broker sets the address.",
+                       failure.message());
+    }
+    GAMAY_RETURN_IF_ERROR(failure);
+    http_status = reply->status;
+    // A proxy may have ended a broken response as though it were whole.
+    if (!printer.response().closingText().empty()) {
+      return {ErrorCode::kUnavailable, "the result is incomplete: the response was cut short"};
+    }
+    return printer.finish();
   } catch (const Json::exception&) {
     return makeError(ErrorCode::kUnavailable,
                      "{} did not answer as a broker does (HTTP {}, {}); check --broker",
-                     broker.url(), reply->status, quoteForMessage(reply->body));
+                     broker.url(), http_status, quoteForMessage(printer.response().envelope()));
   }
+}
+
+}  // namespace
+
+Result<std::string> answerAsText(const SqlOptions& options) {
+  std::string answer;
+  GAMAY_RETURN_IF_ERROR(printAnswer(options, [&](std::string_view text) {
+    answer += text;
+    return Status();
+  }));
+  return answer;
 }
 
 std::string sqlCommandFor(std::string_view broker_url) {
@@ -138,13 +208,18 @@ Status runSql(const SqlOptions& options) {
   if (options.sql == "-") {
     resolved.sql.assign(std::istreambuf_iterator<char>(std::cin), {});
   }
-  GAMAY_ASSIGN_OR_RETURN(const std::string text, answerAsText(resolved));
-  // A reader that has seen enough, as `head` has, is no failure.
-  if ((std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) && errno != EPIPE) {
+  bool is_unread = false;
+  const Status printed = printAnswer(resolved, [&](std::string_view text) -> Status {
+    if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() &&
+        std::fflush(stdout) == 0) {
+      return {};
+    }
+    is_unread = errno == EPIPE;
     return makeError(ErrorCode::kIoError, "cannot write the result: {}",
                      std::generic_category().message(errno));
-  }
-  return {};
+  });
+  // A reader that has seen enough, as `head` has, is no failure.
+  return is_unread ? Status() : printed;
 }
 
 }  // namespace gamay

@@ -13,16 +13,16 @@ namespace {
 // One long cell then disturbs its own line, and does not pad every other.
 constexpr size_t kPaddedWidthMax = 120;
 
-// Makes the heading and a rule the column's first cells, and gives all the same width.
-void layOut(TextColumn& column) {
+// Gives all the cells one width. In a first part, the heading and a rule go before them.
+void layOut(TextColumn& column, bool is_first) {
   std::vector<std::string>& cells = column.cells;
-  cells.insert(cells.begin(), {column.heading, ""});
-  size_t width = 1;
+  if (is_first) cells.insert(cells.begin(), {column.heading, ""});
+  size_t& width = column.width;
   for (std::string& cell : cells) {
     cell = escapeControls(cell);
     width = std::max(width, std::min(displayWidth(cell), kPaddedWidthMax));
   }
-  cells[1].assign(width, '-');
+  if (is_first) cells[1].assign(width, '-');
   for (std::string& cell : cells) {
     const size_t padding = width - std::min(width, displayWidth(cell));
     cell.insert(column.aligns_right ? 0 : cell.size(), padding, ' ');
@@ -32,14 +32,19 @@ void layOut(TextColumn& column) {
 }  // namespace
 
 std::string formatTable(std::vector<TextColumn> columns) {
+  return formatTablePart(columns, /*is_first=*/true);
+}
+
+std::string formatTablePart(std::vector<TextColumn>& columns, bool is_first) {
   if (columns.empty()) return "";
-  std::ranges::for_each(columns, layOut);
+  for (TextColumn& column : columns) layOut(column, is_first);
   std::string table;
   for (size_t row = 0; row < columns.front().cells.size(); ++row) {
     for (const TextColumn& column : columns) table.append(column.cells[row]).append("  ");
     table.resize(table.find_last_not_of(' ') + 1);
     table += '\n';
   }
+  for (TextColumn& column : columns) column.cells.clear();
   return table;
 }
 

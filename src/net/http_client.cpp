@@ -62,16 +62,22 @@ std::string HttpClient::url() const {
 
 Result<HttpResponse> HttpClient::send(const HttpRequest& request,
                                       std::function<bool()> is_wanted) const {
-  return exchange(request, std::move(is_wanted), /*allows_large_body=*/false);
+  return exchange(request, std::move(is_wanted), {kHeaderBytesMax, kBodyBytesMax});
 }
 
 Result<HttpResponse> HttpClient::download(const HttpRequest& request) const {
-  return exchange(request, {}, /*allows_large_body=*/true);
+  return exchange(request, {},
+                  {kHeaderBytesMax, kBodyBytesMax, [](std::string_view) { return true; }});
+}
+
+Result<HttpResponse> HttpClient::stream(const HttpRequest& request,
+                                        std::function<Status(std::string_view)> take_body) const {
+  return exchange(request, {}, {kHeaderBytesMax, UINT64_MAX, nullptr, std::move(take_body)});
 }
 
 Result<HttpResponse> HttpClient::exchange(const HttpRequest& request,
                                           std::function<bool()> is_wanted,
-                                          bool allows_large_body) const {
+                                          HttpLimits limits) const {
   std::string target = path_prefix_ + request.path;
   for (const auto& [name, value] : request.query) {
     target += absl::StrContains(target, '?') ? '&' : '?';
@@ -81,8 +87,7 @@ Result<HttpResponse> HttpClient::exchange(const HttpRequest& request,
   Result<Socket> socket = Socket::connect(host_, port_, timeout_);
   if (!socket.ok()) return socket.status().withContext("cannot connect to " + url());
   socket->waitOnlyWhile(std::move(is_wanted));
-  HttpConnection connection(*socket, {kHeaderBytesMax, kBodyBytesMax,
-                                      [&](std::string_view) { return allows_large_body; }});
+  HttpConnection connection(*socket, std::move(limits));
   const Status written = connection.writeRequest(request, authority(host_, port_), target);
   // A server that refuses a body may hang up before it is all sent, yet still have said why.
   Result<HttpResponse> response =

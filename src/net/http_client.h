@@ -12,6 +12,8 @@
 
 namespace gamay {
 
+struct HttpLimits;
+
 class HttpClient {
  public:
   // How long the server may stay silent, as it does while it works on a request.
@@ -32,11 +34,14 @@ class HttpClient {
   Result<HttpResponse> get(std::string_view path) const;
   // As send(), for a reply of any size. Read its content().
   Result<HttpResponse> download(const HttpRequest& request) const;
+  // As send(), but `take_body` gets the reply's body as it arrives, and may fail to end the call.
+  Result<HttpResponse> stream(const HttpRequest& request,
+                              std::function<Status(std::string_view)> take_body) const;
   Result<HttpResponse> postJson(std::string_view path, std::string body) const;
 
  private:
   Result<HttpResponse> exchange(const HttpRequest& request, std::function<bool()> is_wanted,
-                                bool allows_large_body) const;
+                                HttpLimits limits) const;
 
   std::string host_;
   uint16_t port_;

@@ -38,6 +38,13 @@ void finishHead(std::string& head, const HttpFields& headers, size_t body_bytes,
                  body_bytes, keep_alive ? "keep-alive" : "close");
 }
 
+std::string beginHead(const HttpResponse& response) {
+  const std::string_view reason = http::obsolete_reason(static_cast<http::status>(response.status));
+  std::string head = fmt::format("HTTP/1.1 {} {}\r\n", response.status, reason);
+  if (!response.content_type.empty()) appendHeader(head, "Content-Type", response.content_type);
+  return head;
+}
+
 HttpResponse refusalFor(const BeastError& fault, const HttpLimits& limits, bool is_large) {
   if (fault == http::error::header_limit) {
     return HttpResponse::error(
@@ -72,6 +79,7 @@ class HttpConnection::Parser final : public http::basic_parser<IsRequest> {
   std::string body;
   std::shared_ptr<Spool> spool;  // Takes the body instead, where that may be large.
   Status spooled;
+  Status taken;  // What take_body last said.
 
   void chooseLimit(std::string_view path) {
     if (!limits_.allows_large_body || !limits_.allows_large_body(path)) return;
@@ -99,9 +107,14 @@ class HttpConnection::Parser final : public http::basic_parser<IsRequest> {
     headers.emplace_back(name, value);
   }
   void on_body_init_impl(const boost::optional<uint64_t>& bytes, BeastError&) override {
-    if (bytes && !spool) body.reserve(*bytes);
+    if (bytes && !spool && !limits_.take_body) body.reserve(*bytes);
   }
-  size_t on_body_impl(BeastText bytes, BeastError&) override {
+  size_t on_body_impl(BeastText bytes, BeastError& error) override {
+    if (limits_.take_body) {
+      taken = limits_.take_body(bytes);
+      if (!taken.ok()) error = http::error::body_limit;
+      return bytes.size();
+    }
     if (!spool) body += bytes;
     if (spool && spooled.ok()) spooled = spool->append(bytes);
     return bytes.size();
@@ -185,16 +198,24 @@ Result<HttpConnection::Incoming> HttpConnection::readRequest() {
   if (mark != std::string_view::npos) request.query = parseQueryString(target.substr(mark + 1));
   request.body = std::move(parser.body);
   incoming.keep_alive = parser.keep_alive();
+  incoming.takes_chunks = parser.version >= kHttp11;
   return incoming;
 }
 
 Status HttpConnection::writeResponse(const HttpResponse& response, const Incoming& incoming) {
-  const std::string_view reason = http::obsolete_reason(static_cast<http::status>(response.status));
-  std::string head = fmt::format("HTTP/1.1 {} {}\r\n", response.status, reason);
-  if (!response.content_type.empty()) appendHeader(head, "Content-Type", response.content_type);
+  std::string head = beginHead(response);
   finishHead(head, response.headers, response.content().size(), incoming.keep_alive);
   return incoming.request.method == "HEAD" ? socket_.write(head)
                                            : socket_.write(head, response.content());
+}
+
+Status HttpConnection::writeOpenHead(const HttpResponse& response, const Incoming& incoming) {
+  std::string head = beginHead(response);
+  for (const auto& [name, value] : response.headers) appendHeader(head, name, value);
+  if (incoming.takes_chunks) appendHeader(head, "Transfer-Encoding", "chunked");
+  appendHeader(head, "Connection",
+               incoming.takes_chunks && incoming.keep_alive ? "keep-alive" : "close");
+  return socket_.write(head, "\r\n");
 }
 
 Status HttpConnection::writeRequest(const HttpRequest& request, std::string_view host,
@@ -212,6 +233,7 @@ Result<HttpResponse> HttpConnection::readResponse(const HttpRequest& request) {
   parser.skip(request.method == "HEAD");
   parser.chooseLimit(request.path);
   GAMAY_RETURN_IF_ERROR(feed(parser, /*header_only=*/false));
+  GAMAY_RETURN_IF_ERROR(parser.taken);
   if (parser.fault) {
     return makeError(ErrorCode::kUnavailable, "the reply is not HTTP/1.1: {}",
                      parser.fault.message());

@@ -18,6 +18,8 @@ struct HttpLimits {
   uint64_t body_bytes_max = 0;
   // Whether the message may have a LargeBody instead, by its request's path. By default, none may.
   std::function<bool(std::string_view path)> allows_large_body;
+  // If given, it takes the body as that arrives, and an error from it ends the reading.
+  std::function<Status(std::string_view part)> take_body;
 };
 
 class HttpConnection {
@@ -25,6 +27,7 @@ class HttpConnection {
   struct Incoming {
     HttpRequest request;
     bool keep_alive = false;
+    bool takes_chunks = false;  // An HTTP/1.0 client does not.
     // Set if the request was malformed or too large: the reply, after which the connection is of
     // no more use.
     std::optional<HttpResponse> refusal;
@@ -35,6 +38,8 @@ class HttpConnection {
   // A server's side. Reading fails if the client leaves or falls silent.
   Result<Incoming> readRequest();
   Status writeResponse(const HttpResponse& response, const Incoming& incoming);
+  // For a body of unknown length: chunks, or else all that comes until the connection closes.
+  Status writeOpenHead(const HttpResponse& response, const Incoming& incoming);
 
   // A client's side, for one exchange. `target` is the request's path and query, encoded.
   Status writeRequest(const HttpRequest& request, std::string_view host, std::string_view target);

@@ -9,6 +9,7 @@
 
 #include "common/log.h"
 #include "net/http_connection.h"
+#include "net/http_responder.h"
 #include "net/socket.h"
 
 namespace gamay {
@@ -92,9 +93,13 @@ class ThreadedServer final : public HttpServer {
       Result<HttpConnection::Incoming> incoming = connection.readRequest();
       if (!incoming.ok()) return;
       if (incoming->refusal) return refuse(socket, *incoming->refusal);
+      HttpResponder responder(socket, connection, *incoming);
       const HttpResponse response = router_.route(incoming->request);
       if (stopping_) incoming->keep_alive = false;
-      if (!connection.writeResponse(response, *incoming).ok() || !incoming->keep_alive) return;
+      const bool is_answered = responder.hasBegun()
+                                   ? responder.hasEndedCleanly()
+                                   : connection.writeResponse(response, *incoming).ok();
+      if (!is_answered || !incoming->keep_alive) return;
     }
   } catch (const std::bad_alloc&) {
     refuse(socket, HttpResponse::error(503, "the server has no memory for this request"));

@@ -139,6 +139,11 @@ Status Socket::write(std::string_view first, std::string_view second) {
   return {};
 }
 
+bool Socket::hasPeerClosed() const {
+  pollfd watched{.fd = state_->socket.native_handle(), .events = POLLRDHUP};
+  return ::poll(&watched, 1, 0) > 0 && !state_->interrupted;
+}
+
 void Socket::drain() {
   ::shutdown(state_->socket.native_handle(), SHUT_WR);
   state_->patience = std::min(state_->patience, kDrainTimeMax);

@@ -28,6 +28,8 @@ class Socket {
   Result<char> peek();
   // Sends both parts whole, in one packet if they fit.
   Status write(std::string_view first, std::string_view second = {});
+  // Whether the peer has closed the connection, or its own half of it. It does not wait.
+  bool hasPeerClosed() const;
   // Ends this side, and briefly discards what the peer still sends. Closing with input unread would
   // reset the connection, and the peer could lose what was just written.
   void drain();

@@ -165,7 +165,7 @@ class QueryCoordinator::Impl {
     result.cursor_rows = planned.options.cursor_rows;
     const milliseconds timeout =
         std::min(timeoutOf(planned, tables, *attempt.routing), kTimeoutMax);
-    attempt.deadline = query.start + timeout;
+    result.deadline = attempt.deadline = query.start + timeout;
     attempt.waits_for_stream = planned.options.wait_for_stream;
 
     QueryRun run{.query = planned,

@@ -58,6 +58,7 @@ struct QueryResult {
 
   bool multistage = false;  // Whether the response takes the multi-stage engine's fields.
   std::string client_query_id;
+  std::chrono::steady_clock::time_point deadline;
   bool may_omit_rows = false;  // skipUnavailableServers.
   bool wants_cursor = false;
   std::optional<uint64_t> cursor_rows;
