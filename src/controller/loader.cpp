@@ -7,6 +7,7 @@
 #include "controller/placement.h"
 #include "controller/retention.h"
 #include "controller/segment_admin.h"
+#include "controller/storage_quota.h"
 #include "controller/swap_admin.h"
 #include "storage/file_store.h"
 
@@ -201,6 +202,9 @@ LoadReport Loader::commit(TableId table_id, std::vector<SegmentRecord> staged,
   LoadPlan plan = planLoad(*state, table, std::move(staged));
   LoadReport report = reportOf(plan, *table.definition, context_.clock.now());
   if (report.added_count == 0) return report;
+  std::vector<SegmentRecord> arriving = plan.added;
+  arriving.insert(arriving.end(), plan.refreshed.begin(), plan.refreshed.end());
+  requireStorageQuota(table, arriving, plan.replaced);
 
   const Status applied = catchFailure([&] { Load(context_, table, std::move(plan)).apply(guard); });
   const Status settled = catchFailure([&] { settleLoads(context_, table_id); });

@@ -8,6 +8,7 @@
 #include "controller/placement.h"
 #include "controller/segment_commit.h"
 #include "controller/segment_swap.h"
+#include "controller/storage_quota.h"
 #include "controller/upsert_limits.h"
 #include "segment/sealed_segment.h"
 #include "storage/scratch_file.h"
@@ -70,6 +71,7 @@ void recordFile(ControllerContext& context, TableId table_id, const SegmentInfo&
       const SegmentState* existing = table.findSegment(info.name);
       SegmentRecord record = existing != nullptr ? existing->record : SegmentRecord{info.name};
       record.added_by = swapOfUpload(table, info.name);
+      requireStorageQuota(table, {&staged, 1}, {}, record.added_by);
       record.created_ms = context.clock.nowMillis();
       record.file = file;
       if (staged.source) record.source = staged.source;

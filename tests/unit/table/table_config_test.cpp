@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "index/index_type.h"
+#include "table/quota_config.h"
 
 namespace gamay {
 namespace {
@@ -223,6 +224,20 @@ TEST(TableConfig, ErrorsNameTheKey) {
     EXPECT_EQ(config.status().code(), ErrorCode::kInvalidArgument) << key;
     EXPECT_THAT(config.status().message(), HasSubstr(key));
   }
+}
+
+TEST(TableConfig, AFaultyQuotaIsRefusedUnlessItIsStoredAlready) {
+  const auto good = offline(R"("quota": {"maxQueriesPerSecond": 2.5, "storage": "1.5K"})");
+  EXPECT_TRUE(good->ignored.empty());
+  EXPECT_EQ(quotaOf(*good).queries_per_second, 2.5);
+  EXPECT_EQ(quotaOf(*good).storage_bytes, 1536);
+
+  const std::string_view faulty = R"({"tableName": "t", "tableType": "OFFLINE",
+      "quota": {"maxQueriesPerSecond": "-1", "storage": "1K"}})";
+  EXPECT_THAT(parseTableConfig(faulty).status().message(), HasSubstr("quota.maxQueriesPerSecond"));
+  const QuotaConfig stored = quotaOf(*parseStoredTableConfig(faulty));
+  EXPECT_EQ(stored.queries_per_second, std::nullopt);
+  EXPECT_EQ(stored.storage_bytes, 1024);
 }
 
 TEST(TableConfig, IsCheckedAgainstItsSchema) {
