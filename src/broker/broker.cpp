@@ -31,10 +31,8 @@ uint64_t cursorDiskBytesMax(const SpillSpace* space) {
 // Sends a large result's rows to the connection or, for a cursor, to disk.
 class Asker final : public QueryClient {
  public:
-  // Either may be nullptr.
-  Asker(HttpResponder* responder, SpillSpace* spill_space)
-      : responder_(responder), spill_space_(spill_space) {
-    if (responder != nullptr) stream.emplace(*responder);
+  Asker(bool may_stream, SpillSpace* spill_space) : spill_space_(spill_space) {
+    if (may_stream && responder_ != nullptr) stream.emplace(*responder_);
   }
 
   bool hasLeft() override { return responder_ != nullptr && responder_->hasClientLeft(); }
@@ -54,7 +52,8 @@ class Asker final : public QueryClient {
   std::unique_ptr<SpilledRows> cursor_rows;
 
  private:
-  HttpResponder* const responder_;
+  // For a query that a standalone's controller relays, this is that controller's client.
+  HttpResponder* const responder_ = HttpResponder::current();
   SpillSpace* const spill_space_;
 };
 
@@ -95,7 +94,8 @@ HttpRouter Broker::routes() {
 }
 
 Result<RelayedReply> Broker::relayQuery(const RelayedQuery& query) {
-  RelayedReply reply = answer(parseQueryCall(query.body), /*multistage_route=*/false, nullptr);
+  RelayedReply reply =
+      answer(parseQueryCall(query.body), /*multistage_route=*/false, /*may_stream=*/false);
   if (!query.http_status_for_errors && reply.http_status != kOverloaded.http_status)
     reply.http_status = 200;
   return reply;
@@ -109,7 +109,7 @@ Status Broker::cancelQuery(const CancelRequest& request) {
 
 HttpResponse Broker::query(const HttpRequest& request, bool multistage_route) {
   const Result<QueryCall> call = readQueryCall(request);
-  RelayedReply reply = answer(call, multistage_route, HttpResponder::current());
+  RelayedReply reply = answer(call, multistage_route, /*may_stream=*/true);
   // Pinot's clients expect 200 for a query that fails. A request that holds no query is refused,
   // and so is one that should come back later, which proxies and clients know by its status.
   const bool is_overloaded = reply.http_status == kOverloaded.http_status;
@@ -129,11 +129,10 @@ HttpResponse Broker::ingest(const HttpRequest& request) {
   return reply.ok() ? HttpResponse::json(*std::move(reply)) : HttpResponse::error(reply.status());
 }
 
-RelayedReply Broker::answer(const Result<QueryCall>& call, bool multistage_route,
-                            HttpResponder* responder) {
+RelayedReply Broker::answer(const Result<QueryCall>& call, bool multistage_route, bool may_stream) {
   const auto start = std::chrono::steady_clock::now();
   const uint64_t request_id = next_request_id_++;
-  Asker asker(responder, resources_.spillSpace());
+  Asker asker(may_stream, resources_.spillSpace());
   QueryResult result = call.ok()
                            ? coordinator_.execute({.sql = call->sql,
                                                    .options = call->options,
@@ -158,9 +157,16 @@ RelayedReply Broker::answer(const Result<QueryCall>& call, bool multistage_route
   if (!result.status.ok()) result.row_count = 0;
 
   MemoryReservation memory(memory_, MemoryUse::kQuery);
-  Result<std::string> body = result.status.ok() && result.wants_cursor
+  const bool is_cursor = result.status.ok() && result.wants_cursor;
+  Result<std::string> body = is_cursor
                                  ? openCursor(result, std::move(asker.cursor_rows), response, *call)
                                  : toJson(response, memory);
+  if (!body.ok() && asker.stream && !is_cursor) {
+    // Text can be many times the size of the values.
+    std::ignore = memory.resize(0);
+    asker.stream->finish(response);
+    return {};
+  }
   if (!body.ok()) {
     result.status = body.status();
     result.row_count = 0;

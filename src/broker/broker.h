@@ -12,7 +12,6 @@
 
 namespace gamay {
 
-class HttpResponder;
 struct QueryCall;
 
 // Safe to call from any thread. Its arguments must outlive it.
@@ -40,10 +39,9 @@ class Broker final : public BrokerService {
  private:
   HttpResponse query(const HttpRequest& request, bool multistage_route);
   HttpResponse ingest(const HttpRequest& request);
-  // Gives an error the HTTP status that Pinot-Use-Http-Status-For-Errors asks for. With a
-  // `responder`, it may send a large response itself, and then returns an empty one.
-  RelayedReply answer(const Result<QueryCall>& call, bool multistage_route,
-                      HttpResponder* responder);
+  // Gives an error the HTTP status that Pinot-Use-Http-Status-For-Errors asks for. With
+  // `may_stream`, it sends a large response to this thread's connection, and returns an empty one.
+  RelayedReply answer(const Result<QueryCall>& call, bool multistage_route, bool may_stream);
   // Stores the rows of `result`, which is that of `response`, and gives their first page.
   Result<std::string> openCursor(QueryResult& result, std::unique_ptr<SpilledRows> first_rows,
                                  const QueryResponse& response, const QueryCall& call);

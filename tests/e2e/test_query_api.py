@@ -77,12 +77,14 @@ def test_rows_are_appended_once_for_each_key(gamay):
     assert post(gamay, "/ingest/absent", lines)[0] == 404
 
 
-def test_a_result_whose_text_outgrows_the_memory_budget_is_an_error(tmp_path):
+def test_a_result_whose_text_outgrows_the_memory_budget_is_streamed_or_an_error(tmp_path):
     with Gamay(tmp_path, "--memory", "64M") as gamay:
         schema = {"schemaName": "t", "dimensionFieldSpecs": [{"name": "s", "dataType": "STRING"}]}
         gamay.create_table(schema, offline_config("t"))
         gamay.add_segment("t", [{"s": "\x01" * 100}] * 1000)  # Six bytes each, in JSON.
-        response = gamay.query(f"SELECT {', '.join(['s'] * 100)} FROM t LIMIT 1000")
+        sql = f"SELECT {', '.join(['s'] * 100)} FROM t LIMIT 1000"
+        assert gamay.rows(sql, "timeoutMs=60000") == [["\x01" * 100] * 100] * 1000
+        response = gamay.controller.call("POST", "/sql", {"sql": sql})
         [error] = response["exceptions"]
         assert (error["errorCode"], response["numRowsResultSet"]) == (245, 0)
         assert "too large to send" in error["message"]
