@@ -9,6 +9,7 @@ export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
 
 .PHONY: all configure run test chaos differential conformance docs lint clean
 .PHONY: tpch tpcds bench bench-ssb bench-tpch bench-indexes bench-load bench-scale bench-upsert
+.PHONY: bench-isolation
 .NOTPARALLEL:
 
 all: configure
@@ -69,6 +70,9 @@ bench-load: all
 bench-scale: configure
 	$(ENV) cmake --build --preset $(PRESET) --target gamay gamay_seed_segments
 	$(ENV) python -m bench.scale $(ARGS)
+
+bench-isolation: all
+	$(ENV) python -m bench.isolation $(ARGS)
 
 bench-upsert: all
 	$(ENV) python -m bench.upsert $(ARGS)
