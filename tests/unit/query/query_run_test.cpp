@@ -409,6 +409,13 @@ TEST_F(QueryRunTest, AnAnswerHasEachRowOnceWhateverServersDoOnTheirOwnThreads) {
   EXPECT_GT(repeated_count, 5);
 }
 
+TEST_F(QueryRunTest, AnOverloadedServersRefusalGoesToNoOtherReplica) {
+  add(1, {"A", "B"});
+  a_.on_call = b_.on_call = [](FakeServer::Call& call) { call.finish(overloaded("it is full")); };
+  EXPECT_TRUE(isOverloaded(run()));
+  EXPECT_EQ(a_.calls.size() + b_.calls.size(), 1);
+}
+
 TEST_F(QueryRunTest, ShuttingDownCancelsAWaitingQuery) {
   add(1, {"A"});
   a_.on_call = hold;
