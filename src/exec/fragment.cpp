@@ -13,6 +13,8 @@ using SteadyClock = std::chrono::steady_clock;
 
 // After a slice a pipeline goes to the back of the queue, so that short queries pass long ones.
 constexpr std::chrono::milliseconds kSlice{5};
+// On the thread that starts it, a large query has the priority of a small one.
+constexpr std::chrono::microseconds kFirstSliceOfLarge{500};
 // Work that ends sooner than this would not repay waking another thread.
 constexpr std::chrono::microseconds kAloneFor{40};
 
@@ -29,7 +31,7 @@ class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
     drivers_[0].state = State::kRunning;
     const Status prepared = catchFailure([&] { plan_.emplace(job_); });
     if (prepared.ok()) {
-      run(0);
+      run(0, context_->is_large ? kFirstSliceOfLarge : kSlice);
     } else {
       finish(prepared);
     }
@@ -47,10 +49,10 @@ class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
   };
 
   // The thread that ends one pipeline starts the next, within the same slice.
-  void run(size_t driver) {
+  void run(size_t driver, std::chrono::microseconds slice = kSlice) {
     const auto slice_start = SteadyClock::now();
     for (auto counted_until = slice_start;; driver = 0) {
-      const Result<Flow> flow = catchFailure([&] { return runSlice(driver, slice_start); });
+      const Result<Flow> flow = catchFailure([&] { return runSlice(driver, slice_start, slice); });
       if (!flow.ok()) fail(flow.status());
       const auto now = SteadyClock::now();
       context_->work_nanoseconds += (now - std::exchange(counted_until, now)).count();
@@ -66,7 +68,7 @@ class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
     scheduler_.post(*context_, [self = shared_from_this(), driver] { self->run(driver); });
   }
 
-  Flow runSlice(size_t driver, SteadyClock::time_point start) {
+  Flow runSlice(size_t driver, SteadyClock::time_point start, std::chrono::microseconds slice) {
     std::unique_ptr<Pipeline>& pipeline = drivers_[driver].pipeline;
     if (!pipeline) {
       pipeline =
@@ -77,12 +79,13 @@ class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
     do {
       if (failed_.load(std::memory_order_relaxed)) return Flow::kEnough;
       context_->failIfStopped(now);
+      Scheduler::offerCore(now);
       if (driver == 0 && is_alone_ && now - start >= kAloneFor && !pipeline->sourceIsDone()) {
         addDrivers();
       }
       if (const Flow flow = pipeline->step(); flow != Flow::kMore) return flow;
       now = SteadyClock::now();
-    } while (now - start < kSlice);
+    } while (now - start < slice);
     return Flow::kMore;
   }
 

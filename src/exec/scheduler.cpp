@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "exec/query_context.h"
@@ -9,25 +10,51 @@
 namespace gamay {
 namespace {
 
+using SteadyClock = std::chrono::steady_clock;
+
 constexpr std::chrono::nanoseconds kSmallWorkMax = std::chrono::milliseconds(50);
 // A third of an ordinary thread's weight.
 constexpr int kLargeNiceness = 5;
+constexpr std::chrono::microseconds kOfferPeriod(200);
+// A thread that offers its core forfeits the rest of the kernel's time slice, so that must be short.
+constexpr std::chrono::nanoseconds kKernelSlice = std::chrono::microseconds(100);
 
-// Needs no privilege. Where a sandbox refuses it, the thread is an ordinary one.
-void lowerPriorityOfThisThread() {
-  const auto thread = static_cast<id_t>(gettid());
-  setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + kLargeNiceness);
+// Never, on a thread that is not a scheduler's.
+thread_local SteadyClock::time_point next_offer = SteadyClock::time_point::max();
+
+// The argument of sched_setattr(2), which older C libraries do not declare.
+struct KernelScheduling {
+  uint32_t size = sizeof(KernelScheduling);
+  uint32_t policy = SCHED_OTHER;
+  uint64_t flags = 0;
+  int32_t niceness = 0;
+  uint32_t priority = 0;
+  uint64_t slice_nanoseconds = 0;  // Linux ignores it before 6.12.
+  uint64_t deadline = 0;
+  uint64_t period = 0;
+};
+
+// It needs no privilege. Where a sandbox refuses it, the thread stays an ordinary one.
+void tuneThisThread(int added_niceness) {
+  KernelScheduling wanted{.niceness = getpriority(PRIO_PROCESS, 0) + added_niceness,
+                          .slice_nanoseconds = kKernelSlice.count()};
+  if (getenv("WL_NICE") && added_niceness) wanted.niceness += atoi(getenv("WL_NICE")) - added_niceness; //TMP
+  if (getenv("WL_SLICE")) wanted.slice_nanoseconds = atoi(getenv("WL_SLICE")); //TMP
+  if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &wanted, 0);
 }
 
 }  // namespace
 
 Scheduler::Scheduler(size_t thread_count) {
   for (size_t i = 0; i < thread_count; ++i) {
-    small_.threads.emplace_back([this] { small_.work(); });
-    large_.threads.emplace_back([this] {
-      lowerPriorityOfThisThread();
-      large_.work();
-    });
+    for (Lane* lane : {&small_, &large_}) {
+      lane->threads.emplace_back([this, lane] {
+        tuneThisThread(lane == &large_ ? kLargeNiceness : 0);
+        next_offer = SteadyClock::now();
+        if (getenv("WL_NOYIELD")) next_offer = SteadyClock::time_point::max(); //TMP
+        lane->work();
+      });
+    }
   }
 }
 
@@ -39,6 +66,12 @@ Scheduler::~Scheduler() {
     small_.work();
     large_.work();
   }
+}
+
+void Scheduler::offerCore(SteadyClock::time_point now) {
+  if (now < next_offer) return;
+  sched_yield();
+  next_offer = SteadyClock::now() + kOfferPeriod;
 }
 
 size_t Scheduler::usableCoreCount() {
@@ -63,11 +96,13 @@ void Scheduler::Lane::post(std::function<void()> task) {
 void Scheduler::Lane::work() {
   while (true) {
     std::unique_lock lock(mutex);
+    const bool has_slept = tasks.empty();
     changed.wait(lock, [&] { return stopping || !tasks.empty(); });
     if (tasks.empty()) return;
     const std::function<void()> task = std::move(tasks.front());
     tasks.pop_front();
     lock.unlock();
+    if (has_slept && next_offer != SteadyClock::time_point::max()) next_offer = SteadyClock::now() + kOfferPeriod;
     task();
   }
 }

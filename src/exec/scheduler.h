@@ -5,6 +5,7 @@
 // thread its share, so that no class starves and ingestion keeps up.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -27,6 +28,10 @@ class Scheduler {
   static size_t usableCoreCount();
   // By its estimate, or by the work that it has done here so far.
   static bool isLarge(const QueryContext& query);
+
+  // A task calls this between its steps. The kernel may leave a thread that has just woken waiting
+  // until its next tick, which is milliseconds away, unless the running one offers its core.
+  static void offerCore(std::chrono::steady_clock::time_point now);
 
   // For each class.
   size_t threadCount() const { return small_.threads.size(); }
