@@ -62,11 +62,11 @@ FragmentCanceller runPinnedFragment(FragmentRequest request, PinnedRows rows,
                   .on_finished = std::move(on_finished)};
   job.segments[std::get<ScanNode>(leaf->operation).id] = std::move(rows.segments);
   // A canceller may be kept long after the query has ended.
-  return [stop = startFragment(std::move(job), resources.scheduler()),
-          weak = std::weak_ptr(context)] {
-    if (const std::shared_ptr<QueryContext> running = weak.lock()) running->cancelled = true;
-    stop();
-  };
+  return
+      [stop = startFragment(std::move(job), resources.scheduler()), weak = std::weak_ptr(context)] {
+        if (const std::shared_ptr<QueryContext> running = weak.lock()) running->cancelled = true;
+        stop();
+      };
 }
 
 }  // namespace gamay

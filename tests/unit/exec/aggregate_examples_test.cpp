@@ -74,10 +74,11 @@ TEST(AggregateExamples, GiveTheSameOverAFrameAsOverItsRows) {
       const auto framed = ask(fmt::format(
           "SELECT {} OVER (ORDER BY t ROWS {} PRECEDING) FROM t ORDER BY t", call, start));
       for (int t = 1; t <= 4; ++t) {
-        const std::string plain =
-            ask(fmt::format("SELECT {} FROM t WHERE t BETWEEN {} AND {}", call, t - rows_back, t))[0];
+        const std::string plain = ask(
+            fmt::format("SELECT {} FROM t WHERE t BETWEEN {} AND {}", call, t - rows_back, t))[0];
         if (framed[t - 1] == plain) continue;
-        EXPECT_NEAR(parseDouble(framed[t - 1]).value_or(NAN), parseDouble(plain).value_or(NAN), 1e-12)
+        EXPECT_NEAR(parseDouble(framed[t - 1]).value_or(NAN), parseDouble(plain).value_or(NAN),
+                    1e-12)
             << call << " at " << t << ": " << framed[t - 1] << " against " << plain;
       }
     }

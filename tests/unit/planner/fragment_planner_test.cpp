@@ -49,8 +49,9 @@ class SpreadCatalog final : public Catalog {
 };
 
 std::string textOf(const PlanNode& node) {
-  constexpr std::array kNames = {"",     "",      "row",     "filter", "", "unnest", "",    "sort",
-                                 "limit", "gapfill", "", "union", "expand", "join", "window"};
+  constexpr std::array kNames = {"",       "",      "row",    "filter", "",
+                                 "unnest", "",      "sort",   "limit",  "gapfill",
+                                 "",       "union", "expand", "join",   "window"};
   std::string text = kNames.at(node.operation.index());
   if (const auto* scan = std::get_if<ScanNode>(&node.operation)) {
     constexpr std::array kSpreads = {"", ":by-partition", ":whole"};
@@ -83,10 +84,9 @@ std::vector<std::string> fragmentsOf(std::string_view sql, uint32_t worker_count
   checkPlan(*query.plan, query.parameters);
   std::vector<std::string> fragments;
   for (const Fragment& fragment : query.plan->fragments) {
-    fragments.push_back(fmt::format("{}: {}{}",
-                                    kPlacements.at(static_cast<size_t>(fragment.placement)),
-                                    textOf(fragment.root),
-                                    kDeliveries.at(static_cast<size_t>(fragment.delivery))));
+    fragments.push_back(
+        fmt::format("{}: {}{}", kPlacements.at(static_cast<size_t>(fragment.placement)),
+                    textOf(fragment.root), kDeliveries.at(static_cast<size_t>(fragment.delivery))));
   }
   return fragments;
 }
@@ -111,8 +111,9 @@ TEST(FragmentPlanner, SmallSidesAreBroadcastOrReadInPlace) {
 }
 
 TEST(FragmentPlanner, LargeSidesAreShuffledUnlessTheirPartitionsMatch) {
-  EXPECT_THAT(fragmentsOf("SELECT s.b, r.b FROM sales s JOIN returns r ON s.k = r.k"),
-              ElementsAre("broker: #1", "workers: join(sales:by-partition*, returns:by-partition)"));
+  EXPECT_THAT(
+      fragmentsOf("SELECT s.b, r.b FROM sales s JOIN returns r ON s.k = r.k"),
+      ElementsAre("broker: #1", "workers: join(sales:by-partition*, returns:by-partition)"));
   EXPECT_THAT(fragmentsOf("SELECT s.b, v.b FROM sales s JOIN visits v ON s.k = v.k"),
               ElementsAre("broker: #1", "workers: join:merging(#3, #2)", "workers: visits hashed",
                           "workers: sales* hashed"));
@@ -136,9 +137,9 @@ TEST(FragmentPlanner, SidesWhoseUnmatchedRowsCountAreNeverBroadcast) {
 }
 
 TEST(FragmentPlanner, EveryWorkerSeesTheNullsOfANotIn) {
-  EXPECT_THAT(fragmentsOf("SELECT b FROM sales WHERE k NOT IN (SELECT k FROM returns)"),
-              ElementsAre("broker: #1", "workers: filter(join(sales, #2))",
-                          "workers: returns broadcast"));
+  EXPECT_THAT(
+      fragmentsOf("SELECT b FROM sales WHERE k NOT IN (SELECT k FROM returns)"),
+      ElementsAre("broker: #1", "workers: filter(join(sales, #2))", "workers: returns broadcast"));
 }
 
 TEST(FragmentPlanner, HintsChooseTheExchange) {
@@ -157,11 +158,10 @@ TEST(FragmentPlanner, WorkersSortAndTheBrokerMerges) {
 }
 
 TEST(FragmentPlanner, KeyFiltersStopAtLimitsAndSharedRows) {
-  EXPECT_THAT(
-      fragmentsOf("SELECT s.b FROM (SELECT * FROM sales ORDER BY b LIMIT 1000000) s "
-                  "JOIN shops t ON s.a = t.a",
-                  1),
-      ElementsAre("broker: #1", "first: join(limit(sort(sales:whole)), shops:whole)"));
+  EXPECT_THAT(fragmentsOf("SELECT s.b FROM (SELECT * FROM sales ORDER BY b LIMIT 1000000) s "
+                          "JOIN shops t ON s.a = t.a",
+                          1),
+              ElementsAre("broker: #1", "first: join(limit(sort(sales:whole)), shops:whole)"));
   EXPECT_THAT(fragmentsOf("WITH s AS (SELECT a, SUM(b) AS b FROM sales GROUP BY a) "
                           "SELECT x.a FROM s x JOIN s y ON x.a = y.b",
                           1),
