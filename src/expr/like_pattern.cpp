@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/status.h"
+#include "common/text_search.h"
 #include "common/value_text.h"
 #include "expr/unicode.h"
 
@@ -81,7 +82,8 @@ std::optional<size_t> LikePattern::Piece::matchAt(std::string_view text, size_t 
 }
 
 std::optional<size_t> LikePattern::Piece::find(std::string_view text, size_t position) const {
-  while ((position = text.find(literals.front(), position)) != std::string_view::npos) {
+  while ((position = findText(text, literals.front(), position)) != std::string_view::npos) {
+    if (literals.size() == 1) return position + literals.front().size();
     if (const auto end = matchAt(text, position)) return end;
     position = nextCharacter(text, position);
   }

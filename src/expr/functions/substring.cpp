@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "common/text_search.h"
 #include "expr/functions/family.h"
 #include "expr/functions/ngrams.h"
 #include "expr/text_positions.h"
@@ -28,8 +29,8 @@ Text slice(Text text, int64_t first, int64_t end) {
 template <typename Positions>
 int32_t positionOf(Text text, Text part, int64_t n) {
   if (n <= 0) return -1;
-  size_t at = text.find(part);
-  while (--n > 0 && at != Text::npos && !part.empty()) at = text.find(part, at + 1);
+  size_t at = findText(text, part);
+  while (--n > 0 && at != Text::npos && !part.empty()) at = findText(text, part, at + 1);
   return at == Text::npos ? -1 : static_cast<int32_t>(Positions::length(text.substr(0, at)));
 }
 
@@ -270,7 +271,8 @@ void registerSubstringFunctions(FunctionRegistry& registry) {
   registry
       .define("contains(text, part)", "Whether it holds it anywhere.",
               {"contains('Gamay', 'ama')", "true"})
-      .overload<Text, Text>([](Text text, Text part) { return absl::StrContains(text, part); });
+      .overload<Text, Text>(
+          [](Text text, Text part) { return findText(text, part) != Text::npos; });
 }
 
 }  // namespace gamay
