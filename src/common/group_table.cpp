@@ -147,6 +147,10 @@ void GroupTable::probeHashed(size_t rows, uint32_t* groups) {
 
   Slot* slots = slots_.data();
   const size_t mask = slots_.size() - 1;
+  // In locals, which no store below can alias.
+  uint32_t* new_rows = new_rows_.resize(rows);
+  const uint32_t old_count = group_count_;
+  uint32_t added = 0;
   for (size_t row = 0; row < rows; ++row) {
     __builtin_prefetch(&slots[hashes[row + kPrefetchRows] & mask]);
     const uint64_t hash = hashes[row];
@@ -156,8 +160,8 @@ void GroupTable::probeHashed(size_t rows, uint32_t* groups) {
       at = (at + 1) & mask;
     }
     if (slots[at].group == kNoGroup) {
-      slots[at] = {.hash = hash, .group = group_count_++};
-      new_rows_.push(static_cast<uint32_t>(row));
+      slots[at] = {.hash = hash, .group = old_count + added};
+      new_rows[added++] = static_cast<uint32_t>(row);
       if constexpr (!kOneWord) {
         for (size_t word = 0; word < word_count; ++word)
           group_words_.push(words[word * rows + row]);
@@ -165,6 +169,8 @@ void GroupTable::probeHashed(size_t rows, uint32_t* groups) {
     }
     groups[row] = slots[at].group;
   }
+  group_count_ += added;
+  new_rows_.resize(added);
 }
 
 size_t GroupTable::memoryBytes() const {

@@ -32,6 +32,16 @@ IntegerRange boundsOf(std::span<const int64_t> values) {
   return bounds;
 }
 
+// `positions` ascend, and are not empty. The search has no branch that depends on them.
+size_t countBelow(std::span<const uint32_t> positions, size_t end) {
+  if (positions.back() < end) return positions.size();
+  size_t first = 0;
+  for (size_t left = positions.size(); left > 1; left -= left / 2) {
+    first += positions[first + (left / 2)] < end ? left / 2 : 0;
+  }
+  return first + (positions[first] < end ? 1 : 0);
+}
+
 }  // namespace
 
 uint64_t packedBitCount(std::span<const int64_t> values) {
@@ -121,16 +131,15 @@ void PackedIntegers::read(std::span<const uint32_t> positions, Out* values) cons
   while (!positions.empty()) {
     const size_t block = positions.front() / kBlockRows;
     const size_t block_end = (block + 1) * kBlockRows;
-    size_t count = 0;
-    if (positions.size() >= kBlockRows && positions[kBlockRows - 1] < block_end) {
+    const size_t count =
+        countBelow(positions.first(std::min(positions.size(), kBlockRows)), block_end);
+    if (count == kBlockRows) {
       unpackBlock(blocks_, block, values);
-      count = kBlockRows;
     } else {
       std::array<Out, kBlockRows> unpacked;
       unpackBlock(blocks_, block, unpacked.data());
-      for (; count < positions.size() && positions[count] < block_end; ++count) {
-        values[count] = unpacked[positions[count] % kBlockRows];
-      }
+#pragma clang loop unroll_count(8) vectorize(disable)
+      for (size_t i = 0; i < count; ++i) values[i] = unpacked[positions[i] % kBlockRows];
     }
     positions = positions.subspan(count);
     values += count;

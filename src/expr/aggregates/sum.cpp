@@ -81,6 +81,17 @@ void addIntegers(std::span<Total> totals, const uint32_t* groups, const Vector& 
   });
 }
 
+// Appends part(total) for each of the `groups`.
+template <typename Total, typename Part>
+void appendParts(std::span<const Total> totals, Selection groups, Vector& column, Part part) {
+  if (column.size() == 0) {
+    auto* slots = column.resetFlat<std::invoke_result_t<Part, Total>>(groups.size);
+    for (size_t i = 0; i < groups.size; ++i) slots[i] = part(totals[groups[i]]);
+  } else {
+    for (size_t i = 0; i < groups.size; ++i) column.push(part(totals[groups[i]]));
+  }
+}
+
 // Each kind of total has the same members. Its state is its own columns and then the count.
 
 // 128 bits hold any sum of LONGs, so only the result can overflow.
@@ -98,9 +109,13 @@ struct IntegerTotal {
     sum += (__int128{states[0]->at<int64_t>(row)} << 64) +
            static_cast<uint64_t>(states[1]->at<int64_t>(row));
   }
-  void writeState(std::span<Vector> states) const {
-    states[0].push(static_cast<int64_t>(sum >> 64));
-    states[1].push(static_cast<int64_t>(sum));
+  static void writeStates(std::span<const IntegerTotal> totals, Selection groups,
+                          std::span<Vector> states) {
+    for (const int half : {0, 1}) {
+      appendParts(totals, groups, states[half], [=](const IntegerTotal& total) {
+        return static_cast<int64_t>(half == 0 ? total.sum >> 64 : total.sum);
+      });
+    }
   }
   void writeResult(const Signature& signature, Vector& results) const {
     const bool averages = signature.finish == Finish::kAverage;
@@ -145,7 +160,10 @@ struct RealTotal {
   }
   double sum() const { return reals + static_cast<double>(integers); }
   void merge(Columns states, size_t row) { reals += states[0]->at<double>(row); }
-  void writeState(std::span<Vector> states) const { states[0].push(sum()); }
+  static void writeStates(std::span<const RealTotal> totals, Selection groups,
+                          std::span<Vector> states) {
+    appendParts(totals, groups, states[0], [](const RealTotal& total) { return total.sum(); });
+  }
   void writeResult(const Signature& signature, Vector& results) const {
     results.push(signature.finish == Finish::kAverage ? sum() / static_cast<double>(count) : sum());
   }
@@ -168,7 +186,10 @@ struct BigDecimalTotal {
   void merge(Columns states, size_t row) {
     sum = sum + BigDecimal::decode(states[0]->at<std::string_view>(row));
   }
-  void writeState(std::span<Vector> states) const { states[0].push(sum.encode()); }
+  static void writeStates(std::span<const BigDecimalTotal> totals, Selection groups,
+                          std::span<Vector> states) {
+    for (size_t i = 0; i < groups.size; ++i) states[0].push(totals[groups[i]].sum.encode());
+  }
   void writeResult(const Signature& signature, Vector& results) const {
     const BigDecimal result =
         signature.finish == Finish::kAverage ? sum.divide(BigDecimal(count)) : sum;
@@ -199,10 +220,9 @@ class Totals final : public Accumulator {
   }
 
   void writeStates(Selection groups, std::span<Vector> states) override {
-    for (size_t i = 0; i < groups.size; ++i) {
-      totals_[groups[i]].writeState(states);
-      states.back().push(totals_[groups[i]].count);
-    }
+    Total::writeStates(totals_, groups, states);
+    appendParts<Total>(totals_, groups, states.back(),
+                       [](const Total& total) { return total.count; });
   }
 
   void writeResults(Selection groups, Vector& results) override {
