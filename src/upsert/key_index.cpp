@@ -76,17 +76,17 @@ void readKeys(const VersionedSegments& segments, const Arrivals& superseded,
 
 }  // namespace
 
-KeyLog& KeyIndex::beginLog(uint32_t sequence) {
+KeyLog& UpsertKeyIndex::beginLog(uint32_t sequence) {
   return *logs_.emplace_back(std::make_unique<KeyLog>(sequence));
 }
 
-void KeyIndex::close() {
+void UpsertKeyIndex::close() {
   saving_ = {};  // Waits for it.
   store_.reset();
   logs_.clear();
 }
 
-void KeyIndex::check(const Status& outcome) {
+void UpsertKeyIndex::check(const Status& outcome) {
   if (outcome.ok()) return;
   is_damaged_ = outcome.code() == ErrorCode::kCorrupt;
   saving_ = {};
@@ -94,7 +94,7 @@ void KeyIndex::check(const Status& outcome) {
   failIfError(outcome.withContext("cannot use the key index"));
 }
 
-void KeyIndex::openStore(const VersionedSegments& segments) {
+void UpsertKeyIndex::openStore(const VersionedSegments& segments) {
   next_sequence_ = 0;
   next_arrival_ = 0;
   if (!is_damaged_ && files_.exists(folder_)) {
@@ -115,7 +115,7 @@ void KeyIndex::openStore(const VersionedSegments& segments) {
   is_damaged_ = false;
 }
 
-bool KeyIndex::finishSaving() {
+bool UpsertKeyIndex::finishSaving() {
   if (!saving_.valid()) return true;
   if (saving_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
   check(saving_.get());
@@ -123,8 +123,8 @@ bool KeyIndex::finishSaving() {
   return true;
 }
 
-bool KeyIndex::catchUp(const VersionedSegments& segments, const SegmentSpec& spec,
-                       const UpsertRules& rules) {
+bool UpsertKeyIndex::catchUp(const VersionedSegments& segments, const SegmentSpec& spec,
+                             const UpsertRules& rules) {
   if (!store_) openStore(segments);
   if (!finishSaving()) return true;
   // The last of `segments` is being consumed, and has the last log.
@@ -143,8 +143,8 @@ bool KeyIndex::catchUp(const VersionedSegments& segments, const SegmentSpec& spe
 
 // The store may come to have a part of the segment's keys, which is harmless: they are durable, and
 // its checkpoint has the whole segment read again.
-void KeyIndex::rebuildSome(const VersionedSegments& segments, uint32_t sequence,
-                           const SegmentSpec& spec, const UpsertRules& rules) {
+void UpsertKeyIndex::rebuildSome(const VersionedSegments& segments, uint32_t sequence,
+                                 const SegmentSpec& spec, const UpsertRules& rules) {
   const size_t bytes_max = std::min(memory_.limitBytes() / kBudgetPerRebuild, kRebuildBytesMax);
   MemoryReservation memory(memory_, MemoryUse::kIngestion);
   failIfError(memory.resize(bytes_max));
@@ -167,7 +167,7 @@ void KeyIndex::rebuildSome(const VersionedSegments& segments, uint32_t sequence,
   next_arrival_ = is_whole ? 0 : log.end();
 }
 
-Result<std::span<const std::optional<KeyVersion>>> KeyIndex::find(const EncodedRows& keys) {
+Result<std::span<const std::optional<KeyVersion>>> UpsertKeyIndex::find(const EncodedRows& keys) {
   found_.assign(keys.size(), std::nullopt);
   found_orders_.clear();
   for (const std::unique_ptr<KeyLog>& log : std::views::reverse(logs_)) {
@@ -181,7 +181,7 @@ Result<std::span<const std::optional<KeyVersion>>> KeyIndex::find(const EncodedR
   return found_;
 }
 
-size_t KeyIndex::memoryBytes() const {
+size_t UpsertKeyIndex::memoryBytes() const {
   size_t bytes = 0;
   for (const std::unique_ptr<KeyLog>& log : logs_) bytes += log->memoryBytes();
   return bytes;

@@ -18,9 +18,9 @@ namespace gamay {
 
 // For one thread, though it saves on another. If the store fails, catchUp() throws a Failure, and
 // when next called opens the store again or, if it is damaged, builds it anew.
-class KeyIndex {
+class UpsertKeyIndex {
  public:
-  KeyIndex(FileSystem& files, Path folder, MemoryBudget& memory)
+  UpsertKeyIndex(FileSystem& files, Path folder, MemoryBudget& memory)
       : files_(files), folder_(std::move(folder)), memory_(memory) {}
 
   // Each log is for the segment after that of the one before.

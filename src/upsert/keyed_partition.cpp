@@ -241,7 +241,7 @@ class KeyedPartition::State {
     return bytes;
   }
 
-  KeyIndex index_;
+  UpsertKeyIndex index_;
   MemoryReservation memory_;
   uint32_t next_sequence_ = 0;  // The segments before it are durable.
   std::map<uint32_t, std::shared_ptr<std::atomic<Lineage>>> unproven_;

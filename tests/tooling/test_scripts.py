@@ -6,13 +6,25 @@ import subprocess
 import pytest
 
 from scripts.cached_tidy import Unit, fingerprint
-from scripts.check_layers import find_violations
+from scripts.check_layers import find_name_clashes, find_violations
 from tests.harness.paths import ROOT
 
 
 def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("inner", "clashes"), [(None, True), ("namespace {", False), ("namespace sql {", False)]
+)
+def test_two_types_may_not_have_one_name(tmp_path, inner, clashes):
+    write(tmp_path / "upsert/a.h", "namespace gamay {\nclass Keys {\n};\n}  // namespace gamay\n")
+    keys = "struct Keys final : Base {\n};\n"
+    if inner:
+        keys = f"class Keys;\n{inner}\n{keys}}}  // namespace\n"
+    write(tmp_path / "exec/b.cpp", f"namespace gamay {{\n{keys}}}  // namespace gamay\n")
+    assert bool(list(find_name_clashes(tmp_path))) == clashes
 
 
 @pytest.mark.parametrize(

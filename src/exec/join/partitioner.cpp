@@ -13,7 +13,7 @@ constexpr size_t kBufferedBytesMax = size_t{4} << 20;
 
 }  // namespace
 
-void SpilledRows::add(const SpilledRows& other) {
+void SpilledPart::add(const SpilledPart& other) {
   run.insert(run.end(), other.run.begin(), other.run.end());
   row_count += other.row_count;
   bytes += other.bytes;
@@ -77,7 +77,7 @@ void Partitioner::write(size_t part) {
   parts_[part].add({{extent}, rows.row_count, extent.size});
 }
 
-std::vector<SpilledRows> Partitioner::finish() {
+std::vector<SpilledPart> Partitioner::finish() {
   for (size_t part = 0; part < parts_.size(); ++part) write(part);
   memory_.resize(0);
   return std::move(parts_);

@@ -9,12 +9,12 @@
 
 namespace gamay {
 
-struct SpilledRows {
+struct SpilledPart {
   SpilledRun run;
   uint64_t row_count = 0;
   uint64_t bytes = 0;
 
-  void add(const SpilledRows& other);
+  void add(const SpilledPart& other);
 };
 
 // For one thread at a time.
@@ -25,7 +25,7 @@ class Partitioner {
               const QueryContext& context);
 
   void add(const BatchView& rows);
-  std::vector<SpilledRows> finish();
+  std::vector<SpilledPart> finish();
 
  private:
   void addBatch(const BatchView& rows);
@@ -36,7 +36,7 @@ class Partitioner {
   const QueryContext& context_;
   const size_t buffered_bytes_max_;
   std::vector<Batch> buffers_;
-  std::vector<SpilledRows> parts_;
+  std::vector<SpilledPart> parts_;
   OperatorMemory memory_;
 
   std::vector<const Vector*> keys_;

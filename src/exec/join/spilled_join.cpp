@@ -114,7 +114,7 @@ class SpilledJoin::Joiner final : public Source {
     } else if (left_batches_read_ < partition_.left.run.size()) {
       partitioner_->add(file_.read(partition_.left.run[left_batches_read_++]).view());
     } else {
-      std::vector<SpilledRows> left_parts = partitioner_->finish();
+      std::vector<SpilledPart> left_parts = partitioner_->finish();
       const uint32_t depth = partition_.depth + 1;
       for (uint32_t part = 0; part < part_count_; ++part) {
         const bool came_apart = right_parts_[part].row_count * 10 < partition_.right.row_count * 9;
@@ -196,7 +196,7 @@ class SpilledJoin::Joiner final : public Source {
 
   uint32_t part_count_ = 0;
   std::optional<Partitioner> partitioner_;
-  std::vector<SpilledRows> right_parts_;
+  std::vector<SpilledPart> right_parts_;
 
   size_t block_bytes_max_ = 0;
   std::optional<Block> block_;
@@ -221,15 +221,15 @@ std::unique_ptr<Partitioner> SpilledJoin::makePartitioner(const JoinSide& side) 
 void SpilledJoin::addLeft(Partitioner& partitioner) { add(partitioner, &Partition::left); }
 void SpilledJoin::addRight(Partitioner& partitioner) { add(partitioner, &Partition::right); }
 
-void SpilledJoin::add(Partitioner& partitioner, SpilledRows Partition::* side) {
-  const std::vector<SpilledRows> parts = partitioner.finish();
+void SpilledJoin::add(Partitioner& partitioner, SpilledPart Partition::* side) {
+  const std::vector<SpilledPart> parts = partitioner.finish();
   const std::scoped_lock lock(mutex_);
   for (size_t part = 0; part < parts.size(); ++part) (partitions_[part].*side).add(parts[part]);
 }
 
 SpilledRun SpilledJoin::rightBatches() const {
   const std::scoped_lock lock(mutex_);
-  SpilledRows all;
+  SpilledPart all;
   for (const Partition& partition : partitions_) all.add(partition.right);
   return std::move(all.run);
 }

@@ -31,13 +31,13 @@ class SpilledJoin final : public RowSupply {
   class Joiner;
 
   struct Partition {
-    SpilledRows left;
-    SpilledRows right;
+    SpilledPart left;
+    SpilledPart right;
     uint32_t depth = 0;  // Of the division that made it.
     bool may_divide = true;
   };
 
-  void add(Partitioner& partitioner, SpilledRows Partition::* side);
+  void add(Partitioner& partitioner, SpilledPart Partition::* side);
   std::optional<Partition> take();
 
   const JoinLayout& layout_;
