@@ -75,7 +75,7 @@ void checkKeyFilters(const Plan& plan) {
     for (const KeyFilterUse& use : scan.key_filters) {
       const auto found = key_types.find(use.filter);
       require(found != key_types.end() && use.column < scan.columns.size() &&
-                  scan.columns[use.column].type == found->second,
+                  scan.columns[use.column].type.physical() == found->second.physical(),
               "a key filter that does not fit its scan");
     }
   });
