@@ -103,8 +103,16 @@ ServerLayout::Group splitIntoCells(const ServerSelection& selection, const Serve
   return cells;
 }
 
+bool givesEachAPartition(const ServerSelection& selection, size_t server_count) {
+  size_t per_group = size_t{selection.partition_count} * selection.servers_per_partition;
+  if (selection.servers_per_group > 0) {
+    per_group = std::min<size_t>(per_group, selection.servers_per_group);
+  }
+  return per_group * groupCount(selection) >= server_count;
+}
+
 ServerLayout layOut(const Hosts& hosts, const ServerLayout& previous, const ServerRoster& roster,
-                    std::string_view table_name) {
+                    const TableConfig& table) {
   const ServerSelection& selection = *hosts.selection;
   std::vector<Servers> members;
   members.reserve(groupCount(selection));
@@ -117,9 +125,11 @@ ServerLayout layOut(const Hosts& hosts, const ServerLayout& previous, const Serv
     return !roster.isOpen(server) &&
            std::ranges::none_of(members, [&](const Servers& each) { return holds(each, server); });
   });
-  // So that tables that want only a few servers do not all take the same.
-  if (!servers.empty()) {
-    const auto first = static_cast<ptrdiff_t>(checksumOf(table_name) % servers.size());
+  // So that tables that want only a few servers do not all take the same. Those whose partitions
+  // cover all are laid out alike, so that a join finds both sides of a partition on one server.
+  const bool may_be_colocated = !table.stream && givesEachAPartition(selection, servers.size());
+  if (!servers.empty() && !may_be_colocated) {
+    const auto first = static_cast<ptrdiff_t>(checksumOf(table.name) % servers.size());
     std::ranges::rotate(servers, servers.begin() + first);
   }
 
@@ -173,10 +183,10 @@ TableHosts::TableHosts(const TableConfig& config, std::span<const ServerLayout> 
     if (!isStored(*selection)) {
       hosts.layout = {selection->name, {ServerLayout::Group{hosts.tagged}}};
     } else if (previous == stored.end()) {
-      hosts.layout = layOut(hosts, {}, roster, config.name);
+      hosts.layout = layOut(hosts, {}, roster, config);
     } else {
       const bool is_kept = !reassigns && isUsable(*previous, hosts);
-      hosts.layout = is_kept ? *previous : layOut(hosts, *previous, roster, config.name);
+      hosts.layout = is_kept ? *previous : layOut(hosts, *previous, roster, config);
     }
 
     if (selection->group_count > 0) {
