@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 
 #include <cmath>
 
@@ -24,13 +25,15 @@ double readRate(const ConfigNode& node) {
 
 }  // namespace
 
-QuotaConfig readQuotaConfig(const ConfigNode& table, const TableConfig& config, bool is_stored) {
+QuotaConfig readQuotaConfig(const ConfigNode& table, const TableConfig& config) {
   QuotaConfig quota;
   const auto read_key = [&](std::string_view key, const auto& read) {
+    ConfigNode node = table["quota"];
     const Status status = catchFailure([&] {
-      if (const ConfigNode node = table["quota"][key]; node.isSet()) read(node);
+      node = node[key];
+      if (node.isSet()) read(node);
     });
-    if (!is_stored) failIfError(status);
+    if (!status.ok()) node.ignore(absl::StripPrefix(status.message(), node.key() + ": "));
   };
   read_key("maxQueriesPerSecond",
            [&](const ConfigNode& node) { quota.queries_per_second = readRate(node); });
@@ -47,7 +50,7 @@ QuotaConfig readQuotaConfig(const ConfigNode& table, const TableConfig& config, 
 QuotaConfig quotaOf(const TableConfig& config) {
   if (!absl::StrContains(config.json, R"("quota")")) return {};
   ConfigDocument document(config.json, /*is_stored=*/true);
-  return readQuotaConfig(document.root(), config, /*is_stored=*/true);
+  return readQuotaConfig(document.root(), config);
 }
 
 }  // namespace gamay

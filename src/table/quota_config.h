@@ -14,9 +14,8 @@ struct QuotaConfig {
   std::optional<uint64_t> storage_bytes;     // Of an offline table's files, for one replica.
 };
 
-// Throws as ConfigNode does. Earlier versions stored these keys unread, so with `is_stored` a
-// faulty one sets no quota.
-QuotaConfig readQuotaConfig(const ConfigNode& table, const TableConfig& config, bool is_stored);
+// A faulty key sets no quota, and is reported as ignored: earlier versions took any value.
+QuotaConfig readQuotaConfig(const ConfigNode& table, const TableConfig& config);
 
 // Parses the config's text, so it is not for each query.
 QuotaConfig quotaOf(const TableConfig& config);

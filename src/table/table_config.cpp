@@ -197,7 +197,7 @@ TableConfig readTableConfig(ConfigDocument& document, IndexSyntaxes indexes,
     }
   });
   if (!is_stored) failIfError(timeout);
-  readQuotaConfig(root, config, is_stored);  // Only checks it: see quotaOf().
+  readQuotaConfig(root, config);  // Only to report what is ignored: see quotaOf().
   readPlacementConfig(root, config, is_stored);
   const Status tasks = catchFailure([&] { readTaskSettings(root, config); });
   if (!is_stored) failIfError(tasks);

@@ -226,18 +226,23 @@ TEST(TableConfig, ErrorsNameTheKey) {
   }
 }
 
-TEST(TableConfig, AFaultyQuotaIsRefusedUnlessItIsStoredAlready) {
+TEST(TableConfig, AFaultyQuotaIsReportedAsIgnored) {
   const auto good = offline(R"("quota": {"maxQueriesPerSecond": 2.5, "storage": "1.5K"})");
   EXPECT_TRUE(good->ignored.empty());
   EXPECT_EQ(quotaOf(*good).queries_per_second, 2.5);
   EXPECT_EQ(quotaOf(*good).storage_bytes, 1536);
 
-  const std::string_view faulty = R"({"tableName": "t", "tableType": "OFFLINE",
-      "quota": {"maxQueriesPerSecond": "-1", "storage": "1K"}})";
-  EXPECT_THAT(parseTableConfig(faulty).status().message(), HasSubstr("quota.maxQueriesPerSecond"));
-  const QuotaConfig stored = quotaOf(*parseStoredTableConfig(faulty));
-  EXPECT_EQ(stored.queries_per_second, std::nullopt);
-  EXPECT_EQ(stored.storage_bytes, 1024);
+  const auto faulty = offline(R"("quota": {"maxQueriesPerSecond": "-1", "storage": "1K"})");
+  ASSERT_EQ(faulty->ignored.size(), 1);
+  EXPECT_EQ(faulty->ignored[0].path, "/quota/maxQueriesPerSecond");
+  EXPECT_THAT(faulty->ignored[0].reason, HasSubstr("not a positive number"));
+  EXPECT_EQ(quotaOf(*faulty).queries_per_second, std::nullopt);
+  EXPECT_EQ(quotaOf(*faulty).storage_bytes, 1024);
+
+  for (const char* quota : {R"("quota": 5)", R"("quota": {"storage": "ten"})"}) {
+    EXPECT_EQ(offline(quota)->ignored.size(), 1) << quota;
+    EXPECT_EQ(quotaOf(*offline(quota)).storage_bytes, std::nullopt) << quota;
+  }
 }
 
 TEST(TableConfig, IsCheckedAgainstItsSchema) {
