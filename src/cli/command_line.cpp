@@ -72,8 +72,7 @@ void addWorkloadFlags(CLI::App& command, WorkloadOptions& options) {
   command
       .add_option("--waiting-queries", options.waiting_queries_max,
                   "How many more of each class may wait; the rest are refused with 429")
-      ->check(CLI::Range(0, 100'000))
-      ->capture_default_str();
+      ->check(CLI::Range(0, 100'000));
 }
 
 void addAllowReadFlag(CLI::App& command, std::vector<std::string>& allowed) {

@@ -18,6 +18,10 @@ constexpr std::string_view kOverloadedLead = "too many queries, try again later:
 constexpr uint32_t kSmallQueriesMin = 64;
 constexpr uint32_t kSmallQueriesPerThread = 8;
 constexpr uint32_t kLargeQueriesMin = 8;
+// A burst of small queries soon clears. All of these together still leave a broker connections, on
+// which to refuse the rest and to take rows.
+constexpr uint32_t kSmallWaitingMax = 700;
+constexpr uint32_t kLargeWaitingMax = 128;
 
 uint64_t halfOfFreeSpace(const std::string& folder) {
   struct statvfs disk{};
@@ -63,10 +67,10 @@ QueryResources::QueryResources(MemoryBudget& memory, const WorkloadOptions& opti
       scheduler_(options.thread_count.value_or(Scheduler::usableCoreCount())),
       small_limits_{options.small_queries_max.value_or(std::max<uint32_t>(
                         kSmallQueriesMin, kSmallQueriesPerThread * scheduler_.threadCount())),
-                    options.waiting_queries_max},
+                    options.waiting_queries_max.value_or(kSmallWaitingMax)},
       large_limits_{options.large_queries_max.value_or(
                         std::max<uint32_t>(kLargeQueriesMin, scheduler_.threadCount())),
-                    options.waiting_queries_max} {
+                    options.waiting_queries_max.value_or(kLargeWaitingMax)} {
   ledger_->spill_space.folder = options.spill_folder;
   ledger_->spill_space.limit_bytes =
       options.spill_bytes_max.value_or(halfOfFreeSpace(options.spill_folder));

@@ -13,7 +13,7 @@ struct WorkloadOptions {
   std::optional<uint64_t> spill_bytes_max;    // By default, half of what is free there.
   std::optional<uint32_t> small_queries_max;  // At once. The defaults grow with the threads.
   std::optional<uint32_t> large_queries_max;
-  uint32_t waiting_queries_max = 128;  // Of each class.
+  std::optional<uint32_t> waiting_queries_max;  // Of each class.
   // In standalone, where whatever reaches the server has passed the one broker.
   bool is_admitted_by_broker = false;
 };
