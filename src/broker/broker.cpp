@@ -14,6 +14,7 @@
 #include "common/log.h"
 #include "common/value_text.h"
 #include "exec/query_resources.h"
+#include "net/caller.h"
 #include "query/ingest_forwarding.h"
 
 namespace gamay {
@@ -31,11 +32,13 @@ uint64_t cursorDiskBytesMax(const SpillSpace* space) {
 // Sends a large result's rows to the connection or, for a cursor, to disk.
 class Asker final : public QueryClient {
  public:
-  Asker(bool may_stream, SpillSpace* spill_space) : spill_space_(spill_space) {
-    if (may_stream && responder_ != nullptr) stream.emplace(*responder_);
+  Asker(bool may_stream, SpillSpace* spill_space, ResponseStore& cursors)
+      : spill_space_(spill_space), cursors_(cursors) {
+    HttpResponder* responder = HttpResponder::current();
+    if (may_stream && responder != nullptr) stream.emplace(*responder, spill_space);
   }
 
-  bool hasLeft() override { return responder_ != nullptr && responder_->hasClientLeft(); }
+  bool hasLeft() override { return Caller::hasLeft(); }
 
   bool takesRowsEarly(const QueryResult& result) override {
     return result.wants_cursor ? spill_space_ != nullptr : stream.has_value();
@@ -45,16 +48,17 @@ class Asker final : public QueryClient {
                   const QueryCheck& check) override {
     if (!result.wants_cursor) return stream->writeRows(result, rows, check);
     if (!cursor_rows) cursor_rows = std::make_unique<SpilledRows>(*spill_space_);
-    return catchFailure([&] { cursor_rows->append(rows); });
+    GAMAY_RETURN_IF_ERROR(catchFailure([&] { cursor_rows->append(rows); }));
+    // A runaway must not fill the disk that others spill to, only to be refused at its end.
+    return cursors_.checkDiskRoom(cursor_rows->diskBytes());
   }
 
   std::optional<ResponseStream> stream;
   std::unique_ptr<SpilledRows> cursor_rows;
 
  private:
-  // For a query that a standalone's controller relays, this is that controller's client.
-  HttpResponder* const responder_ = HttpResponder::current();
   SpillSpace* const spill_space_;
+  ResponseStore& cursors_;
 };
 
 }  // namespace
@@ -96,8 +100,9 @@ HttpRouter Broker::routes() {
 Result<RelayedReply> Broker::relayQuery(const RelayedQuery& query) {
   RelayedReply reply =
       answer(parseQueryCall(query.body), /*multistage_route=*/false, /*may_stream=*/false);
-  if (!query.http_status_for_errors && reply.http_status != kOverloaded.http_status)
+  if (!query.http_status_for_errors && reply.http_status != kOverloaded.http_status) {
     reply.http_status = 200;
+  }
   return reply;
 }
 
@@ -132,7 +137,7 @@ HttpResponse Broker::ingest(const HttpRequest& request) {
 RelayedReply Broker::answer(const Result<QueryCall>& call, bool multistage_route, bool may_stream) {
   const auto start = std::chrono::steady_clock::now();
   const uint64_t request_id = next_request_id_++;
-  Asker asker(may_stream, resources_.spillSpace());
+  Asker asker(may_stream, resources_.spillSpace(), cursors_);
   QueryResult result = call.ok()
                            ? coordinator_.execute({.sql = call->sql,
                                                    .options = call->options,
@@ -150,11 +155,11 @@ RelayedReply Broker::answer(const Result<QueryCall>& call, bool multistage_route
     logError("request {} failed: {}", response.request_id, result.status.message());
   }
 
+  if (!result.status.ok()) result.row_count = 0;
   if (asker.stream && asker.stream->hasBegun()) {
     asker.stream->finish(response);
     return {};
   }
-  if (!result.status.ok()) result.row_count = 0;
 
   MemoryReservation memory(memory_, MemoryUse::kQuery);
   const bool is_cursor = result.status.ok() && result.wants_cursor;

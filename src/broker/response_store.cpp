@@ -67,15 +67,24 @@ Result<std::shared_ptr<const StoredResponse>> ResponseStore::put(StoredResponse 
   response.expires_at = response.stored_at + kLifetime;
   auto stored = std::make_shared<const StoredResponse>(std::move(response));
   const std::scoped_lock lock(mutex_);
-  if (bytes_ + bytesOf(*stored) > bytes_max_)
+  if (bytes_ + bytesOf(*stored) > bytes_max_) {
     return noRoom("", bytesOf(*stored), bytes_, bytes_max_);
-  if (disk_bytes_ + diskBytesOf(*stored) > disk_bytes_max_) {
-    return noRoom(" on disk", diskBytesOf(*stored), disk_bytes_, disk_bytes_max_);
   }
+  GAMAY_RETURN_IF_ERROR(checkDiskRoomLocked(diskBytesOf(*stored)));
   bytes_ += bytesOf(*stored);
   disk_bytes_ += diskBytesOf(*stored);
   responses_.emplace(stored->request_id, stored);
   return stored;
+}
+
+Status ResponseStore::checkDiskRoom(uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  return checkDiskRoomLocked(bytes);
+}
+
+Status ResponseStore::checkDiskRoomLocked(uint64_t bytes) const {
+  if (disk_bytes_ + bytes <= disk_bytes_max_) return {};
+  return noRoom(" on disk", bytes, disk_bytes_, disk_bytes_max_);
 }
 
 Result<std::shared_ptr<const StoredResponse>> ResponseStore::find(uint64_t request_id) {

@@ -40,6 +40,9 @@ class ResponseStore {
   // kResourceLimit if there is no room. It never evicts, since a client may be half way through.
   Result<std::shared_ptr<const StoredResponse>> put(StoredResponse response);
 
+  // As put() would fail for a result that has so much on disk.
+  Status checkDiskRoom(uint64_t bytes);
+
   // These two give kNotFound for one that has expired, too.
   Result<std::shared_ptr<const StoredResponse>> find(uint64_t request_id);
   Status remove(uint64_t request_id);
@@ -48,6 +51,7 @@ class ResponseStore {
   void removeExpired();
 
  private:
+  Status checkDiskRoomLocked(uint64_t bytes) const;
   void release(const StoredResponse& response);
 
   const Clock& clock_;

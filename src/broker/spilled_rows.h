@@ -1,4 +1,4 @@
-// The first rows of a cursor's result, on disk.
+// Rows of a result that wait on disk for their client.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace gamay {
 
-// Once the appending has ended, any thread may read. A full or failing disk throws a Failure.
+// Any thread may read while none appends. A full or failing disk throws a Failure.
 class SpilledRows {
  public:
   explicit SpilledRows(SpillSpace& space) : file_(space) {}

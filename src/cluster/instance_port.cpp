@@ -29,8 +29,15 @@ class InstancePort final : public HttpServer {
 Result<std::unique_ptr<HttpServer>> serveInstance(HttpServerOptions options, HttpRouter routes,
                                                   std::string_view cluster, const InstanceId& id,
                                                   RoleService service) {
+  RpcServerOptions rpc_options;
+  // A relayed query waits for its place on a thread, as a client's own does. With fewer threads,
+  // small queries would queue behind the large ones that wait.
+  if (std::holds_alternative<BrokerService*>(service)) {
+    rpc_options.waiting_handlers_max = options.connections_max;
+  }
   auto rpc = std::make_unique<RpcServer>(
-      rpcName(cluster, id), std::visit([](auto* role) { return methodsOf(*role); }, service));
+      rpcName(cluster, id), std::visit([](auto* role) { return methodsOf(*role); }, service),
+      rpc_options);
   options.shared_protocol = rpc->protocol();
   GAMAY_ASSIGN_OR_RETURN(auto http, HttpServer::start(options, std::move(routes)));
   return std::make_unique<InstancePort>(std::move(rpc), std::move(http));

@@ -206,6 +206,7 @@ HttpResponse relayQuery(ControllerContext& context, const HttpRequest& request) 
   if (!reply) throw Failure(failure);
   HttpResponse response = HttpResponse::json(std::move(reply->body), reply->http_status);
   response.headers.emplace_back("X-Pinot-Error-Code", std::to_string(reply->error_code));
+  if (response.status == 429) response.headers.emplace_back("Retry-After", "1");
   return response;
 }
 

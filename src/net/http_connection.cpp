@@ -19,6 +19,7 @@ using BeastText = boost::beast::string_view;
 constexpr size_t kReadBytes = size_t{64} << 10U;
 constexpr uint64_t kLargeBodyBytesMax = uint64_t{64} << 30U;
 constexpr int kHttp11 = 11;
+constexpr std::string_view kResponseLead = "HTTP/1.1 ";
 
 // Line breaks become spaces, so that no text can add a header of its own.
 void appendOnOneLine(std::string& head, std::string_view text) {
@@ -36,13 +37,6 @@ void finishHead(std::string& head, const HttpFields& headers, size_t body_bytes,
   for (const auto& [name, value] : headers) appendHeader(head, name, value);
   fmt::format_to(std::back_inserter(head), "Content-Length: {}\r\nConnection: {}\r\n\r\n",
                  body_bytes, keep_alive ? "keep-alive" : "close");
-}
-
-std::string beginHead(const HttpResponse& response) {
-  const std::string_view reason = http::obsolete_reason(static_cast<http::status>(response.status));
-  std::string head = fmt::format("HTTP/1.1 {} {}\r\n", response.status, reason);
-  if (!response.content_type.empty()) appendHeader(head, "Content-Type", response.content_type);
-  return head;
 }
 
 HttpResponse refusalFor(const BeastError& fault, const HttpLimits& limits, bool is_large) {
@@ -202,6 +196,14 @@ Result<HttpConnection::Incoming> HttpConnection::readRequest() {
   return incoming;
 }
 
+std::string HttpConnection::beginHead(const HttpResponse& response) {
+  const std::string_view lead = kResponseLead.substr(std::exchange(lead_bytes_sent_, 0));
+  const std::string_view reason = http::obsolete_reason(static_cast<http::status>(response.status));
+  std::string head = fmt::format("{}{} {}\r\n", lead, response.status, reason);
+  if (!response.content_type.empty()) appendHeader(head, "Content-Type", response.content_type);
+  return head;
+}
+
 Status HttpConnection::writeResponse(const HttpResponse& response, const Incoming& incoming) {
   std::string head = beginHead(response);
   finishHead(head, response.headers, response.content().size(), incoming.keep_alive);
@@ -209,13 +211,20 @@ Status HttpConnection::writeResponse(const HttpResponse& response, const Incomin
                                            : socket_.write(head, response.content());
 }
 
-Status HttpConnection::writeOpenHead(const HttpResponse& response, const Incoming& incoming) {
+void HttpConnection::writeResponseLead() {
+  socket_.waitOnlyWhile([] { return false; });
+  const Result<size_t> count = socket_.writeSome(kResponseLead.substr(lead_bytes_sent_));
+  socket_.waitOnlyWhile(nullptr);
+  if (count.ok()) lead_bytes_sent_ += *count;
+}
+
+std::string HttpConnection::takeOpenHead(const HttpResponse& response, const Incoming& incoming) {
   std::string head = beginHead(response);
   for (const auto& [name, value] : response.headers) appendHeader(head, name, value);
   if (incoming.takes_chunks) appendHeader(head, "Transfer-Encoding", "chunked");
   appendHeader(head, "Connection",
                incoming.takes_chunks && incoming.keep_alive ? "keep-alive" : "close");
-  return socket_.write(head, "\r\n");
+  return head + "\r\n";
 }
 
 Status HttpConnection::writeRequest(const HttpRequest& request, std::string_view host,

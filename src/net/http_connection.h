@@ -38,8 +38,11 @@ class HttpConnection {
   // A server's side. Reading fails if the client leaves or falls silent.
   Result<Incoming> readRequest();
   Status writeResponse(const HttpResponse& response, const Incoming& incoming);
-  // For a body of unknown length: chunks, or else all that comes until the connection closes.
-  Status writeOpenHead(const HttpResponse& response, const Incoming& incoming);
+  // Sends the bytes that every response starts with, if they fit, before the next one is known.
+  void writeResponseLead();
+  // What to send before a body of unknown length: chunks, or else all that comes until the
+  // connection closes.
+  std::string takeOpenHead(const HttpResponse& response, const Incoming& incoming);
 
   // A client's side, for one exchange. `target` is the request's path and query, encoded.
   Status writeRequest(const HttpRequest& request, std::string_view host, std::string_view target);
@@ -54,11 +57,14 @@ class HttpConnection {
   Status feed(Parser<IsRequest>& parser, bool header_only);
   // Adds to the unparsed input. False at its end.
   Result<bool> receive();
+  // Without what writeResponseLead() has sent.
+  std::string beginHead(const HttpResponse& response);
 
   Socket& socket_;
   HttpLimits limits_;
   Buffer<char> input_;
   size_t parsed_bytes_ = 0;  // Of input_.
+  size_t lead_bytes_sent_ = 0;
 };
 
 }  // namespace gamay

@@ -17,37 +17,55 @@ HttpResponder::HttpResponder(Socket& socket, HttpConnection& connection,
 
 HttpResponder::~HttpResponder() { current_responder = nullptr; }
 
-Status HttpResponder::begin(const HttpResponse& head) {
+void HttpResponder::begin(const HttpResponse& head, std::string filler) {
   has_begun_ = true;
-  failure_ = connection_.writeOpenHead(head, incoming_);
-  return failure_;
+  filler_ = std::move(filler);
+  queued_ = connection_.takeOpenHead(head, incoming_);
 }
 
-Status HttpResponder::write(std::string_view part, const std::function<Status()>& may_wait) {
-  if (part.empty()) return failure_;  // An empty chunk would end the body.
-  if (!incoming_.takes_chunks) return send(part, {}, may_wait);
-  GAMAY_RETURN_IF_ERROR(send(fmt::format("{:x}\r\n", part.size()), part, may_wait));
-  return send("\r\n", {}, may_wait);
+void HttpResponder::add(std::string_view part) {
+  if (part.empty() || !hasBody()) return;  // An empty chunk would end the body.
+  if (incoming_.takes_chunks) {
+    queued_.append(fmt::format("{:x}\r\n", part.size())).append(part).append("\r\n");
+  } else {
+    queued_ += part;
+  }
 }
 
-Status HttpResponder::finish(const std::function<Status()>& may_wait) {
-  GAMAY_RETURN_IF_ERROR(send(incoming_.takes_chunks ? "0\r\n\r\n" : "", {}, may_wait));
-  is_finished_ = true;
-  return {};
+void HttpResponder::end() {
+  has_ended_ = true;
+  if (incoming_.takes_chunks && hasBody()) queued_ += "0\r\n\r\n";
 }
 
-Status HttpResponder::send(std::string_view first, std::string_view second,
-                           const std::function<Status()>& may_wait) {
-  if (!failure_.ok() || incoming_.request.method == "HEAD") return failure_;
-  Status patience;
-  socket_.waitOnlyWhile([&] {
-    patience = may_wait();
-    return patience.ok();
-  });
-  const Status written = socket_.write(first, second);
+Result<bool> HttpResponder::flush(const std::function<bool()>& may_wait) {
+  bool is_patient = true;
+  size_t sent_bytes = 0;
+  is_flushing_ = true;
+  socket_.waitOnlyWhile([&] { return is_patient = may_wait(); });
+  while (failure_.ok() && is_patient && sent_bytes < queued_.size()) {
+    const Result<size_t> count = socket_.writeSome(std::string_view(queued_).substr(sent_bytes));
+    if (count.ok()) sent_bytes += *count;
+    if (is_patient) failure_ = count.status();
+  }
   socket_.waitOnlyWhile(nullptr);
-  failure_ = patience.ok() ? written : patience;
-  return failure_;
+  is_flushing_ = false;
+  queued_.erase(0, sent_bytes);
+  GAMAY_RETURN_IF_ERROR(failure_);
+  return queued_.empty();
+}
+
+// A client that has closed its connection looks like one that has only ended its sending half and
+// still reads. The first answers any further byte with a reset, so both are sent a few.
+bool HttpResponder::hasClientLeft() {
+  if (!socket_.hasPeerStoppedSending()) return false;
+  if (!is_flushing_ && !has_ended_ && !std::exchange(has_probed_, true)) probeClient();
+  return socket_.isBroken();
+}
+
+void HttpResponder::probeClient() {
+  if (!has_begun_) return connection_.writeResponseLead();
+  add(filler_);
+  std::ignore = flush([] { return false; });
 }
 
 }  // namespace gamay

@@ -2,14 +2,16 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <string_view>
 
 #include "common/status.h"
+#include "net/caller.h"
 #include "net/http_connection.h"
 
 namespace gamay {
 
-// For the thread that runs the handler.
+// For the thread that runs the handler. While it lives, its client is that thread's Caller.
 class HttpResponder {
  public:
   // That of the request which this thread is handling. nullptr if it came from no connection.
@@ -22,28 +24,36 @@ class HttpResponder {
   HttpResponder& operator=(const HttpResponder&) = delete;
   ~HttpResponder();
 
-  bool hasClientLeft() const { return socket_.hasPeerClosed(); }
+  // These three only queue. A response of unknown length starts with the status and headers of
+  // `head`. From then on, what the handler returns is ignored, and the connection is broken off
+  // unless the end is sent. `filler` must mean nothing between any two parts.
+  void begin(const HttpResponse& head, std::string filler);
+  void add(std::string_view part);
+  void end();
 
-  // Starts a response of unknown length, with the status and headers of `head`. From then on, what
-  // the handler returns is ignored, and unless it calls finish() the connection is broken off.
-  Status begin(const HttpResponse& head);
-  // Waits for a slow client only while `may_wait` passes. After a failure, nothing more is sent.
-  Status write(std::string_view part, const std::function<Status()>& may_wait);
-  Status finish(const std::function<Status()>& may_wait);
+  // Sends what is queued. False if `may_wait` gave up on a slow client first; the rest then stays
+  // queued. Fails if the client is gone, or has long taken nothing.
+  Result<bool> flush(const std::function<bool()>& may_wait);
 
   bool hasBegun() const { return has_begun_; }
   // Whether the connection can take another request.
-  bool hasEndedCleanly() const { return is_finished_ && incoming_.takes_chunks; }
+  bool hasEndedCleanly() const { return has_ended_ && queued_.empty() && incoming_.takes_chunks; }
 
  private:
-  Status send(std::string_view first, std::string_view second,
-              const std::function<Status()>& may_wait);
+  bool hasClientLeft();
+  void probeClient();
+  bool hasBody() const { return incoming_.request.method != "HEAD"; }
 
   Socket& socket_;
   HttpConnection& connection_;
   const HttpConnection::Incoming& incoming_;
+  const Caller caller_{[this] { return hasClientLeft(); }};
+  std::string filler_;
+  std::string queued_;
   bool has_begun_ = false;
-  bool is_finished_ = false;
+  bool has_ended_ = false;
+  bool is_flushing_ = false;
+  bool has_probed_ = false;
   Status failure_;
 };
 

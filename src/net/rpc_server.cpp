@@ -2,6 +2,7 @@
 
 #include "common/bytes.h"
 #include "common/log.h"
+#include "net/caller.h"
 #include "net/socket.h"
 
 namespace gamay {
@@ -178,6 +179,7 @@ void RpcServer::Session::run(Channel& channel, uint64_t id, std::string request)
   const bool posted =
       pool.tryPost([method, call = opened.call, request = std::move(request)]() mutable {
         if (!call->isOpen()) return;
+        const Caller caller([&] { return !call->isOpen(); });
         try {
           const Status ran = catchFailure([&] { method->handler(std::move(request), call); });
           if (!ran.ok()) call->finish(ran);

@@ -56,6 +56,12 @@ struct Socket::State {
     return error ? networkError(error) : Status();
   }
 
+  // What interrupt() has done is not the peer's doing.
+  bool shows(int16_t events) {
+    pollfd watched{.fd = socket.native_handle(), .events = events};
+    return ::poll(&watched, 1, 0) > 0 && !interrupted;
+  }
+
   Status wait(int16_t events) {
     const auto deadline = SteadyClock::now() + patience;
     pollfd watched{.fd = socket.native_handle(), .events = events};
@@ -139,10 +145,19 @@ Status Socket::write(std::string_view first, std::string_view second) {
   return {};
 }
 
-bool Socket::hasPeerClosed() const {
-  pollfd watched{.fd = state_->socket.native_handle(), .events = POLLRDHUP};
-  return ::poll(&watched, 1, 0) > 0 && !state_->interrupted;
+Result<size_t> Socket::writeSome(std::string_view bytes) {
+  while (true) {
+    AsioError error;
+    const size_t count = state_->socket.write_some(asio::buffer(bytes), error);
+    if (!error) return count;
+    if (error != asio::error::would_block) return networkError(error);
+    GAMAY_RETURN_IF_ERROR(state_->wait(POLLOUT));
+  }
 }
+
+bool Socket::hasPeerStoppedSending() const { return state_->shows(POLLRDHUP); }
+
+bool Socket::isBroken() const { return state_->shows(POLLHUP); }
 
 void Socket::drain() {
   ::shutdown(state_->socket.native_handle(), SHUT_WR);

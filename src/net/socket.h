@@ -28,8 +28,12 @@ class Socket {
   Result<char> peek();
   // Sends both parts whole, in one packet if they fit.
   Status write(std::string_view first, std::string_view second = {});
-  // Whether the peer has closed the connection, or its own half of it. It does not wait.
-  bool hasPeerClosed() const;
+  // Sends at least a byte, and tells how many.
+  Result<size_t> writeSome(std::string_view bytes);
+  // Whether the peer has closed the connection, or only its own half of it. It does not wait.
+  bool hasPeerStoppedSending() const;
+  // Whether the connection was reset, as it is when a peer that has closed it is sent anything.
+  bool isBroken() const;
   // Ends this side, and briefly discards what the peer still sends. Closing with input unread would
   // reset the connection, and the peer could lose what was just written.
   void drain();

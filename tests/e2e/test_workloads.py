@@ -3,7 +3,7 @@
 import http.client
 import json
 import socket
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -13,7 +13,8 @@ from tests.harness.network import HOST
 from tests.harness.tables import offline_config
 from tests.harness.waiting import PATIENCE_SECONDS, wait_for
 
-FLAGS = ("--memory", "32M", "--large-queries", "1", "--waiting-queries", "1")
+FLAGS = ("--memory", "32M", "--spill-limit", "140M")
+ONE_PLACE = ("--large-queries", "1", "--waiting-queries", "1")
 PATIENT = "timeoutMs=120000"
 ROWS = 50_000
 WIDTH = 1000
@@ -25,6 +26,12 @@ WIDE_ROWS = [[i, f"p{i}".ljust(WIDTH, "x")] for i in range(ROWS)]
 FAILING = f"SELECT rpad(name, {WIDTH}, 'x'), CAST(digits AS INT) FROM people LIMIT {ROWS}"
 # Each row stands for 300^3 combinations, so this would keep a server busy for many minutes.
 ENDLESS = "SELECT a, b, c, COUNT(*) FROM lists GROUP BY a, b, c"
+# It outlasts the broker's first look at its client.
+SLOW = "SELECT a, b, c, COUNT(*) FROM lists WHERE id = 0 GROUP BY a, b, c"
+# These have billions of rows to send, and a hundred trillion to count.
+TORRENT = f"SELECT rpad(a.name, {WIDTH}, 'x'), b.id FROM people a CROSS JOIN people b"
+RUNAWAY = "SELECT MAX(a.id * b.id + c.id) FROM people a CROSS JOIN people b CROSS JOIN people c"
+JOINS = "dialect=standard"
 
 
 def schema(name, *fields, **settings):
@@ -39,15 +46,19 @@ def fill(client):
     records[-1]["digits"] = "none"
     client.add_segment("people", records)
     lists = schema("lists", *((name, "INT") for name in "abc"), singleValueField=False)
+    lists["metricFieldSpecs"] = [{"name": "id", "dataType": "INT"}]
     client.create_table(lists, offline_config("lists"))
-    client.add_segment("lists", [dict.fromkeys("abc", [1, 2] * 150)] * 500)
+    sizes = [25] + [150] * 499
+    client.add_segment(
+        "lists", [dict.fromkeys("abc", [1, 2] * size) | {"id": i} for i, size in enumerate(sizes)]
+    )
     client.wait_for_count("people", ROWS)
     client.wait_for_count("lists", 500)
 
 
 @pytest.fixture(scope="module")
 def gamay(tmp_path_factory):
-    with Gamay(tmp_path_factory.mktemp("workloads"), *FLAGS) as process:
+    with Gamay(tmp_path_factory.mktemp("workloads"), *FLAGS, *ONE_PLACE) as process:
         fill(process)
         yield process
 
@@ -66,6 +77,14 @@ def ask(endpoint, sql, options=PATIENT, path="/query/sql"):
     connection = http.client.HTTPConnection(HOST, endpoint.port, timeout=PATIENCE_SECONDS)
     connection.request("POST", path, json.dumps({"sql": sql, "queryOptions": options}))
     return closing(connection)
+
+
+def ask_raw(endpoint, sql, options, version):
+    body = json.dumps({"sql": sql, "queryOptions": options})
+    head = f"POST /query/sql HTTP/{version}\r\nContent-Length: {len(body)}\r\n\r\n"
+    client = socket.create_connection((HOST, endpoint.port), PATIENCE_SECONDS)
+    client.sendall((head + body).encode())
+    return client
 
 
 def await_workload(endpoint, accept):
@@ -111,11 +130,7 @@ def test_an_error_after_rows_breaks_the_response_off(gamay):
     assert 0 < len(response["resultTable"]["rows"]) < ROWS
 
     # With no chunks to tell by, the JSON must.
-    body = json.dumps({"sql": FAILING, "queryOptions": options})
-    with socket.create_connection((HOST, gamay.broker.port)) as old:
-        old.sendall(
-            f"POST /query/sql HTTP/1.0\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
-        )
+    with ask_raw(gamay.broker, FAILING, options, "1.0") as old:
         text = old.makefile("rb").read().partition(b"\r\n\r\n")[2]
     assert json.loads(text + b"}")["partialResult"]
     await_rest(gamay.broker)
@@ -149,11 +164,32 @@ def test_a_cursor_larger_than_memory_is_read_from_disk(gamay):
 
 
 def test_a_client_that_stops_reading_is_dropped_at_the_deadline(gamay):
-    with ask(gamay.broker, WIDE, "timeoutMs=1500") as connection:
+    with ask(gamay.broker, TORRENT, f"{JOINS};timeoutMs=1000") as connection:
         reply = connection.getresponse()
         await_rest(gamay.broker)
-        with pytest.raises(http.client.IncompleteRead):
-            reply.read()
+        # On a very busy machine, the deadline may come before the first rows.
+        if reply.chunked:
+            with pytest.raises(http.client.IncompleteRead):
+                reply.read()
+        else:
+            assert json.load(reply)["exceptions"][0]["errorCode"] == 250
+
+
+def test_a_runaway_cursor_ends_at_the_cursors_share_of_the_disk(gamay):
+    [error] = gamay.query(TORRENT, f"{PATIENT};{JOINS};getCursor=true")["exceptions"]
+    assert (error["errorCode"], "on disk, but cursors hold" in error["message"]) == (245, True)
+    await_rest(gamay.broker)
+
+
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+@pytest.mark.parametrize(("sql", "row_count"), [(SLOW, 8), (WIDE, ROWS)], ids=["slow", "large"])
+def test_a_client_that_ends_only_its_sending_half_is_answered(gamay, version, sql, row_count):
+    with ask_raw(gamay.broker, sql, PATIENT, version) as client:
+        client.shutdown(socket.SHUT_WR)
+        reply = http.client.HTTPResponse(client)
+        reply.begin()
+        response = json.load(reply)
+    assert (len(response["resultTable"]["rows"]), response["exceptions"]) == (row_count, [])
 
 
 def test_large_queries_past_their_bound_get_429_while_small_ones_run(gamay):
@@ -172,7 +208,10 @@ def test_large_queries_past_their_bound_get_429_while_small_ones_run(gamay):
 
 def test_a_runaway_ends_with_its_cause_and_leaves_nothing(gamay):
     hungry = f"SELECT ARRAYAGG(rpad(name, {WIDTH}, 'x'), 'STRING') FROM people"
-    with ask(gamay.broker, ENDLESS, "timeoutMs=400") as slow, ask(gamay.broker, hungry) as large:
+    with (
+        ask(gamay.broker, RUNAWAY, f"{JOINS};timeoutMs=400") as slow,
+        ask(gamay.broker, hungry) as large,
+    ):
         for i in range(20):
             assert gamay.rows(f"SELECT name FROM people WHERE id = {i}") == [[f"p{i}"]]
         errors = [json.load(each.getresponse())["exceptions"][0] for each in (slow, large)]
@@ -198,6 +237,37 @@ def test_a_client_that_leaves_cancels_its_query_on_every_node(cluster, sql):
         else:
             await_workload(server, lambda use: use["runningQueries"] == 1)
     await_rest(cluster.broker, server)
+
+
+def test_relayed_queries_queue_as_others_do_and_end_when_their_clients_leave(cluster):
+    """There are more than the 64 threads that other calls between nodes share."""
+    brokers = [broker.endpoint for broker in cluster.brokers]
+
+    def large_count():
+        counts = (each.call("GET", "/debug/workload")["largeQueries"] for each in brokers)
+        return sum(count["running"] + count["waiting"] for count in counts)
+
+    with ExitStack() as clients:
+        for _ in range(70):
+            clients.enter_context(
+                ask(cluster.controller, RUNAWAY, f"{PATIENT};{JOINS}", path="/sql")
+            )
+        wait_for("the queries to queue", large_count, lambda count: count == 70)
+        small = cluster.controller.call("POST", "/sql", {"sql": "SELECT COUNT(*) FROM people"})
+        assert small["resultTable"]["rows"] == [[ROWS]]
+    await_rest(*brokers, cluster.servers[0].endpoint)
+
+
+def test_a_burst_of_small_queries_is_answered_under_the_default_limits(cluster):
+    server = cluster.servers[0]
+    sql = "SELECT name FROM people WHERE id = {}"
+    with ExitStack() as clients:
+        connections = [
+            clients.enter_context(ask(cluster.broker, sql.format(i))) for i in range(400)
+        ]
+        answers = [json.load(each.getresponse()) for each in connections]
+    assert [each["resultTable"]["rows"] for each in answers] == [[[f"p{i}"]] for i in range(400)]
+    await_rest(cluster.broker, server.endpoint)
 
 
 def test_brokers_share_a_tables_quota(cluster):

@@ -10,6 +10,7 @@
 #include "cluster/wire/view_mappings.h"
 #include "cluster/wire/worker_mappings.h"
 #include "common/batch_codec.h"
+#include "net/caller.h"
 #include "planner/plan_walk.h"
 
 namespace gamay {
@@ -206,7 +207,8 @@ class Stub : public Service {
   }
 
   template <typename Request, typename Reply>
-  Result<Reply> call(const Method<Request, Reply>& method, const Request& request) const {
+  Result<Reply> call(const Method<Request, Reply>& method, const Request& request,
+                     const std::function<bool()>& is_unwanted = {}) const {
     GAMAY_ASSIGN_OR_RETURN(RpcRequest prepared,
                            prepare(method, request, SteadyClock::now() + method.time_max));
     const auto promise = std::make_shared<std::promise<Result<std::string>>>();
@@ -220,6 +222,10 @@ class Stub : public Service {
       if (const Result<InstanceRecord> live = instance_.locate(); !live.ok()) {
         cancel();
         return live.status();
+      }
+      if (is_unwanted && is_unwanted()) {
+        cancel();
+        return Status(ErrorCode::kCancelled, "nobody awaits the answer");
       }
     }
     return decodeReply(method, reply.get());
@@ -291,7 +297,7 @@ class BrokerStub final : public Stub<BrokerService> {
   using Stub::Stub;
 
   Result<RelayedReply> relayQuery(const RelayedQuery& query) override {
-    return call(kRelayQuery, query);
+    return call(kRelayQuery, query, Caller::hasLeft);
   }
   Result<std::vector<ListedQuery>> listQueries() override {
     GAMAY_ASSIGN_OR_RETURN(ListedQueries reply, call(kListQueries, {}));
