@@ -156,7 +156,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--segments", type=int, default=24, help="of 500,000 rows")
     parser.add_argument("--rate", type=float, default=200, help="small queries a second")
-    parser.add_argument("--seconds", type=float, default=30, help="idle, and as long again busy")
+    parser.add_argument("--seconds", type=float, default=24, help="idle, and as long again busy")
     arguments = parser.parse_args()
 
     idle, busy = Times(), Times()
