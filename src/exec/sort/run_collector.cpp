@@ -36,39 +36,41 @@ class RunCollector::Sink final : public Operator {
     if (view_.rows.size == 0) return Flow::kMore;
     held_.append(view_);
     if (!owner_.part_columns_.empty()) owner_.rows_seen_ += view_.rows.size;
-    if (!makeRoom()) {
-      endRun();
-      spillOldestRun();
-    } else if (held_.row_count > spec_.limit &&
-               held_.row_count - spec_.limit >= std::max<uint64_t>(spec_.limit, kSurplusRowsMin)) {
+    const bool fits = memory_.tryResize(held_.memoryBytes() + held_.row_count * kSortBytesPerRow);
+    if (fits && hasManyPastLimit()) {
       dropRowsPastLimit();
-    } else if (held_.row_count >= kRunRowsMax || held_.memoryBytes() >= kRunBytesMax) {
+    } else if (!fits || holdsWholeRun()) {
       endRun();
     }
     return Flow::kMore;
   }
 
+  // Once memory has been refused every run spills, since the merge and what follows need it more.
+  bool hasMore() const override { return memory_.wasRefused() && spilled_count_ < runs_.size(); }
+
+  Flow resume() override {
+    for (SortedRun* part : runs_[spilled_count_++]) part->spill();
+    return Flow::kMore;
+  }
+
   Flow drain() override {
     if (held_.row_count > 0) endRun();
-    // Where memory is short, the merge and what follows it need it more.
-    if (memory_.wasRefused() && spillOldestRun()) return Flow::kMore;
+    if (hasMore()) return Flow::kMore;
     owner_.add(std::exchange(parts_, {}));
     return Flow::kEnough;
   }
 
  private:
-  bool makeRoom() {
-    while (!memory_.tryResize(held_.memoryBytes() + held_.row_count * kSortBytesPerRow)) {
-      if (!spillOldestRun()) return false;
-    }
-    return true;
+  bool hasManyPastLimit() const {
+    return held_.row_count > spec_.limit &&
+           held_.row_count - spec_.limit >= std::max<uint64_t>(spec_.limit, kSurplusRowsMin);
   }
 
-  // With all its parts. False if none is in memory.
-  bool spillOldestRun() {
-    if (spilled_count_ == runs_.size()) return false;
-    for (SortedRun* part : runs_[spilled_count_++]) part->spill();
-    return true;
+  // The sorted copy is made whatever the limit, so a run is also kept to a thread's working memory.
+  bool holdsWholeRun() const {
+    const size_t bytes_max = OperatorMemory::workingBytes(owner_.context_) / 2;
+    return held_.row_count >= kRunRowsMax ||
+           held_.memoryBytes() >= std::min(kRunBytesMax, bytes_max);
   }
 
   // Lists the held rows in `order_`, part by part, and returns where each part ends.

@@ -5,22 +5,26 @@
 namespace gamay {
 namespace {
 
-size_t chunkBytes(const QueryContext& context) {
+size_t chunkBytesFor(const QueryContext& context) {
   return std::clamp(OperatorMemory::workingBytes(context) / 64, size_t{8} << 10, size_t{1} << 20);
 }
 
-size_t spilledRunsPerMerge(const QueryContext& context) {
-  return std::clamp<size_t>(OperatorMemory::workingBytes(context) / 2 / chunkBytes(context), 2,
-                            256);
+size_t spilledRunsPerMerge(const SortedRuns& runs, const QueryContext& context) {
+  size_t chunk_bytes = 1;
+  for (const auto& run : runs) chunk_bytes = std::max(chunk_bytes, run->chunkBytes());
+  return std::clamp<size_t>(OperatorMemory::workingBytes(context) / 2 / chunk_bytes, 2, 256);
 }
 
 }  // namespace
 
 SortedRun::SortedRun(std::span<const Type> types, size_t row_bytes, const QueryContext& context)
-    : types_(types), row_bytes_(row_bytes), context_(context), memory_(context) {}
+    : types_(types),
+      row_bytes_(row_bytes),
+      chunk_rows_(std::clamp<size_t>(chunkBytesFor(context) / row_bytes, 1, kBatchRows)),
+      context_(context),
+      memory_(context) {}
 
 void SortedRun::append(const BatchView& rows) {
-  const size_t chunk_rows = std::clamp<size_t>(chunkBytes(context_) / row_bytes_, 1, kBatchRows);
   Buffer<uint32_t> listed;
   const uint32_t* all = rows.rows.rows;
   if (rows.rows.isPrefix()) {
@@ -28,8 +32,8 @@ void SortedRun::append(const BatchView& rows) {
     std::iota(listed.begin(), listed.end(), 0);
   }
   BatchView part = rows;
-  for (size_t first = 0; first < rows.rows.size; first += chunk_rows) {
-    part.rows = {all + first, std::min(chunk_rows, rows.rows.size - first)};
+  for (size_t first = 0; first < rows.rows.size; first += chunk_rows_) {
+    part.rows = {all + first, std::min(chunk_rows_, rows.rows.size - first)};
     Batch chunk(types_);
     chunk.append(part);
     if (is_spilled_) {
@@ -75,7 +79,7 @@ const BatchView* RunReader::step() {
 }
 
 void RunReader::startMerge() {
-  const size_t spilled_max = spilledRunsPerMerge(context_);
+  const size_t spilled_max = spilledRunsPerMerge(runs_, context_);
   const auto spilled = static_cast<size_t>(std::ranges::count_if(runs_, &SortedRun::isSpilled));
   const bool is_last = spilled <= spilled_max;
   const size_t count = is_last ? runs_.size() : std::min(spilled_max, spilled - spilled_max + 1);

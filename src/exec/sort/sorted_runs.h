@@ -33,11 +33,13 @@ class SortedRun final : public SortedInput {
 
   bool isSpilled() const { return is_spilled_; }
   size_t rowBytes() const { return row_bytes_; }
+  size_t chunkBytes() const { return chunk_rows_ * row_bytes_; }
   std::span<const Batch> chunksInMemory() const { return chunks_; }
 
  private:
   const std::span<const Type> types_;
   const size_t row_bytes_;
+  const size_t chunk_rows_;
   const QueryContext& context_;
   OperatorMemory memory_;
   bool is_spilled_ = false;

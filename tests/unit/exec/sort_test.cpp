@@ -115,6 +115,36 @@ TEST(Sort, ManyRunsAreMergedInSeveralPassesWithinTheLimit) {
   }
 }
 
+// Here a thread may work with more memory than a run takes, as it may under any usual budget.
+TEST(Sort, GoesOnSpillingOnceRefused) {
+  Batch input(std::array<Type, 1>{TypeId::kLong});
+  for (; input.row_count < 3'000'000; ++input.row_count) {
+    input.columns[0].push(static_cast<int64_t>(input.row_count));
+  }
+  constexpr size_t kLimit = size_t{16} << 20;
+  BreakerRig rig(1, kLimit);
+  EXPECT_EQ(sorted(rig, input, {{{0}}}).row_count, input.row_count);
+  EXPECT_LE(rig.peakBytes(), kLimit);
+}
+
+TEST(Sort, FailsClearlyIfItCannotSpill) {
+  std::mt19937_64 random(5);
+  const Batch input = randomBatch({{{TypeId::kLong, 1000}}}, 20'000, random);
+  const auto expect_failure = [&](BreakerRig& rig, std::string_view cause) {
+    const Status status = catchFailure([&] { sorted(rig, input, {{{0}}}); });
+    EXPECT_EQ(status.code(), ErrorCode::kResourceLimit);
+    EXPECT_NE(status.message().find(cause), std::string::npos) << status.message();
+    rig.context.spill_file.reset();
+    EXPECT_EQ(rig.space.used_bytes, 0);
+  };
+  BreakerRig limited(2, 1);
+  limited.space.limit_bytes = 50'000;
+  expect_failure(limited, "--spill-limit");
+  BreakerRig homeless(2, 1);
+  homeless.space.folder += "/absent";
+  expect_failure(homeless, "cannot create its spill file");
+}
+
 TEST(Sort, ALimitBoundsMemoryEvenIfEachRowBeatsAllBefore) {
   std::mt19937_64 random(2);
   const Batch input = randomBatch({{{TypeId::kLong, 1'000'000, 1, 0, true}}}, 100'000, random);
