@@ -20,16 +20,6 @@ constexpr size_t kFewGroups = 8192;
 // 64 * 16^7 parts: only keys that share a hash get so far.
 constexpr uint32_t kDepthMax = 8;
 
-// Adds the piles of `partitions` to the work of each part.
-void collect(StatePartitions& partitions, uint32_t depth, std::vector<MergeWork>& parts) {
-  std::vector<std::unique_ptr<StatePile>> piles = partitions.takePiles();
-  parts.resize(piles.size());
-  for (size_t part = 0; part < piles.size(); ++part) {
-    parts[part].depth = depth;
-    if (piles[part]) parts[part].piles.push_back(std::move(piles[part]));
-  }
-}
-
 bool hasNoRows(const MergeWork& work) { return work.tables.empty() && work.piles.empty(); }
 
 class FinalAggregation final : public Breaker {
@@ -69,7 +59,8 @@ class FinalAggregation final : public Breaker {
   std::atomic<size_t> sink_count_ = 0;
 
   mutable std::mutex mutex_;
-  std::vector<std::unique_ptr<MergeTable>> small_tables_;
+  // At most one of these has anything.
+  std::vector<std::unique_ptr<MergeTable>> whole_tables_;
   std::vector<MergeWork> parts_;
 };
 
@@ -101,9 +92,15 @@ class Divider {
     is_spilling_ = (must_spill_ || memory_.wasRefused()) && partitions_.memoryBytes() > 0;
     return !is_spilling_;
   }
+  // Adds its rows to the work of each part.
   void moveTo(std::vector<MergeWork>& parts) {
     memory_.release();
-    collect(partitions_, depth_ + 1, parts);
+    std::vector<std::unique_ptr<StatePile>> piles = partitions_.takePiles();
+    parts.resize(piles.size());
+    for (size_t part = 0; part < piles.size(); ++part) {
+      parts[part].depth = depth_ + 1;
+      if (piles[part]) parts[part].piles.push_back(std::move(piles[part]));
+    }
   }
 
  private:
@@ -133,7 +130,7 @@ class FinalAggregation::Sink final : public Operator {
     if (!table_->tryReserve()) {
       startEmptying();
       divider_->expectSpill();
-    } else if (groups.size() > kFewGroups && policy_.isFull(groups.size(), 0)) {
+    } else if (groups.size() > kFewGroups && policy_.isFull(groups.size())) {
       startEmptying();
     }
     return Flow::kMore;
@@ -160,12 +157,20 @@ class FinalAggregation::Sink final : public Operator {
 
   Flow drain() override {
     if (!table_) return Flow::kEnough;
-    const size_t size = table_->groups.size();
-    if (size > 0 && (divider_ || (size > kFewGroups && owner_.sink_count_ > 1))) startEmptying();
-    if (is_emptying_ || (divider_ && !divider_->finish())) return Flow::kMore;
+    // Once any sink has divided its states, all must be: even those of sinks that have ended.
     const std::scoped_lock lock(owner_.mutex_);
+    std::vector<std::unique_ptr<MergeTable>>& whole_tables = owner_.whole_tables_;
+    if (divider_ && table_->groups.size() == 0 && !whole_tables.empty()) {
+      table_ = std::move(whole_tables.back());
+      whole_tables.pop_back();
+    }
+    const size_t size = table_->groups.size();
+    const bool divides =
+        divider_ || !owner_.parts_.empty() || (size > kFewGroups && owner_.sink_count_ > 1);
+    if (size > 0 && divides) startEmptying();
+    if (is_emptying_ || (divider_ && !divider_->finish())) return Flow::kMore;
     if (divider_) divider_->moveTo(owner_.parts_);
-    if (size > 0) owner_.small_tables_.push_back(std::move(table_));
+    if (size > 0) whole_tables.push_back(std::move(table_));
     table_.reset();
     return Flow::kEnough;
   }
@@ -312,19 +317,8 @@ std::unique_ptr<Operator> FinalAggregation::makeSink() {
 void FinalAggregation::finishInput() {
   const std::scoped_lock lock(mutex_);
   if (parts_.empty()) {
-    if (shape_.key_count == 0 && small_tables_.empty()) small_tables_.push_back(makeTable());
-    parts_.push_back({.tables = std::move(small_tables_)});
-  } else if (!small_tables_.empty()) {
-    StatePartitions partitions(shape_, 0, context_);
-    Batch states(shape_.state_types);
-    for (; !small_tables_.empty(); small_tables_.pop_back()) {
-      GroupStates& groups = small_tables_.back()->groups;
-      for (size_t first = 0; first < groups.size(); first += states.row_count) {
-        groups.writeStates(first, states);
-        partitions.add(states.view());
-      }
-    }
-    collect(partitions, 1, parts_);
+    if (shape_.key_count == 0 && whole_tables_.empty()) whole_tables_.push_back(makeTable());
+    parts_.push_back({.tables = std::move(whole_tables_)});
   }
   std::erase_if(parts_, hasNoRows);
 }

@@ -20,10 +20,10 @@ class PartialAggregation final : public Operator {
                      const QueryContext& context, Operator& next)
       : shape_(node),
         input_width_(input_width),
-        budget_(*context.memory),
+        context_(context),
         policy_(OperatorMemory::workingBytes(context), kRepeatsMin),
-        groups_(std::in_place, shape_, budget_),
-        memory_(budget_, MemoryUse::kQuery),
+        groups_(std::in_place, shape_, *context.memory),
+        memory_(*context.memory, MemoryUse::kQuery),
         output_(shape_.state_types),
         next_(next) {
     for (const Expr& key : node.keys) keys_.push_back(makeReservingEvaluator(key, context));
@@ -42,7 +42,7 @@ class PartialAggregation final : public Operator {
     policy_.noteHashed(input.rows.size);
     const size_t bytes = groups_->memoryBytes();
     is_full_ = !memory_.resize(bytes + output_.memoryBytes()).ok() ||
-               policy_.isFull(groups_->size(), bytes);
+               bytes > OperatorMemory::workingBytes(context_) || policy_.isFull(groups_->size());
     return Flow::kMore;
   }
 
@@ -107,7 +107,7 @@ class PartialAggregation final : public Operator {
   }
 
   void startAfresh() {
-    groups_.emplace(shape_, budget_);
+    groups_.emplace(shape_, *context_.memory);
     written_count_ = 0;
     is_full_ = false;
     failIfError(memory_.resize(output_.memoryBytes()));
@@ -122,7 +122,7 @@ class PartialAggregation final : public Operator {
 
   const AggregateShape shape_;
   const size_t input_width_;
-  MemoryBudget& budget_;
+  const QueryContext& context_;
   std::vector<std::unique_ptr<Evaluator>> keys_;
   std::vector<std::unique_ptr<AggregateInput>> inputs_;
 

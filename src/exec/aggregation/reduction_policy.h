@@ -24,9 +24,7 @@ class ReductionPolicy {
   void noteHashed(size_t rows) { rows_hashed_ += rows; }
   void noteSkipped(size_t rows);
 
-  bool isFull(size_t groups, size_t bytes) const {
-    return groups >= groups_max_ || bytes > bytes_max_;
-  }
+  bool isFull(size_t groups) const { return groups >= groups_max_; }
   // After the groups of a table of this size have been passed on.
   void noteEmptied(size_t groups, size_t bytes);
 

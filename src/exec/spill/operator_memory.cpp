@@ -49,8 +49,10 @@ void OperatorMemory::count(size_t bytes_before) {
 }
 
 size_t OperatorMemory::workingBytes(const QueryContext& context) {
-  const size_t limit =
-      std::min(context.operator_memory.limit_bytes, context.memory->processQueryLimitBytes() / 2);
+  const size_t process_bytes = context.memory->processQueryLimitBytes();
+  const size_t left = context.memory->bytesLeftForQueries();
+  const size_t spare = left - std::min(left, process_bytes / 8);  // The rest is for small queries.
+  const size_t limit = std::min({context.operator_memory.limit_bytes, process_bytes / 2, spare});
   return std::max(limit / 2 / context.thread_count, kWorkingBytesMin);
 }
 

@@ -36,8 +36,8 @@ class OperatorMemory {
 
   size_t bytes() const { return reservation_.bytes(); }
 
-  // What one thread may plan to hold while it works through spilled rows. Never tiny, so that the
-  // work ends.
+  // What one thread may plan to hold while it works through spilled rows. It falls as the process
+  // runs short, so that queries which spill at once all fit; but is never tiny, so that work ends.
   static size_t workingBytes(const QueryContext& context);
 
  private:

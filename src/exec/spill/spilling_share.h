@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 
 #include "exec/spill/operator_memory.h"
 
@@ -16,21 +17,19 @@ class SpillingShare {
   // False if the owner must spill.
   [[nodiscard]] bool tryResize(size_t bytes) {
     if (memory_.tryResize(bytes)) return true;
-    if (bytes <= granted_bytes_) {
-      memory_.resize(bytes);
-      return true;
-    }
-    granted_bytes_ = OperatorMemory::workingBytes(context_) / 2;
-    return false;
+    if (!std::exchange(was_refused_, true)) return false;
+    if (bytes > OperatorMemory::workingBytes(context_) / 2) return false;
+    memory_.resize(bytes);
+    return true;
   }
 
   void release() { memory_.resize(0); }
-  bool wasRefused() const { return granted_bytes_ > 0; }
+  bool wasRefused() const { return was_refused_; }
 
  private:
   const QueryContext& context_;
   OperatorMemory memory_;
-  size_t granted_bytes_ = 0;
+  bool was_refused_ = false;
 };
 
 }  // namespace gamay

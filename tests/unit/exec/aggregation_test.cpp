@@ -134,6 +134,31 @@ TEST(Aggregation, OneGroupLargerThanTheLimitStillEnds) {
   EXPECT_TRUE(aggregated(rig, input) == naivelyAggregated(input, true));
 }
 
+// As when the inputs of a union, or a join's unmatched rows, feed it one after another.
+TEST(Aggregation, SinksThatFollowOneAnotherShareTheirGroups) {
+  const std::vector<Type> types = {TypeId::kLong};
+  for (const auto& counts : {std::array{100, 90'000}, {90'000, 100}, {30'000, 90'000}}) {
+    BreakerRig rig(1, size_t{1} << 20);
+    const AggregateNode node = nodeFor(numbers(0, {}), false);
+    const auto aggregation = makeFinalAggregation(node, types, rig.context);
+    const auto keys_up_to = [](int64_t count) {
+      Batch keys = numbers(count, std::identity());
+      keys.columns.pop_back();
+      return keys;
+    };
+    rig.feed(*aggregation, keys_up_to(counts[0]));
+    EXPECT_EQ(rig.run(*aggregation, keys_up_to(counts[1]), types).row_count, 90'000);
+  }
+}
+
+TEST(Aggregation, SpillsWithinWhatOtherQueriesLeave) {
+  const Batch input = numbers(200'000, [](int64_t row) { return row * 1'000'003; });
+  BreakerRig rig(2, SIZE_MAX, size_t{256} << 20);
+  MemoryReservation others(rig.memory, MemoryUse::kQuery);
+  failIfError(others.resize(rig.memory.bytesLeftForQueries() - (size_t{4} << 20)));
+  EXPECT_EQ(aggregated(rig, input).size(), input.row_count);
+}
+
 TEST(PartialAggregation, PassesOnEarlyUnlessKeysComeBack) {
   const auto counts_passed_on = [](const Batch& input) {
     const AggregateNode node = nodeFor(input, false);

@@ -29,8 +29,8 @@ BreakerRig::~BreakerRig() {
   EXPECT_EQ(context.operator_memory.used_bytes, 0);
 }
 
-Batch BreakerRig::run(Breaker& breaker, const Batch& input, std::span<const Type> output_types,
-                      const MakeStage& make_stage, size_t batch_rows) {
+void BreakerRig::feed(Breaker& breaker, const Batch& input, const MakeStage& make_stage,
+                      size_t batch_rows) const {
   const uint32_t threads = context.thread_count;
   onThreads(threads, [&](uint32_t thread) {
     const std::unique_ptr<Operator> sink = breaker.makeSink();
@@ -50,9 +50,14 @@ Batch BreakerRig::run(Breaker& breaker, const Batch& input, std::span<const Type
     }
     while (first.drain() != Flow::kEnough) settle();
   });
+}
+
+Batch BreakerRig::run(Breaker& breaker, const Batch& input, std::span<const Type> output_types,
+                      const MakeStage& make_stage, size_t batch_rows) const {
+  feed(breaker, input, make_stage, batch_rows);
   breaker.finishInput();
 
-  std::vector<Batch> outputs(std::clamp<size_t>(breaker.partsLeft(), 1, threads));
+  std::vector<Batch> outputs(std::clamp<size_t>(breaker.partsLeft(), 1, context.thread_count));
   onThreads(outputs.size(), [&](uint32_t thread) {
     const Waker waker;
     RowKeeper keeper(output_types);

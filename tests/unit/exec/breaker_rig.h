@@ -35,8 +35,11 @@ class BreakerRig {
   // Each thread takes every nth batch of `input`, through what `make_stage` makes if that is given.
   // Throws what any of them threw.
   using MakeStage = std::function<std::unique_ptr<Operator>(Operator& next)>;
+  void feed(Breaker& breaker, const Batch& input, const MakeStage& make_stage = {},
+            size_t batch_rows = kBatchRows) const;
+  // The same, and then takes all the breaker's rows.
   Batch run(Breaker& breaker, const Batch& input, std::span<const Type> output_types,
-            const MakeStage& make_stage = {}, size_t batch_rows = kBatchRows);
+            const MakeStage& make_stage = {}, size_t batch_rows = kBatchRows) const;
 
   size_t peakBytes() const { return context.operator_memory.peak_bytes; }
   uint64_t spilledBytes() const { return context.spill_file->bytesWritten(); }
