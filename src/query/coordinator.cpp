@@ -7,6 +7,7 @@
 #include "cluster/dimension_cache.h"
 #include "cluster/member.h"
 #include "cluster/stream_identity.h"
+#include "expr/aggregate.h"
 #include "planner/plan_walk.h"
 #include "query/admission.h"
 #include "query/explain.h"
@@ -45,6 +46,18 @@ std::vector<std::string> tablesOf(const Plan& plan) {
   return tables;
 }
 
+bool holdsSetsOfValues(const Plan& plan) {
+  bool found = false;
+  forEachOf<AggregateNode>(plan, [&](const AggregateNode& aggregate, const PlanNode& /*node*/) {
+    for (const AggregateCall& call : aggregate.calls) {
+      for (const std::string_view name : {"count", "sum", "avg"}) {
+        found |= call.function->name == findAggregateFunction(name)->with_distinct;
+      }
+    }
+  });
+  return found;
+}
+
 }  // namespace
 
 class QueryCoordinator::Impl {
@@ -75,6 +88,7 @@ class QueryCoordinator::Impl {
       Attempt attempt{currentRouting(), {.multistage = request.multistage_route}};
       attempt.result.status = tryOnce(query, attempt);
       if (attempt.has_outgrown || shouldWeakenLayout(query, attempt)) continue;
+      if (shouldSpillSets(query, attempt)) continue;
       if (!shouldRetry(query, attempt, delay)) return std::move(attempt.result);
       std::unique_lock lock(mutex_);
       rerouted_.wait_for(lock, delay, [&] { return routing_ != attempt.routing; });
@@ -110,6 +124,7 @@ class QueryCoordinator::Impl {
     bool is_counted = false;  // Against its tables' quotas.
     bool is_large = false;
     bool trusts_layout = true;
+    bool spills_sets = false;
     std::set<InstanceId> doubted_workers;
   };
 
@@ -121,11 +136,24 @@ class QueryCoordinator::Impl {
     bool may_retry = true;
     bool waits_for_stream = false;
     bool has_outgrown = false;  // It gave up its small place, to wait for a large one.
+    bool has_outgrown_sets = false;
   };
 
   static bool shouldWeakenLayout(Query& query, const Attempt& attempt) {
     return attempt.result.status.code() == ErrorCode::kConflict && attempt.may_retry &&
            std::exchange(query.trusts_layout, false);
+  }
+
+  static bool shouldSpillSets(Query& query, const Attempt& attempt) {
+    return attempt.has_outgrown_sets && attempt.may_retry &&
+           !std::exchange(query.spills_sets, true);
+  }
+
+  // The set behind a COUNT(DISTINCT x) is quick but cannot spill. With any operatorMemoryBytes the
+  // planner avoids it, and with this one each node still keeps to its own budget.
+  static std::string optionsOf(const Query& query) {
+    if (!query.spills_sets) return std::string(query.request.options);
+    return fmt::format("operatorMemoryBytes={};{}", INT64_MAX, query.request.options);
   }
 
   static bool shouldRetry(Query& query, Attempt& attempt, milliseconds delay) {
@@ -152,7 +180,7 @@ class QueryCoordinator::Impl {
                         query.doubted_workers);
     const CatalogWithLayout catalog(*attempt.routing, query.trusts_layout ? &replicas : nullptr);
     GAMAY_ASSIGN_OR_RETURN(PlannedQuery planned,
-                           planQuery(request.sql, request.options, dialect, catalog));
+                           planQuery(request.sql, optionsOf(query), dialect, catalog));
     if (planned.options.skips_unavailable) replicas.leaveOutSilent();
     const std::vector<std::string> tables = tablesOf(*planned.plan);
     QueryResult& result = attempt.result;
@@ -190,6 +218,9 @@ class QueryCoordinator::Impl {
       query.doubted_workers = {*outcome.failed_worker};  // The others have had their turn.
     }
     attempt.may_retry = !outcome.is_hopeless && !result.has_sent_rows;
+    attempt.has_outgrown_sets =
+        outcome.status.code() == ErrorCode::kResourceLimit && !isOverloaded(outcome.status) &&
+        !planned.options.operator_bytes_max && holdsSetsOfValues(*planned.plan);
     GAMAY_RETURN_IF_ERROR(outcome.status);
     if (planned.explain != sql::ExplainMode::kNone)
       return explainInto(result, planned, request.sql);
