@@ -29,8 +29,8 @@ const ScanNode* scanUnder(const PlanNode& node) {
   return std::get_if<ScanNode>(&node.operation);
 }
 
-const AggregateNode* asPartialAggregation(const PlanNode* node) {
-  const auto* aggregate = node == nullptr ? nullptr : std::get_if<AggregateNode>(&node->operation);
+const AggregateNode* asPartialAggregation(const PlanNode& node) {
+  const auto* aggregate = std::get_if<AggregateNode>(&node.operation);
   return aggregate != nullptr && aggregate->step == AggregateStep::kPartial ? aggregate : nullptr;
 }
 
@@ -53,7 +53,7 @@ PipelinePlan::PipelinePlan(const FragmentJob& job) : job_(job), context_(*job.co
   outputs.reserve(job.outputs.size());
   for (const std::shared_ptr<Exchange>& output : job.outputs) outputs.push_back(output.get());
   if (fragment.delivery == Delivery::kKeep) outputs.push_back(job.kept.at(job.fragment).get());
-  for (Open& open : rowsOf(fragment.root, 0, nullptr)) {
+  for (Open& open : rowsOf({fragment.root})) {
     open.spec.make_sink = [&fragment, outputs](const Waker& waker) {
       return makeSend(fragment, outputs, waker);
     };
@@ -65,12 +65,12 @@ PipelinePlan::~PipelinePlan() = default;
 
 // No row will come, and nothing is to be computed from their absence. Scans still choose filters.
 void PipelinePlan::openLeaves(const PlanNode& node) {
-  const bool is_partial_over_scan = asPartialAggregation(&node) != nullptr &&
+  const bool is_partial_over_scan = asPartialAggregation(node) != nullptr &&
                                     std::holds_alternative<ScanNode>(node.inputs[0].operation);
   if (is_partial_over_scan) {
-    close(std::move(rowsOf(node.inputs[0], 0, &node).front()));
+    close(std::move(rowsOfInput({node}, 0).front()));
   } else if (node.inputs.empty()) {
-    close(std::move(rowsOf(node, 0, nullptr).front()));
+    close(std::move(rowsOf({node}).front()));
   } else {
     for (const PlanNode& input : node.inputs) openLeaves(input);
   }
@@ -90,17 +90,15 @@ FragmentStats PipelinePlan::stats() const {
   return stats;
 }
 
-PipelinePlan::Opens PipelinePlan::rowsOf(const PlanNode& node, uint32_t number,
-                                         const PlanNode* parent) {
-  const Place place{node, number, parent};
+PipelinePlan::Opens PipelinePlan::rowsOf(const Place& place) {
   return std::visit([&](const auto& operation) { return rowsOf(operation, place); },
-                    node.operation);
+                    place.node.operation);
 }
 
 PipelinePlan::Opens PipelinePlan::rowsOfInput(const Place& place, size_t input) {
   uint32_t number = place.number + 1;
   for (size_t i = 0; i < input; ++i) number += nodeCount(place.node.inputs[i]);
-  return rowsOf(place.node.inputs[input], number, &place.node);
+  return rowsOf({place.node.inputs[input], number, &place});
 }
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const ScanNode& scan, const Place& place) {
@@ -108,7 +106,9 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const ScanNode& scan, const Place& plac
   std::span<const PinnedSegment> segments;
   if (pinned != job_.segments.end()) segments = pinned->second;
   std::unique_ptr<Scan>& made = scans_[scan.id];
-  made = std::make_unique<Scan>(scan, asPartialAggregation(place.parent), segments, context_);
+  const AggregateNode* aggregate =
+      place.parent != nullptr ? asPartialAggregation(place.parent->node) : nullptr;
+  made = std::make_unique<Scan>(scan, aggregate, segments, context_);
   return just(Open{.spec = {.supply = made.get(), .source_node = place.number}});
 }
 
@@ -153,7 +153,14 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const ExpandNode& expand, const Place& 
 }
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const UnnestNode& unnest, const Place& place) {
-  return through(place, [&](Operator& next) { return makeUnnest(unnest, context_, next); });
+  const std::vector<Type>& types = place.node.inputs[0].output_types;
+  std::vector<bool> is_unused(types.size());
+  for (uint32_t column = 0; column < types.size(); ++column) {
+    is_unused[column] = types[column].is_array && !isColumnUsed(place, column);
+  }
+  return through(place, [&, is_unused](Operator& next) {
+    return makeUnnest(unnest, is_unused, context_, next);
+  });
 }
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const LimitNode& limit, const Place& place) {
@@ -166,7 +173,7 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const UnionNode& /*all*/, const Place& 
   Opens all;
   uint32_t number = place.number + 1;
   for (const PlanNode& input : place.node.inputs) {
-    for (Open& open : rowsOf(input, number, &place.node)) {
+    for (Open& open : rowsOf({input, number, &place})) {
       open.spec.stages.push_back({.node = place.number});
       all.push_back(std::move(open));
     }

@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "exec/column_use.h"
 #include "exec/fragment.h"
 #include "exec/pipeline.h"
 
@@ -39,13 +40,9 @@ class PipelinePlan {
   };
   using Opens = std::vector<Open>;
 
-  struct Place {
-    const PlanNode& node;
-    uint32_t number = 0;  // As in FragmentProfile.
-    const PlanNode* parent = nullptr;
-  };
+  using Place = NodePlace;
 
-  Opens rowsOf(const PlanNode& node, uint32_t number, const PlanNode* parent);
+  Opens rowsOf(const Place& place);
   Opens rowsOfInput(const Place& place, size_t input);
 
   Opens rowsOf(const ScanNode& scan, const Place& place);

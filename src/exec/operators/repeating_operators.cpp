@@ -29,9 +29,11 @@ class RepeatingOperator : public Operator {
 
 class Unnest final : public RepeatingOperator {
  public:
-  Unnest(const UnnestNode& node, const QueryContext& context, Operator& next)
+  Unnest(const UnnestNode& node, std::vector<bool> is_unused, const QueryContext& context,
+         Operator& next)
       : RepeatingOperator(next),
         rules_(node.rules),
+        is_unused_(std::move(is_unused)),
         evaluators_(evaluatorsOf(node.arrays, context)) {}
 
   Flow push(const BatchView& input) override {
@@ -52,8 +54,7 @@ class Unnest final : public RepeatingOperator {
     vectors_.resize(width + arrays_.size());
     picks_.resize(places_.size());
     for (size_t i = 0; i < places_.size(); ++i) picks_[i] = input_.rows[rows_[i]];
-    for (size_t i = 0; i < width; ++i)
-      vectors_[i].gather(*input_.columns[i], Selection::of(picks_));
+    for (size_t i = 0; i < width; ++i) repeatColumn(i);
     for (size_t i = 0; i < arrays_.size(); ++i) readElements(*arrays_[i], vectors_[width + i]);
 
     output_.columns.clear();
@@ -66,6 +67,8 @@ class Unnest final : public RepeatingOperator {
  private:
   // The place of the one row that stands for a row without elements.
   static constexpr uint32_t kNoPlace = UINT32_MAX;
+  // A batch ends early once the arrays that it repeats have so many elements.
+  static constexpr size_t kRepeatedElementsMax = size_t{1} << 18;
 
   static uint32_t lengthOf(const Vector& array, size_t row) {
     return array.isNull(row) ? 0 : array.offsets()[row + 1] - array.offsets()[row];
@@ -74,24 +77,49 @@ class Unnest final : public RepeatingOperator {
   void listPlaces() {
     rows_.clear();
     places_.clear();
-    while (hasMore() && places_.size() < kBatchRows) {
+    repeated_elements_ = 0;
+    while (hasMore() && hasRoom()) {
+      const size_t row_elements = elementsToRepeat();
       uint32_t length = 0;
       bool has_null = false;
       for (const Vector* array : arrays_) {
         length = std::max(length, lengthOf(*array, row_));
         has_null |= array->isNull(row_);
       }
-      if (length == 0 && (has_null ? rules_.keeps_null : rules_.keeps_empty)) add(kNoPlace);
-      while (place_ < length && places_.size() < kBatchRows) add(place_++);
+      if (length == 0 && (has_null ? rules_.keeps_null : rules_.keeps_empty))
+        add(kNoPlace, row_elements);
+      while (place_ < length && hasRoom()) add(place_++, row_elements);
       if (place_ < length) return;
       ++row_;
       place_ = 0;
     }
   }
 
-  void add(uint32_t place) {
+  bool hasRoom() const {
+    return places_.size() < kBatchRows && repeated_elements_ < kRepeatedElementsMax;
+  }
+
+  size_t elementsToRepeat() const {
+    size_t count = 0;
+    for (size_t i = 0; i < is_unused_.size(); ++i) {
+      const Vector& column = *input_.columns[i];
+      if (column.type().is_array && !is_unused_[i]) count += lengthOf(column, input_.rows[row_]);
+    }
+    return count;
+  }
+
+  void add(uint32_t place, size_t elements) {
     rows_.push(row_);
     places_.push(place);
+    repeated_elements_ += elements;
+  }
+
+  void repeatColumn(size_t column) {
+    const Vector& source = *input_.columns[column];
+    Vector& out = vectors_[column];
+    if (!is_unused_[column]) return out.gather(source, Selection::of(picks_));
+    if (out.type() != source.type()) out = Vector(source.type());
+    std::fill_n(out.resetOffsets(picks_.size()), picks_.size() + 1, 0);
   }
 
   void readElements(const Vector& array, Vector& out) {
@@ -125,10 +153,12 @@ class Unnest final : public RepeatingOperator {
   }
 
   const UnnestRules rules_;
+  const std::vector<bool> is_unused_;
   Evaluators evaluators_;
   std::vector<const Vector*> arrays_;
   uint32_t row_ = 0;  // Among the selected ones.
   uint32_t place_ = 0;
+  size_t repeated_elements_ = 0;  // In the batch so far.
 
   Buffer<uint32_t> rows_;
   Buffer<uint32_t> places_;
@@ -201,9 +231,9 @@ class Values final : public RepeatingOperator {
 
 }  // namespace
 
-std::unique_ptr<Operator> makeUnnest(const UnnestNode& node, const QueryContext& context,
-                                     Operator& next) {
-  return std::make_unique<Unnest>(node, context, next);
+std::unique_ptr<Operator> makeUnnest(const UnnestNode& node, std::vector<bool> is_unused,
+                                     const QueryContext& context, Operator& next) {
+  return std::make_unique<Unnest>(node, std::move(is_unused), context, next);
 }
 
 std::unique_ptr<Operator> makeExpand(const ExpandNode& node, const QueryContext& context,

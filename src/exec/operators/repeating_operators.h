@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "exec/operator.h"
 #include "exec/query_context.h"
@@ -10,8 +11,10 @@
 
 namespace gamay {
 
-std::unique_ptr<Operator> makeUnnest(const UnnestNode& node, const QueryContext& context,
-                                     Operator& next);
+// The input's arrays for which `is_unused` holds come out empty: to repeat one for each of its own
+// elements would take the square of its length.
+std::unique_ptr<Operator> makeUnnest(const UnnestNode& node, std::vector<bool> is_unused,
+                                     const QueryContext& context, Operator& next);
 std::unique_ptr<Operator> makeExpand(const ExpandNode& node, const QueryContext& context,
                                      Operator& next);
 // An ExpandNode over a single row, where the lists may be thousands.
