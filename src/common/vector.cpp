@@ -1,6 +1,7 @@
 #include "common/vector.h"
 
 #include "common/check.h"
+#include "common/status.h"
 
 namespace gamay {
 namespace {
@@ -21,6 +22,10 @@ Buffer<uint32_t> gatherRanges(const uint32_t* offsets, Selection rows, size_t ba
   for (size_t i = 0; i < rows.size; ++i) {
     for (uint32_t e = offsets[rows[i]]; e < offsets[rows[i] + 1]; ++e) elements.push(e);
     ends[i] = static_cast<uint32_t>(base + elements.size());
+  }
+  if (base + elements.size() > UINT32_MAX) {
+    fail(ErrorCode::kResourceLimit, "arrays that are held together may have only {} elements",
+         UINT32_MAX);
   }
   return elements;
 }

@@ -171,7 +171,7 @@ class Join::SpillingProbe final : public Operator {
 
 class Join::RightRows final : public Source {
  public:
-  explicit RightRows(State& join) : join_(join), reader_(join.layout) {
+  explicit RightRows(State& join) : join_(join), reader_(join.layout, *join.context.memory) {
     const std::scoped_lock lock(join.mutex);
     table_ = join.table;
   }

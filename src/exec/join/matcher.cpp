@@ -30,14 +30,14 @@ Matcher::Matcher(const JoinLayout& layout, JoinTable& table, const KeySummary& a
       all_keys_(all_keys),
       finder_(layout, table, context),
       next_rows_(layout.node.asof ? nullptr : table.keys().nextRows()),
-      output_(PairColumns::forOutput(layout)),
+      output_(PairColumns::forOutput(layout, *context.memory)),
       right_(&table.rows()) {
   if (layout.node.condition) {
-    condition_ = {PairColumns::forExpression(layout, layout.condition_columns),
+    condition_ = {PairColumns::forExpression(layout, layout.condition_columns, *context.memory),
                   makeReservingEvaluator(*layout.node.condition, context), Vector()};
   }
   if (layout.node.test) {
-    test_ = {PairColumns::forExpression(layout, layout.test_columns),
+    test_ = {PairColumns::forExpression(layout, layout.test_columns, *context.memory),
              makeReservingEvaluator(*layout.node.test, context), Vector()};
   }
 }

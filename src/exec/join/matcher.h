@@ -82,7 +82,8 @@ class Matcher {
 // Yields the right rows that stand alone, once a table has met every left row.
 class RightRowReader {
  public:
-  explicit RightRowReader(const JoinLayout& layout) : output_(PairColumns::forOutput(layout)) {}
+  RightRowReader(const JoinLayout& layout, MemoryBudget& budget)
+      : output_(PairColumns::forOutput(layout, budget)) {}
 
   // Pushes at most one batch. Nothing if no row is left.
   std::optional<Flow> step(JoinTable& table, Operator& next);

@@ -31,25 +31,25 @@ void gatherOrNull(const Vector& source, std::span<const uint32_t> rows, Vector& 
   for (size_t i = 0; i < rows.size(); ++i) nulls[i] |= rows[i] == kNoRow ? 1 : 0;
 }
 
-PairColumns PairColumns::forOutput(const JoinLayout& layout) {
-  return {layout, layout.outputs, true};
+PairColumns PairColumns::forOutput(const JoinLayout& layout, MemoryBudget& budget) {
+  return {layout, layout.outputs, true, budget};
 }
 
 PairColumns PairColumns::forExpression(const JoinLayout& layout,
-                                       std::span<const PairColumn> columns) {
-  return {layout, columns, false};
+                                       std::span<const PairColumn> columns, MemoryBudget& budget) {
+  return {layout, columns, false, budget};
 }
 
 PairColumns::PairColumns(const JoinLayout& layout, std::span<const PairColumn> columns,
-                         bool is_output) {
+                         bool is_output, MemoryBudget& budget) {
   view_.columns.resize(is_output ? columns.size() : layout.pair_width);
   for (uint32_t i = 0; i < columns.size(); ++i) {
     const auto [origin, source, position] = columns[i];
     const uint32_t target = is_output ? i : position;
     if (origin == PairColumn::Origin::kLeft) {
-      left_.push_back({source, target, Vector(layout.left.types[source])});
+      left_.push_back({source, target, Vector(layout.left.types[source]), GatherMemory(budget)});
     } else if (origin == PairColumn::Origin::kRight) {
-      right_.push_back({source, target, Vector(layout.right.types[source])});
+      right_.push_back({source, target, Vector(layout.right.types[source]), GatherMemory(budget)});
     } else {
       mark_targets_.push_back(target);
     }
@@ -71,8 +71,11 @@ void PairColumns::setLeft(const BatchView& left, Selection places, bool may_repe
   const bool stay_in_place =
       rows.isPrefix() || (!may_repeat && right_.empty() && mark_targets_.empty());
   if (stay_in_place) view_.rows = rows;
-  for (auto& [source, target, vector] : left_) {
-    if (!stay_in_place) vector.gather(*left.columns[source], rows);
+  for (auto& [source, target, vector, memory] : left_) {
+    if (!stay_in_place) {
+      memory.reserve(*left.columns[source], rows);
+      vector.gather(*left.columns[source], rows);
+    }
     view_.columns[target] = stay_in_place ? left.columns[source] : &vector;
   }
 }
@@ -83,14 +86,16 @@ void PairColumns::setNullLeft(size_t count) {
 }
 
 void PairColumns::setRight(const Batch& right, std::span<const uint32_t> rows) {
-  for (auto& [source, target, vector] : right_) {
+  for (auto& [source, target, vector, memory] : right_) {
+    memory.reserve(right.columns[source], Selection::of(rows));
     vector.gather(right.columns[source], Selection::of(rows));
     view_.columns[target] = &vector;
   }
 }
 
 void PairColumns::setRightOrNull(const Batch& right, std::span<const uint32_t> rows) {
-  for (auto& [source, target, vector] : right_) {
+  for (auto& [source, target, vector, memory] : right_) {
+    memory.reserve(right.columns[source], Selection::of(rows));
     gatherOrNull(right.columns[source], rows, vector);
     view_.columns[target] = &vector;
   }
@@ -103,7 +108,7 @@ void PairColumns::setMarks(const Vector& marks) {
 }
 
 void PairColumns::setNulls(std::vector<Slot>& slots) {
-  for (auto& [source, target, vector] : slots) {
+  for (auto& [source, target, vector, memory] : slots) {
     fillWithNulls(vector, view_.rows.size);
     view_.columns[target] = &vector;
   }

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "exec/gather_memory.h"
 #include "exec/join/join_layout.h"
 
 namespace gamay {
@@ -16,9 +17,10 @@ void gatherOrNull(const Vector& source, std::span<const uint32_t> rows, Vector& 
 class PairColumns {
  public:
   // As the join's output has them.
-  static PairColumns forOutput(const JoinLayout& layout);
+  static PairColumns forOutput(const JoinLayout& layout, MemoryBudget& budget);
   // At their positions in a pair, for an expression.
-  static PairColumns forExpression(const JoinLayout& layout, std::span<const PairColumn> columns);
+  static PairColumns forExpression(const JoinLayout& layout, std::span<const PairColumn> columns,
+                                   MemoryBudget& budget);
 
   // `places` count among the selected rows of `left`. Unless they `may_repeat`, they ascend, and
   // then no column is copied where that can be helped.
@@ -37,9 +39,11 @@ class PairColumns {
     uint32_t source = 0;  // In its JoinSide.
     uint32_t target = 0;  // In the view.
     Vector vector;
+    GatherMemory memory;
   };
 
-  PairColumns(const JoinLayout& layout, std::span<const PairColumn> columns, bool is_output);
+  PairColumns(const JoinLayout& layout, std::span<const PairColumn> columns, bool is_output,
+              MemoryBudget& budget);
   void setNulls(std::vector<Slot>& slots);
 
   std::vector<Slot> left_;

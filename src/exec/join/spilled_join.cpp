@@ -22,7 +22,7 @@ class SpilledJoin::Joiner final : public Source {
         context_(join.context_),
         file_(*context_.spill_file),
         waker_(waker),
-        right_rows_(layout_) {}
+        right_rows_(layout_, *context_.memory) {}
 
   Flow produce(Operator& next) override {
     switch (phase_) {
@@ -129,7 +129,8 @@ class SpilledJoin::Joiner final : public Source {
 
   void load() {
     HeldPart& rows = *block_->rows;
-    if (!hasReadAllRight() && rows.memory().bytes() < block_bytes_max_ &&
+    const size_t bytes_max = std::min(block_bytes_max_, OperatorMemory::workingBytes(context_));
+    if (!hasReadAllRight() && rows.memory().bytes() < bytes_max &&
         rows.rowCount() < KeyIndex::kRowsMax / 2) {
       const Batch batch = file_.read(partition_.right.run[right_batches_read_++]);
       block_->keys.add(layout_.right, batch.view(), scratch_);

@@ -3,6 +3,7 @@
 
 #include "common/check.h"
 #include "exec/aggregation/aggregate_input.h"
+#include "exec/gather_memory.h"
 #include "exec/window/frame_aggregator.h"
 #include "exec/window/frames.h"
 
@@ -44,7 +45,8 @@ class AggregateColumn final : public WindowColumn {
         input_(*call.aggregate, aggregate_.form, {}, context),
         frames_(call.frame, order),
         width_(frames_.piecesPerFrame()),
-        frame_results_(aggregate_.result_type) {
+        frame_results_(aggregate_.result_type),
+        results_memory_(*context.memory) {
     const bool is_partition =
         frames_.onlyGrow() && call.frame.end.kind == FrameBound::Kind::kUnboundedFollowing;
     if (width_ == 1 && !is_partition && countsDistinctValues(*call.aggregate)) {
@@ -70,6 +72,14 @@ class AggregateColumn final : public WindowColumn {
     return frames_.canCompute(row, place);
   }
 
+  void await(const PlacedRows& rows) override {
+    if (!reads_items_once_) return;
+    if (const std::optional<RowSpan> frame = frames_.findUnfinished(rows, items_)) {
+      aggregator_->addAhead(*frame);
+      items_.values().forgetBefore(frame->end);
+    }
+  }
+
   const Vector* compute(const PlacedRows& rows) override {
     if (isDone()) listFrames(frames_.find(rows, items_));
     if (!isDone()) {
@@ -78,13 +88,14 @@ class AggregateColumn final : public WindowColumn {
     }
     if (!isDone()) return nullptr;
     items_.values().forgetBefore(reads_items_once_ ? pieces_.back().end : lastFrame()[0].begin);
+    results_memory_.reserve(frame_results_, Selection::of(frame_of_row_));
     results_.gather(frame_results_, Selection::of(frame_of_row_));
     return &results_;
   }
 
   size_t memoryBytes() const override {
     return items_.memoryBytes() + frames_.memoryBytes() + aggregator_->memoryBytes() +
-           frame_results_.memoryBytes() + results_.memoryBytes();
+           frame_results_.memoryBytes();
   }
 
  private:
@@ -125,6 +136,7 @@ class AggregateColumn final : public WindowColumn {
   Vector frame_results_;         // Of those, so far.
   Buffer<uint32_t> frame_of_row_;
   Vector results_;
+  GatherMemory results_memory_;
 };
 
 }  // namespace

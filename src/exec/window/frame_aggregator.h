@@ -30,6 +30,9 @@ class FrameAggregator {
   // how many. `pieces` are as Frames gives them.
   virtual size_t compute(std::span<const RowSpan> pieces, Vector& results) = 0;
 
+  // The next frame will begin as `frame` does, and end no sooner. Only for frames that only grow.
+  virtual void addAhead(RowSpan /*frame*/) {}
+
   virtual size_t memoryBytes() const = 0;
 };
 

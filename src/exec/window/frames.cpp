@@ -134,6 +134,17 @@ std::span<const RowSpan> Frames::find(const PlacedRows& rows, Items& items) {
   return pieces_;
 }
 
+std::optional<RowSpan> Frames::findUnfinished(const PlacedRows& rows, Items& items) const {
+  const bool ends_with_peers = !frame_.counts_rows && frame_.end.kind == Kind::kCurrentRow;
+  if (!onlyGrow() || !(ends_with_peers || frame_.end.kind == Kind::kUnboundedFollowing)) return {};
+  const auto shared = ends_with_peers ? &RowPlace::peers : &RowPlace::partition;
+  const RowPlace& place = rows.places.back();
+  if (rows.places.front().*shared != place.*shared) return {};
+  const RowSpan frame = items.of({place.partition.begin, (place.*shared).end});
+  items.forgetRowsBefore((place.*shared).end, place.partition.begin);
+  return frame;
+}
+
 void Frames::findBounds(Side side, const PlacedRows& rows) {
   const FrameBound& bound = side == Side::kStart ? frame_.start : frame_.end;
   if (!frame_.counts_rows && hasOffset(bound)) {

@@ -1,6 +1,7 @@
 // Finds the frame of each row. Neither end of a frame ever moves back from one row to the next.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "exec/window/recent_rows.h"
@@ -25,6 +26,9 @@ class Frames {
   // The pieces of the frames of the next rows, in order, as spans of `items`. Some may be empty.
   // Has `items` forget the rows that no later frame needs to look up.
   std::span<const RowSpan> find(const PlacedRows& rows, Items& items);
+  // For rows that cannot be computed yet. If their frames only grow and are all the same: what has
+  // been seen of that frame, whose rows `items` then forgets.
+  std::optional<RowSpan> findUnfinished(const PlacedRows& rows, Items& items) const;
 
   size_t memoryBytes() const { return keys_.memoryBytes() + pieces_.memoryBytes(); }
 

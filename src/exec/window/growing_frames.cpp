@@ -37,6 +37,11 @@ class GrowingFrames final : public FrameAggregator {
     return count;
   }
 
+  void addAhead(RowSpan frame) override {
+    openLaneAt(frame.begin);
+    addUpTo(frame.end);
+  }
+
   size_t memoryBytes() const override {
     return staged_.memoryBytes() + (open_ ? open_->memoryBytes() : 0);
   }
@@ -55,11 +60,14 @@ class GrowingFrames final : public FrameAggregator {
     return std::ranges::upper_bound(frames, frames[0].begin, {}, &RowSpan::begin) - frames.begin();
   }
 
+  void openLaneAt(int64_t item) {
+    if (item == added_.begin) return;
+    open_ = aggregate_.makeAccumulator(1);
+    added_ = {item, item};
+  }
+
   size_t extendOpenLane(std::span<const RowSpan> frames, Vector& results) {
-    if (frames[0].begin != added_.begin) {
-      open_ = aggregate_.makeAccumulator(1);
-      added_ = {frames[0].begin, frames[0].begin};
-    }
+    openLaneAt(frames[0].begin);
     const int64_t step_end = added_.end + kStepItems;
     size_t count = 0;
     for (int64_t work = 0; count < frames.size() && frames[count].end <= step_end; ++count) {

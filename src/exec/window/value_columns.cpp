@@ -1,6 +1,7 @@
 // The calls that give the value of another row: LAG, LEAD, and the first, last or nth of a frame.
 #include <optional>
 
+#include "exec/gather_memory.h"
 #include "exec/reserving_evaluator.h"
 #include "exec/window/frames.h"
 #include "expr/aggregates/fold.h"
@@ -55,7 +56,8 @@ class ValueColumn : public WindowColumn {
   ValueColumn(const WindowCall& call, const Expr* default_value, const QueryContext& context)
       : ignores_nulls_(call.ignores_nulls),
         value_(makeReservingEvaluator(call.arguments[0], context)),
-        staged_(call.result_type) {
+        staged_(call.result_type),
+        results_memory_(*context.memory) {
     if (default_value != nullptr) default_ = makeReservingEvaluator(*default_value, context);
   }
 
@@ -81,7 +83,11 @@ class ValueColumn : public WindowColumn {
   const Vector* gather(const BatchView& rows) {
     staged_.clear();
     staged_.pushNull();
-    if (!slots_.empty()) staged_.append(items_.values().columns()[0], Selection::of(slots_));
+    if (!slots_.empty()) {
+      const Vector& values = items_.values().columns()[0];
+      results_memory_.reserve(values, Selection::of(slots_));
+      staged_.append(values, Selection::of(slots_));
+    }
     if (!defaulted_rows_.empty()) {
       const size_t count = defaulted_rows_.size();
       for (size_t i = 0; i < count; ++i) order_[defaulted_rows_[i]] = staged_.size() + i;
@@ -102,6 +108,7 @@ class ValueColumn : public WindowColumn {
   Buffer<uint32_t> order_;
   Vector staged_;
   Vector results_;
+  GatherMemory results_memory_;
 };
 
 class NeighbourColumn final : public ValueColumn {
@@ -163,6 +170,10 @@ class FrameValueColumn final : public ValueColumn {
     return frames_.canCompute(row, place);
   }
 
+  void await(const PlacedRows& rows) override {
+    if (const auto frame = frames_.findUnfinished(rows, items())) forgetUpTo(*frame);
+  }
+
   const Vector* compute(const PlacedRows& rows) override {
     const std::span<const RowSpan> pieces = frames_.find(rows, items());
     const size_t width = frames_.piecesPerFrame();
@@ -173,20 +184,23 @@ class FrameValueColumn final : public ValueColumn {
       const std::optional<int64_t> nth = nth_ ? nth_->at(i) : 1;
       return nth ? nthOf(frame, *nth) : kNull;
     });
-
-    const RowSpan last{pieces[pieces.size() - width].begin, pieces.back().end};
-    const std::optional<int64_t> nth = nth_ ? nth_->constant() : 1;
-    if (frames_.onlyGrow() && nth) {
-      items().values().forgetBefore(last.end - 1, last.begin + *nth - 1);
-    } else {
-      items().values().forgetBefore(last.begin);
-    }
+    forgetUpTo({pieces[pieces.size() - width].begin, pieces.back().end});
     return results;
   }
 
   size_t memoryBytes() const override { return ValueColumn::memoryBytes() + frames_.memoryBytes(); }
 
  private:
+  // Keeps the items that `frame`, or a later one, may give.
+  void forgetUpTo(RowSpan frame) {
+    const std::optional<int64_t> nth = nth_ ? nth_->constant() : 1;
+    if (frames_.onlyGrow() && nth) {
+      items().values().forgetBefore(frame.end - 1, frame.begin + *nth - 1);
+    } else {
+      items().values().forgetBefore(frame.begin);
+    }
+  }
+
   static int64_t lastOf(std::span<const RowSpan> frame) {
     int64_t item = kNull;
     for (const RowSpan piece : frame) item = piece.size() > 0 ? piece.end - 1 : item;

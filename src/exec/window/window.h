@@ -10,8 +10,8 @@
 
 namespace gamay {
 
-// The sort spills. What the calls need at once of one partition does not: past the memory budget,
-// the query fails. The arguments must outlive the breaker.
+// The sort spills, as do rows that wait for their partition's end. The values within a frame that
+// slides do not: past the memory budget, the query fails. The arguments must outlive the breaker.
 std::unique_ptr<Breaker> makeWindow(const WindowNode& node, std::span<const Type> input_types,
                                     const QueryContext& context);
 

@@ -41,11 +41,14 @@ class WindowColumn {
  public:
   virtual ~WindowColumn() = default;
 
-  // Is shown every row on its arrival, and copies what it will need. `rows` selects a prefix.
+  // Is shown every row, as late as may be, and copies what it will need. `rows` selects a prefix.
   virtual void take(const BatchView& /*rows*/) {}
 
   // Whether the rows seen so far decide the results up to `row`, whose partition may go on.
   virtual bool canCompute(int64_t row, const RowPlace& place) const = 0;
+
+  // The next rows cannot be computed yet. It may sum up what it holds for them, to hold less.
+  virtual void await(const PlacedRows& /*rows*/) {}
 
   // Does a short step toward the results of the next rows. Null if it is to be called again with
   // the same. The results last until the next call.

@@ -1,13 +1,12 @@
-// Adds a window's columns to a stream of sorted rows. It holds each batch only until all the calls
-// can be computed for it.
+// Adds a window's columns to a stream of sorted rows, a batch at a time. Each call is shown only as
+// many of the later rows as it needs, so one that waits long makes no other hold more.
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "exec/window/window_column.h"
+#include "exec/window/waiting_rows.h"
 
 namespace gamay {
 
@@ -17,43 +16,34 @@ class WindowPass {
   WindowPass(const WindowNode& node, std::span<const Type> input_types,
              const QueryContext& context);
 
-  bool hasEnded() const { return input_has_ended_ && waiting_.empty(); }
-  bool needsRows() const;
+  bool hasEnded() const { return rows_.inputHasEnded() && !has_front_ && !rows_.hasNext(); }
+  bool needsRows() const { return !rows_.inputHasEnded() && rows_.end() < wanted_end_; }
 
-  void take(const BatchView& rows);
-  void finishInput() { input_has_ended_ = true; }
+  void take(const BatchView& rows) { rows_.take(rows); }
+  void finishInput() { rows_.finishInput(); }
 
   // Unless it has ended or needs rows: does a short step. Any rows that it returns last until the
   // next call.
   const BatchView* step();
 
  private:
-  void findBoundaries(const Batch& batch);
-  // The partition or the peers of `row`, given where each of those starts.
-  RowSpan spanAround(const std::deque<int64_t>& starts, int64_t row) const;
-  void placeRows(std::deque<int64_t>& starts, RowSpan RowPlace::* span);
+  struct Call {
+    std::unique_ptr<WindowColumn> column;
+    int64_t seen_end = 0;  // Of the rows that it has been shown.
+  };
+
+  // A step toward the call's results for the front batch. Null if it takes more.
+  const Vector* compute(Call& call);
+  bool canCompute(const Call& call);
   void reserveMemory();
 
-  const WindowNode& node_;
-  const std::span<const Type> types_;
-  std::vector<std::unique_ptr<WindowColumn>> columns_;
+  WaitingRows rows_;
+  std::vector<Call> calls_;
   MemoryReservation memory_;
+  int64_t wanted_end_ = 1;  // No step can be done until the rows reach this.
 
-  int64_t rows_seen_ = 0;
-  bool input_has_ended_ = false;
-  Batch last_row_;
-  Buffer<uint8_t> changes_;
-  std::deque<int64_t> partition_starts_;
-  std::deque<int64_t> peer_starts_;
-
-  std::deque<Batch> waiting_;
-  size_t waiting_bytes_ = 0;
-  int64_t first_waiting_ = 0;
-
-  Buffer<RowPlace> places_;
-  PlacedRows placed_;  // The first waiting batch, while `results_` is being filled.
+  bool has_front_ = false;  // Whose results are being computed.
   std::vector<const Vector*> results_;
-  Batch done_;
   BatchView output_;
 };
 

@@ -585,6 +585,20 @@ TEST(JoinTest, ACrossJoinYieldsABatchAtATimeAndStopsWhenTold) {
   EXPECT_FALSE(probe->hasMore());
 }
 
+TEST(JoinTest, RepeatingALongArrayFailsClearlyPastTheBudget) {
+  const Input left(plainSide({TypeId::kLong}, 2000));
+  Batch one_row(std::array{Type(TypeId::kLong).array()});
+  one_row.row_count = 1;
+  for (int64_t i = 0; i < 100'000; ++i) one_row.columns[0].mutableElements().push(i);
+  one_row.columns[0].pushArray();
+  const Input right(std::move(one_row));
+  JoinRun run({.outputs = {kWidth}}, left.rows(), right.rows());
+  run.build(right);
+  const auto probe = run.join->makeProbe(run.collectors[0]);
+  EXPECT_EQ(catchFailure([&] { probe->push(left.rows().view()); }).code(),
+            ErrorCode::kResourceLimit);
+}
+
 TEST(JoinTest, AnEmptyRightSideEndsAnInnerJoinAtOnce) {
   const Input left(plainSide({TypeId::kLong}, 10));
   const Input right(plainSide({TypeId::kLong}, 0));

@@ -326,9 +326,57 @@ TEST_F(OneLargePartition, StreamsThroughLessMemoryThanItsRowsTake) {
   }
 }
 
+TEST_F(OneLargePartition, SpillsWhileItsCallsWaitForItsEnd) {
+  const FrameBound first{Kind::kUnboundedPreceding};
+  const FrameBound last{Kind::kUnboundedFollowing};
+  const WindowCall sum = aggregateCall("sum", {value_});
+  const WindowNode node{
+      .order = {{0}},
+      .calls = {sum,
+                framed(sum, first, last),
+                {.function = kNtile, .arguments = {parameter(4)}, .result_type = TypeId::kLong},
+                framed({.function = kLastValue, .arguments = {value_}, .result_type = value_.type},
+                       first, last),
+                framed({.function = kNthValue,
+                        .arguments = {value_, parameter(3)},
+                        .result_type = value_.type},
+                       first, last)}};
+  BreakerRig rig(1, 1, size_t{3} << 20);
+  setParameters(rig.context);
+  const Batch output = windowed(rig, input_, node);
+  ASSERT_EQ(output.row_count, kRows);
+  for (int64_t row = 0; row < kRows; ++row) {
+    const std::array expected = {
+        row,       row * (row + 1) / 2, kRows * (kRows - 1) / 2, 1 + row * 4 / kRows,
+        kRows - 1, int64_t{2}};
+    for (size_t i = 0; i < expected.size(); ++i) {
+      ASSERT_EQ(output.columns[i].at<int64_t>(row), expected[i]) << i;
+    }
+  }
+}
+
+TEST_F(OneLargePartition, SpillsWhileItsCallsWaitForTheirPeers) {
+  constexpr int64_t kPeers = kRows / 2 - 77;
+  for (int64_t& value : std::span(input_.columns[0].mutableValues<int64_t>(), kRows))
+    value /= kPeers;
+  BreakerRig rig(1, 1, size_t{3} << 20);
+  const Batch output =
+      windowed(rig, input_, {.order = {{0}}, .calls = {aggregateCall("count", {value_})}});
+  for (int64_t row = 0; row < kRows; ++row) {
+    ASSERT_EQ(output.columns[1].at<int64_t>(row), std::min((row / kPeers + 1) * kPeers, kRows));
+  }
+}
+
+TEST_F(OneLargePartition, RepeatingAnArrayOfItFailsClearlyPastTheBudget) {
+  BreakerRig rig(1, SIZE_MAX);
+  const WindowNode node{.calls = {aggregateCall("arrayagg", {value_})}};
+  EXPECT_EQ(catchFailure([&] { windowed(rig, input_, node); }).code(), ErrorCode::kResourceLimit);
+}
+
 TEST_F(OneLargePartition, ThatMustBeHeldFailsClearlyPastTheBudget) {
   BreakerRig rig(1, 1, size_t{3} << 20);
-  const WindowNode node{.calls = {aggregateCall("sum", {value_})}};
+  const WindowNode node{
+      .calls = {framed(aggregateCall("sum", {value_}), {}, {Kind::kUnboundedFollowing})}};
   const Status status = catchFailure([&] { windowed(rig, input_, node); });
   EXPECT_EQ(status.code(), ErrorCode::kResourceLimit);
   EXPECT_NE(status.message().find("PARTITION BY"), std::string::npos) << status.message();
