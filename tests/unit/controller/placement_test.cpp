@@ -119,6 +119,24 @@ TEST(Placement, KeepsAnUploadedPartitionTogetherWhenAServerJoins) {
   }
 }
 
+TEST(Placement, LaysOutTablesAlikeIfTheirPartitionsReachEveryServer) {
+  const auto count_layouts = [](std::string_view servers) {
+    const PaperCluster cluster(kOffline, servers, 1, grouped(R"("replicaGroupBased": true,
+        "partitionColumn": "k", "numPartitions": 4, "numInstancesPerPartition": 1)"));
+    TableConfig config = cluster.table().definition->config;
+    std::set<ServerLayout::Group> layouts;
+    for (int table = 0; table < 10; ++table) {
+      config.name = fmt::format("t{}", table);
+      TableRecord record;
+      placeTable(cluster.state, config, record);
+      layouts.insert(record.layouts[0].groups[0]);
+    }
+    return layouts.size();
+  };
+  EXPECT_EQ(count_layouts("ABC"), 1);
+  EXPECT_GT(count_layouts("ABCDEF"), 1);
+}
+
 TEST(Placement, UsesOnlyAsManyServersAsAskedFor) {
   PaperCluster cluster(kOffline, "ABCDE", 1, grouped(R"("numInstances": 2)"));
   cluster.upload(6);

@@ -66,6 +66,14 @@ TEST(PlanCheck, OnlyWhatNeedsItTakesTheNewerFormat) {
   EXPECT_EQ(encodeParameters(plain.parameters)[0], 3);
 }
 
+TEST(PlanCheck, KeysOfOneFormMayDifferInType) {
+  for (const std::string keys : {"a.i = b.l", "a.l = b.i", "a.f = b.d", "a.ts = b.l"}) {
+    const std::string sql = "SELECT COUNT(*) FROM wines a JOIN wines b ON " + keys;
+    EXPECT_EQ(faultIn(*valueOrFail(planQuery(sql, "", Dialect::kMultiStage, SpreadCatalog())).plan),
+              "");
+  }
+}
+
 TEST(PlanCheck, RefusesBadJoins) {
   const auto fault = faultAfter<JoinNode>;
   EXPECT_THAT(fault([](JoinNode&, PlanNode& node) { node.inputs.pop_back(); }),
