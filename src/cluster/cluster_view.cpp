@@ -38,7 +38,17 @@ void ClusterView::setObserver(Observer observer) {
 }
 
 Result<std::shared_ptr<const ClusterState>> ClusterView::sync() {
+  const uint64_t earlier_reads = reads_begun_;
   const std::scoped_lock sync_lock(sync_mutex_);
+  // Callers that have waited together share a read.
+  if (last_good_read_ > earlier_reads) return state();
+  const uint64_t read = ++reads_begun_;
+  GAMAY_RETURN_IF_ERROR(readChanges());
+  last_good_read_ = read;
+  return state();
+}
+
+Status ClusterView::readChanges() {
   GAMAY_ASSIGN_OR_RETURN(MetadataChanges changes, store_.readChanges());
   changes.merge(unapplied_);
   unapplied_ = std::move(changes);
@@ -49,7 +59,7 @@ Result<std::shared_ptr<const ClusterState>> ClusterView::sync() {
     GAMAY_RETURN_IF_ERROR(builder_.update(path, node).withContext(path));
     if (keeps_lasting_) builder_.keep(path, node);
   }
-  if (!builder_is_ahead_) return state();
+  if (!builder_is_ahead_) return {};
 
   GAMAY_ASSIGN_OR_RETURN(std::shared_ptr<const ClusterState> built, builder_.build());
   builder_is_ahead_ = false;
@@ -59,7 +69,7 @@ Result<std::shared_ptr<const ClusterState>> ClusterView::sync() {
   }
   if (observer_) observer_(*built);
   if (!has_settled_) has_settled_ = built->isSettled();
-  return built;
+  return {};
 }
 
 void ClusterView::follow() {

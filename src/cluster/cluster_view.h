@@ -37,13 +37,16 @@ class ClusterView {
   void setObserver(Observer observer);
 
  private:
+  Status readChanges();
   void follow();
 
   MetadataStore& store_;
   const bool keeps_lasting_;
 
+  std::atomic<uint64_t> reads_begun_ = 0;
   std::mutex sync_mutex_;
-  MetadataChanges unapplied_;  // Read from the store, but not yet taken by the builder.
+  uint64_t last_good_read_ = 0;  // Its number among those begun.
+  MetadataChanges unapplied_;    // Read from the store, but not yet taken by the builder.
   StateBuilder builder_;
   bool builder_is_ahead_ = true;
   Observer observer_;

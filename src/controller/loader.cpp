@@ -81,6 +81,7 @@ class Load {
  private:
   // Those whose rows change come first, so that they are the ones to change together.
   void orderRefreshed() {
+    if (plan_.refreshed.empty()) return;
     const std::shared_ptr<const ClusterState> state = context_.editor.read();
     const TableState& table = requireTable(*state, table_);
     std::ranges::stable_partition(plan_.refreshed, [&](const SegmentRecord& segment) {
@@ -152,6 +153,7 @@ class Load {
   }
 
   void requireRefreshedAccepted() const {
+    if (plan_.refreshed.empty()) return;
     const std::shared_ptr<const ClusterState> state = context_.editor.read();
     const TableState& table = requireTable(*state, table_);
     for (const SegmentRecord& staged : plan_.refreshed) {

@@ -17,8 +17,7 @@ constexpr size_t kListedAtOnceMax = 32;
 }  // namespace
 
 Result<MetadataChanges> ChangeFeed::read(ZooKeeperConnection& zookeeper, EndedSessions ended) {
-  GAMAY_RETURN_IF_ERROR(zookeeper.sync());
-  GAMAY_ASSIGN_OR_RETURN(Head head, readHead(zookeeper));
+  GAMAY_ASSIGN_OR_RETURN(Head head, readHead(zookeeper, /*is_latest=*/true));
   const int64_t session = zookeeper.ticket().session;
   std::optional<int32_t> position = position_;
   Stamp last_commit = last_commit_;
@@ -43,7 +42,7 @@ Result<MetadataChanges> ChangeFeed::read(ZooKeeperConnection& zookeeper, EndedSe
     last_read = std::move(paths);
     position = head.commit_count;
     last_commit = head.last_commit;
-    GAMAY_ASSIGN_OR_RETURN(head, readHead(zookeeper));
+    GAMAY_ASSIGN_OR_RETURN(head, readHead(zookeeper, /*is_latest=*/false));
   }
   session_ = session;
   position_ = position;
@@ -52,13 +51,14 @@ Result<MetadataChanges> ChangeFeed::read(ZooKeeperConnection& zookeeper, EndedSe
   return takeIn(std::move(nodes), ended);
 }
 
-Result<ChangeFeed::Head> ChangeFeed::readHead(ZooKeeperConnection& zookeeper) {
+Result<ChangeFeed::Head> ChangeFeed::readHead(ZooKeeperConnection& zookeeper, bool is_latest) {
   constexpr auto kWatch = ZooKeeperConnection::Watch::kOnce;
   const auto gone = [&] {
     return makeError(ErrorCode::kUnavailable, "{} is gone from ZooKeeper", layout_.root);
   };
   const std::array paths = {layout_.log, layout_.sessions};
-  GAMAY_ASSIGN_OR_RETURN(const auto nodes, zookeeper.get(paths, kWatch));
+  GAMAY_ASSIGN_OR_RETURN(const auto nodes, is_latest ? zookeeper.getLatest(paths, kWatch)
+                                                     : zookeeper.get(paths, kWatch));
   const std::optional<Znode>& log = nodes.front();
   const std::optional<Znode>& sessions = nodes.back();
   if (!log || !sessions) return gone();

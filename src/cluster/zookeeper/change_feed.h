@@ -57,7 +57,7 @@ class ChangeFeed {
   };
 
   // Also brings sessions_ up to date.
-  Result<Head> readHead(ZooKeeperConnection& zookeeper);
+  Result<Head> readHead(ZooKeeperConnection& zookeeper, bool is_latest);
   // Whether the log still holds the last commit that was given out.
   Result<bool> canResume(ZooKeeperConnection& zookeeper) const;
   // Empty if the log no longer goes back so far.

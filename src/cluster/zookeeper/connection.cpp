@@ -75,6 +75,11 @@ void onSynced(int code, const char* /*path*/, const void* context) {
   Call<std::monostate>::reclaim(context)->finish(code);
 }
 
+std::future<Reply<std::monostate>> startSync(zhandle_t* handle) {
+  return start<std::monostate>(
+      [&](const void* call) { return zoo_async(handle, "/", onSynced, call); });
+}
+
 using OpResults = std::vector<zoo_op_result_t>;
 
 void onMulti(int code, const void* context) { Call<OpResults>::reclaim(context)->finish(code); }
@@ -203,9 +208,7 @@ Status ZooKeeperConnection::toStatus(int code, std::string_view path) const {
 }
 
 Status ZooKeeperConnection::sync() {
-  auto reply = start<std::monostate>(
-      [&](const void* call) { return zoo_async(handle_, "/", onSynced, call); });
-  return toStatus(await(std::move(reply), timeout()).code, "/");
+  return toStatus(await(startSync(handle_), timeout()).code, "/");
 }
 
 template <typename Value, typename Send>
@@ -235,6 +238,14 @@ Result<std::vector<std::optional<Znode>>> ZooKeeperConnection::get(
   return readEach<Znode>(paths, [&](const char* path, const void* call) {
     return zoo_aget(handle_, path, watch == Watch::kOnce ? 1 : 0, onNode, call);
   });
+}
+
+Result<std::vector<std::optional<Znode>>> ZooKeeperConnection::getLatest(
+    std::span<const std::string> paths, Watch watch) {
+  auto synced = startSync(handle_);
+  GAMAY_ASSIGN_OR_RETURN(auto nodes, get(paths, watch));
+  GAMAY_RETURN_IF_ERROR(toStatus(await(std::move(synced), timeout()).code, "/"));
+  return nodes;
 }
 
 Result<std::vector<ZooKeeperConnection::Names>> ZooKeeperConnection::children(

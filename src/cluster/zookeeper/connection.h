@@ -76,6 +76,9 @@ class ZooKeeperConnection {
   // An entry for each path, which is empty if there is no such node. The requests overlap.
   Result<std::vector<std::optional<Znode>>> get(std::span<const std::string> paths,
                                                 Watch watch = Watch::kNo);
+  // As sync() and then get(), in one round trip: a session's requests are served in order.
+  Result<std::vector<std::optional<Znode>>> getLatest(std::span<const std::string> paths,
+                                                      Watch watch = Watch::kNo);
   using Names = std::optional<std::vector<std::string>>;
   Result<std::vector<Names>> children(std::span<const std::string> paths, Watch watch = Watch::kNo);
 

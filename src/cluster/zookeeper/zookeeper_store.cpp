@@ -82,16 +82,17 @@ class ZooKeeperStore final : public MetadataStore {
   }
 
   Result<MetadataNode> get(const std::string& path) override {
-    GAMAY_ASSIGN_OR_RETURN(const auto session, syncedSession());
+    GAMAY_ASSIGN_OR_RETURN(const auto session, connectedSession());
     const std::string full_path = layout_.inTree(path);
-    GAMAY_ASSIGN_OR_RETURN(auto nodes, session->connection().get({&full_path, 1}));
+    GAMAY_ASSIGN_OR_RETURN(auto nodes, session->connection().getLatest({&full_path, 1}));
     std::optional<Znode>& node = nodes.front();
     if (!node) return makeError(ErrorCode::kNotFound, "{} does not exist", path);
     return MetadataNode{std::move(node->value), node->version};
   }
 
   Result<std::vector<std::string>> children(const std::string& path) override {
-    GAMAY_ASSIGN_OR_RETURN(const auto session, syncedSession());
+    GAMAY_ASSIGN_OR_RETURN(const auto session, connectedSession());
+    GAMAY_RETURN_IF_ERROR(session->connection().sync());
     const std::string full_path = layout_.inTree(path);
     GAMAY_ASSIGN_OR_RETURN(auto lists, session->connection().children({&full_path, 1}));
     ZooKeeperConnection::Names& names = lists.front();
@@ -158,12 +159,6 @@ class ZooKeeperStore final : public MetadataStore {
     if (!session || session->isOver() || session->connection().state() != State::kConnected) {
       return unreachable();
     }
-    return session;
-  }
-
-  Result<SharedSession> syncedSession() const {
-    GAMAY_ASSIGN_OR_RETURN(SharedSession session, connectedSession());
-    GAMAY_RETURN_IF_ERROR(session->connection().sync());
     return session;
   }
 

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "cluster/embedded_metadata.h"
 #include "cluster/local_peers.h"
 #include "cluster/member.h"
@@ -58,6 +60,21 @@ TEST_F(ClusterViewTest, NeverShowsPartOfACommit) {
   EXPECT_EQ((*reader->view().sync())->findSchema("z")->version, kCommits);
   reader->view().setObserver(nullptr);
   EXPECT_EQ(torn_count, 0);
+}
+
+TEST_F(ClusterViewTest, CallersThatSyncTogetherEachSeeTheirOwnCommit) {
+  std::vector<std::thread> callers;
+  for (const std::string name : {"a", "b", "c", "d"}) {
+    callers.emplace_back([this, name] {
+      for (int version = 0; version < 100; ++version) {
+        commit({putSchema(version == 0 ? Kind::kCreate : Kind::kSet, name, version)});
+        const auto state = *member_->view().sync();
+        ASSERT_NE(state->findSchema(name), nullptr);
+        ASSERT_EQ(state->findSchema(name)->version, version);
+      }
+    });
+  }
+  for (std::thread& caller : callers) caller.join();
 }
 
 TEST_F(ClusterViewTest, SharesWhatDidNotChange) {
