@@ -1,4 +1,4 @@
-"""Runs Pinot's conformance kit against a private standalone, and then against a private cluster.
+"""Runs Pinot's conformance kit against a private standalone and a private cluster, side by side.
 
 It uses the kit's own loader and checker, but not its `run`, which takes one step at a time. In a
 cluster each segment's load is several commits that every node must read, and loads that overlap
@@ -101,6 +101,18 @@ def started(servers: int) -> Iterator[Client]:
             yield cluster
 
 
+def run_on(servers: int, cases: Sequence[Case], exceptions: Mapping[str, str]) -> list[str]:
+    place = f"{servers} servers" if servers else "standalone"
+    start = time.monotonic()
+    with started(servers) as gamay:
+        failures = run_cases(gamay, cases)
+    passed = sum(failure is None for failure in failures.values())
+    listed = len(failures.keys() & exceptions.keys())
+    seconds = time.monotonic() - start
+    print(f"{place}: {passed} of {len(cases)} pass, {listed} are excepted ({seconds:.0f} s)")
+    return [f"{place}: {fault}" for fault in faults_of_run(failures, exceptions)]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", metavar="GLOB", help="of case ids; by default, all")
@@ -116,16 +128,10 @@ def main() -> int:
     chosen = [case for case in cases if any(fnmatchcase(case.id, glob) for glob in globs)]
     if not chosen:
         parser.error("no case's id matches")
-    for servers in [0, 3] if arguments.servers is None else [arguments.servers]:
-        place = f"{servers} servers" if servers else "standalone"
-        start = time.monotonic()
-        with started(servers) as gamay:
-            failures = run_cases(gamay, chosen)
-        faults += [f"{place}: {fault}" for fault in faults_of_run(failures, exceptions)]
-        passed = sum(failure is None for failure in failures.values())
-        listed = len(failures.keys() & exceptions.keys())
-        seconds = time.monotonic() - start
-        print(f"{place}: {passed} of {len(chosen)} pass, {listed} are excepted ({seconds:.0f} s)")
+    server_counts = [0, 3] if arguments.servers is None else [arguments.servers]
+    with ThreadPoolExecutor() as pool:
+        for found in pool.map(lambda count: run_on(count, chosen, exceptions), server_counts):
+            faults += found
     for fault in faults:
         print(f"FAIL {fault:.400}")
     return 1 if faults else 0
