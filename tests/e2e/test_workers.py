@@ -1,22 +1,27 @@
 """Joins on three servers: how rows travel between them, and what their faults leave behind."""
 
+import http.client
+import json
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
+from itertools import batched
 
 import pytest
 
 from tests.e2e import upserts
 from tests.harness.cluster import Cluster, frozen
 from tests.harness.kafka import Topic
-from tests.harness.network import Endpoint
+from tests.harness.network import HOST, Endpoint
 from tests.harness.tables import kafka_stream, offline_config
-from tests.harness.waiting import wait_for
+from tests.harness.waiting import PATIENCE_SECONDS, wait_for
 
 OPTIONS = "dialect=standard;timeoutMs=100000"
 ORDERS = [{"id": i, "k": i * 7 % 900, "v": i % 50} for i in range(6000)]
 CUSTOMERS = [{"id": i, "k": i, "v": i % 5} for i in range(100, 1000)]
 REGIONS = [{"id": i, "k": i, "v": 10 * i} for i in range(4)]
+EVENTS = [{"id": i, "k": i // 20_000 * 5000 + i * 7 % 5000, "v": 1} for i in range(60_000)]
 PARTITIONED = {
     "tableIndexConfig": {
         "segmentPartitionConfig": {
@@ -52,6 +57,10 @@ TABLES = {
     "orders_by_k": (dealt(ORDERS, 3, "k"), PARTITIONED),
     "customers_by_k": (dealt(CUSTOMERS, 3, "k"), PARTITIONED),
     "mixed_by_k": (dealt(CUSTOMERS, 2, "k"), PARTITIONED),
+    "indexed": (
+        list(batched(EVENTS, 20_000, strict=True)),
+        {"tableIndexConfig": {"invertedIndexColumns": ["k"]}},
+    ),
 }
 
 
@@ -77,7 +86,8 @@ def wait_until_served(cluster):
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory, zookeeper):
-    with Cluster(tmp_path_factory.mktemp("workers"), zookeeper.port, controllers=1) as nodes:
+    folder = tmp_path_factory.mktemp("workers")
+    with Cluster(folder, zookeeper.port, controllers=1, query_flags=("--memory", "128M")) as nodes:
         for table, (segments, settings) in TABLES.items():
             create(nodes, table, segments, settings)
         wait_until_served(nodes)
@@ -119,6 +129,13 @@ def asking(broker, sql, options=OPTIONS):
 
     with ThreadPoolExecutor(1) as pool:
         yield pool.submit(ask)
+
+
+def sending(broker, sql, options=OPTIONS):
+    """A connection that has sent the query, and read nothing yet."""
+    connection = http.client.HTTPConnection(HOST, broker.port, timeout=PATIENCE_SECONDS)
+    connection.request("POST", "/query/sql", json.dumps({"sql": sql, "queryOptions": options}))
+    return closing(connection)
 
 
 def totals(left, right, hint="", kind="JOIN"):
@@ -197,6 +214,29 @@ def test_a_key_filter_is_merged_from_every_worker(cluster, oracle):
     assert response["numDocsScanned"] < len(ORDERS) / 10
 
 
+def test_a_key_filter_prunes_segments_and_uses_an_index(cluster, oracle):
+    sql = totals("indexed", "customers") + " WHERE b.id IN (300, 601, 899)"
+    response = cluster.query(sql, OPTIONS)
+    assert response["resultTable"]["rows"] == oracle(sql)
+    assert response["numSegmentsPrunedByServer"] >= 2
+    assert "FILTER_INVERTED_INDEX" in plan_of(cluster, sql, "EXPLAIN ANALYZE")
+
+
+def test_explain_shows_fragments_and_exchanges_with_estimated_and_actual_rows(cluster):
+    plan = plan_of(cluster, totals("orders", "customers", kind="FULL JOIN"), "EXPLAIN ANALYZE")
+    pattern = r"EXCHANGE_(\w+)\(fragment:\d,on:workers.*\[rows:(\d+),.*estimated:(\d+)\]"
+    gather, *shuffles = re.findall(pattern, plan)
+    assert gather[0] == "GATHER"
+    assert shuffles == [("HASH", "6000", "6000"), ("HASH", "900", "900")]
+
+
+def test_an_int_key_meets_a_long_one(cluster, oracle):
+    create(cluster, "long_by_k", dealt(CUSTOMERS, 3, "k"), PARTITIONED, dataType="LONG")
+    for hint in ("", SHUFFLE, BROADCAST):
+        sql = totals("orders_by_k", "long_by_k", hint)
+        assert cluster.rows(sql, OPTIONS) == oracle(totals("orders", "customers"))
+
+
 def test_null_keys_meet_though_their_partitions_differ(cluster):
     for table, default in (("null_as_0", 0), ("null_as_1", 1)):
         segments = [[{"id": k, "k": k, "v": 1}] for k in (3, 4, 5)]
@@ -204,12 +244,18 @@ def test_null_keys_meet_though_their_partitions_differ(cluster):
         create(cluster, table, segments, PARTITIONED, defaultNullValue=default)
     sql = "SELECT COUNT(*) FROM null_as_0 a JOIN null_as_1 b ON a.k IS NOT DISTINCT FROM b.k"
     assert cluster.rows(sql, OPTIONS) == [[4]]
+    # The workers refuse to take these as co-located, and the query is planned again.
+    sql = "SELECT COUNT(*) FROM null_as_0 a FULL JOIN null_as_1 b ON a.k = b.k"
+    assert "EXCHANGE_HASH" in plan_of(cluster, sql)
+    assert cluster.rows(sql, OPTIONS) == [[5]]
 
 
 def test_a_lookup_runs_on_the_workers(cluster, oracle):
     joined = "FROM orders a JOIN customers b ON a.k = b.k"
     sql = f"SELECT SUM(LOOKUP('regions', 'v', 'k', b.v) * a.v) {joined} WHERE b.v < 4"
-    assert cluster.rows(sql, OPTIONS) == oracle(f"SELECT SUM(10 * b.v * a.v) {joined} WHERE b.v < 4")
+    assert cluster.rows(sql, OPTIONS) == oracle(
+        f"SELECT SUM(10 * b.v * a.v) {joined} WHERE b.v < 4"
+    )
 
 
 def test_an_upsert_stream_is_joined_as_far_as_it_was_written(cluster, kafka):
@@ -227,6 +273,28 @@ def test_an_upsert_stream_is_joined_as_far_as_it_was_written(cluster, kafka):
             upserts.produce(topic, [upserts.row(str(k), ts, n=k) for k in keys], partition)
         assert cluster.rows(sql, f"{OPTIONS};waitForStream=true") == [[90, ts, ts]]
     assert cluster.rows(sql, f"{OPTIONS};skipUpsert=true") == [[810, 1, 3]]
+
+
+def test_a_hybrid_table_is_joined_without_the_rows_that_its_boundary_hides(cluster, kafka):
+    def day(number):
+        return [upserts.row(f"{number}/{n}", number * 86_400_000, n=n) for n in range(100, 110)]
+
+    topic = Topic(kafka.port, partitions=3)
+    stream = kafka_stream(topic.brokers, topic.name, segment_rows=15)
+    realtime = upserts.config("halves", stream)
+    offline = offline_config("halves") | {"segmentsConfig": realtime["segmentsConfig"]}
+    cluster.create_table(upserts.schema("halves"), offline)
+    cluster.controller.call("POST", "/tables", realtime)
+    for number in (1, 2, 3):
+        cluster.add_segment("halves", day(number))
+    for number in (2, 3, 4, 5):
+        upserts.produce(topic, day(number), number % 3)
+    for hint in (SHUFFLE, BROADCAST):
+        sql = (
+            f"SELECT {hint} COUNT(*), COUNT(DISTINCT b.k) "
+            "FROM halves a JOIN halves b ON a.k = b.k JOIN customers c ON a.n = c.k"
+        )
+        assert cluster.rows(sql, f"{OPTIONS};waitForStream=true") == [[50, 50]]
 
 
 def test_one_workers_error_is_the_one_reported(cluster):
@@ -253,27 +321,67 @@ RUNAWAY = (
 )
 
 
-@pytest.mark.parametrize("end", ["deadline", "cancellation", "dead broker"])
+@pytest.mark.parametrize("end", ["deadline", "cancellation", "disconnect", "dead broker"])
 def test_a_runaway_join_leaves_nothing_behind_and_harms_no_other(cluster, oracle, end):
     broker = cluster.brokers[0]
     timeout = 1500 if end == "deadline" else 100_000
     options = f"dialect=standard;timeoutMs={timeout};operatorMemoryBytes=1000000;clientQueryId=big"
-    with asking(broker, RUNAWAY, options) as reply:
+    with sending(broker, RUNAWAY, options) as connection:
         if end != "deadline":
-            wait_for("spilling", lambda: all(use_of(each)["spillBytes"] for each in cluster.servers))
+            wait_for("spills", lambda: all(use_of(each)["spillBytes"] for each in cluster.servers))
         other = totals("orders", "customers")
         assert cluster.rows(other, OPTIONS) == oracle(other)
         if end == "dead broker":
             broker.kill()
-            with suppress(OSError):
-                reply.result()
             wait_until_idle(cluster.servers)
             broker.start()
-        else:
+        elif end != "disconnect":
             if end == "cancellation":
                 assert cluster.broker.send("DELETE", "/query/big?client=true").status == 200
-            [error] = reply.result()["exceptions"]
+            [error] = json.load(connection.getresponse())["exceptions"]
             assert error["errorCode"] == (250 if end == "deadline" else 503)
+    wait_until_idle(cluster.servers + cluster.brokers)
+
+
+def test_a_runaway_join_that_cannot_spill_ends_at_its_budget(cluster, oracle):
+    sql = (
+        "SELECT ARRAY_AGG(rpad(CAST(a.id + b.id + c.id AS STRING), 100, '.')) "
+        "FROM orders a, orders b, orders c"
+    )
+    with sending(cluster.brokers[0], sql) as connection:
+        other = totals("orders", "customers")
+        assert cluster.rows(other, OPTIONS) == oracle(other)
+        [error] = json.load(connection.getresponse())["exceptions"]
+    assert (error["errorCode"], "--memory" in error["message"]) == (245, True)
+    wait_until_idle(cluster.servers + cluster.brokers)
+
+
+def test_workers_wait_for_a_client_that_is_behind_and_keep_the_order(cluster):
+    sql = (
+        "SELECT a.id, rpad(CAST(a.id AS STRING), 1000, '.') AS wide "
+        "FROM indexed a JOIN regions b ON a.v = b.k ORDER BY a.id % 20000, a.id, wide"
+    )
+    assert "order:" in plan_of(cluster, sql)
+    with sending(cluster.brokers[0], sql) as connection:
+        reply = connection.getresponse()
+        assert all(use_of(server)["runningQueries"] == 1 for server in cluster.servers)
+        rows = json.load(reply)["resultTable"]["rows"]
+    assert [row[0] for row in rows] == sorted(range(len(EVENTS)), key=lambda i: i % 20_000)
+    wait_until_idle(cluster.servers + cluster.brokers)
+
+
+def test_a_server_that_dies_after_rows_have_left_breaks_the_response_off(cluster):
+    sql = "SELECT a.id, b.id, c.id FROM doubled a, doubled b, doubled c"
+    with sending(cluster.brokers[0], sql) as connection:
+        reply = connection.getresponse()
+        victim = next(server for server in cluster.servers if use_of(server)["runningQueries"])
+        victim.kill()
+        with pytest.raises(http.client.IncompleteRead) as broken:
+            reply.read()
+    [error] = json.loads(broken.value.partial + b"}")["exceptions"]
+    assert (error["errorCode"], victim.id in error["message"]) == (305, True)
+    victim.start()
+    wait_until_served(cluster)
     wait_until_idle(cluster.servers + cluster.brokers)
 
 
@@ -303,6 +411,17 @@ def test_a_server_that_dies_midway_is_replaced(cluster, oracle):
     wait_until_served(cluster)
     assert cluster.rows(unreplicated, OPTIONS) == oracle(unreplicated)
     wait_until_idle(cluster.servers + cluster.brokers)
+
+
+def test_no_join_fails_for_a_server_that_is_stopping(cluster, oracle):
+    sql = totals("doubled", "doubled", SHUFFLE)
+    with ThreadPoolExecutor(1) as pool:
+        stopping = pool.submit(cluster.servers[0].stop)
+        while not stopping.done():
+            assert cluster.rows(sql, OPTIONS) == oracle(sql)
+        stopping.result()
+    cluster.servers[0].start()
+    wait_until_served(cluster)
 
 
 def test_a_frozen_server_is_replaced(cluster, oracle):

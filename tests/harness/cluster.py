@@ -55,6 +55,7 @@ class Cluster(Client):
         session_timeout_ms: int = 60_000,
         deep_store: str | None = None,
         controller_flags: Sequence[str] = (),
+        query_flags: Sequence[str] = (),  # For servers and brokers.
     ) -> None:
         self.flags = ["--zk", f"{HOST}:{zookeeper_port}", "--cluster", uuid.uuid4().hex]
         self.flags += ["--session-timeout-ms", str(session_timeout_ms)]
@@ -70,8 +71,8 @@ class Cluster(Client):
 
         controller_flags = ["--deep-store", self.deep_store, *controller_flags]
         self.controllers = nodes("controller", controllers, *controller_flags)
-        self.servers = nodes("server", servers)
-        self.brokers = nodes("broker", brokers)
+        self.servers = nodes("server", servers, *query_flags)
+        self.brokers = nodes("broker", brokers, *query_flags)
         self.minions = nodes("minion", 1)
         self.nodes = self.controllers + self.servers + self.brokers + self.minions
         self.controller = self.controllers[0].endpoint
