@@ -5,6 +5,7 @@ whether an answer is a prefix of the stream: no row twice, and none left out. `f
 upload after another.
 """
 
+import itertools
 import json
 import threading
 import time
@@ -23,6 +24,11 @@ PARTITIONS = 4
 SEGMENT_ROWS = 400
 FILE_ROWS = 10
 UNREACHABLE = (OSError, HTTPException)
+# The rows of `events`, unless an exchange loses or repeats one, or the sides read two snapshots.
+EVENTS_JOINED = (
+    "(SELECT a.part, b.number FROM events a FULL JOIN events b"
+    " ON a.part = b.part AND a.number = b.number) joined"
+)
 
 
 def create_tables(cluster, topic):
@@ -180,6 +186,9 @@ class Reader(User, Client):
         self.broker = self.connect(broker)
         self.tally = Counter()
         self.slowest_seconds = 0.0
+        self._event_sources = itertools.cycle(
+            [("events", "")] * 3 + [(EVENTS_JOINED, "dialect=standard")]
+        )
         self._node, self._faults, self._watchers, self._uploader = (
             broker,
             faults,
@@ -203,7 +212,7 @@ class Reader(User, Client):
 
     def _read_events(self):
         sealed = {p: max(each.sealed[p] for each in self._watchers) for p in range(PARTITIONS)}
-        lengths = prefix_lengths(self, "events")
+        lengths = prefix_lengths(self, *next(self._event_sources))
         assert all(lengths.get(p, 0) >= sealed[p] for p in sealed), f"{lengths} misses {sealed}"
         self.tally["exact"] += 1
 
