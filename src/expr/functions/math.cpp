@@ -57,6 +57,25 @@ int64_t roundInteger(int64_t x, int64_t digits) {
   failValue("round({}, {}) overflows LONG; cast the number to BIG_DECIMAL", x, digits);
 }
 
+[[noreturn]] void failPrecision(const BigDecimal& x, int64_t precision, int64_t scale) {
+  failValue("{} has too many digits for DECIMAL({}, {})", quoteForMessage(x.toString()), precision,
+            scale);
+}
+
+// These two end a cast to DECIMAL(precision, scale). A DECIMAL has that scale already.
+Unscaled fitDecimal(Unscaled x, int64_t precision, int64_t scale) {
+  int64_t limit = 1;
+  for (int64_t digits = 0; digits < precision && limit <= Unscaled::kMax; ++digits) limit *= 10;
+  if (x.value > -limit && x.value < limit) return x;
+  failPrecision(BigDecimal::fromScaled(x.value, static_cast<uint8_t>(scale)), precision, scale);
+}
+
+BigDecimal fitBigDecimal(const BigDecimal& x, int64_t precision, int64_t scale) {
+  BigDecimal rounded = x.rounded(scaleOf(scale));
+  if (rounded.truncated(scaleOf(scale) - scaleOf(precision)).isZero()) return rounded;
+  failPrecision(rounded, precision, scale);
+}
+
 void addRounding(FunctionRegistry& registry) {
   const auto unchanged = [](auto integer) { return integer; };
   registry.define("floor(x)", "The largest whole number that is at most x.", {"floor(-1.5)", "-2"})
@@ -85,7 +104,10 @@ void addRounding(FunctionRegistry& registry) {
       .overload<int64_t, int64_t>(&roundInteger)
       .overload<BigDecimal, int64_t>(
           [](const BigDecimal& x, int64_t digits) { return x.rounded(scaleOf(digits)); })
-      .overload<double, int64_t>([](double x, int64_t n) { return toDigits<true>(x, n); });
+      .overload<double, int64_t>([](double x, int64_t n) { return toDigits<true>(x, n); })
+      .variant("cast")
+      .overload<Unscaled, int64_t, int64_t>(&fitDecimal)
+      .overload<BigDecimal, int64_t, int64_t>(&fitBigDecimal);
   registry
       .define("roundDecimal(x[, digits])",
               "A DOUBLE to that many digits after the point, halves away from zero. Without "

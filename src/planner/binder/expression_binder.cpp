@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "planner/binder/casts.h"
 #include "planner/binder/function_rules.h"
 #include "planner/binder/grouping.h"
 #include "planner/binder/literals.h"
@@ -16,6 +17,22 @@
 #include "planner/logical/conditions.h"
 
 namespace gamay {
+namespace {
+
+// Applies the conditions that need no step and may come first, and returns the others.
+Arguments filterByOwnColumns(logical::Relation& rows, Arguments conditions) {
+  const logical::VariableSet own = yieldedSet(rows);
+  Arguments early;
+  Arguments late;
+  for (Expr& condition : conditions) {
+    const bool is_early = own.covers(condition) && (late.empty() || !logical::canFail(condition));
+    (is_early ? early : late).push_back(std::move(condition));
+  }
+  logical::addFilter(rows, std::move(early));
+  return late;
+}
+
+}  // namespace
 
 Expr ExpressionBinder::bind(const sql::Node& node, const Clause& clause) {
   return bindWhole(node, {clause});
@@ -27,10 +44,12 @@ Expr ExpressionBinder::bindCondition(const sql::Node& node, const Clause& clause
 
 void ExpressionBinder::filter(logical::Relation& rows, const sql::Node& condition,
                               std::string_view clause) {
-  logical::Filter filter;
-  logical::appendConjuncts(bindCondition(condition, {.name = clause}), filter.conditions);
+  Arguments conditions;
+  logical::appendConjuncts(bindCondition(condition, {.name = clause}), conditions);
+  // No rule moves a condition below the numbering of rows, so a join would be left without its key.
+  if (row_number_) conditions = filterByOwnColumns(rows, std::move(conditions));
   stackSteps(takeSteps(StepLevel::kRows), rows);
-  rows.stack(std::move(filter));
+  logical::addFilter(rows, std::move(conditions));
 }
 
 const sql::SelectItem* ExpressionBinder::findAlias(const sql::Node& name) const {
@@ -101,10 +120,9 @@ Expr ExpressionBinder::bindNode(const sql::Node& node, const Place& place) {
     case sql::NodeKind::kCall:
       return node.over ? bindOver(node, place) : bindCall(node, place);
     case sql::NodeKind::kCast: {
-      const Type type = bindCastType(builder_, node);
       Expr operand = bindPart(node.args[0], {place.clause, place.branch});
       builder_.moveTo(node.position);
-      return builder_.cast(std::move(operand), type);
+      return bindCast(builder_, node, std::move(operand));
     }
     case sql::NodeKind::kSubquery:
     case sql::NodeKind::kExists:

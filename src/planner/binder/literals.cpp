@@ -1,16 +1,11 @@
 #include "planner/binder/literals.h"
 
-#include <absl/strings/match.h>
-
-#include <algorithm>
-#include <array>
 #include <cmath>
+#include <utility>
 
 #include "common/big_decimal.h"
-#include "common/suggest.h"
 #include "common/value_text.h"
-#include "expr/row_kernel.h"
-#include "planner/binder/suggestion.h"
+#include "expr/value_order.h"
 
 namespace gamay {
 namespace {
@@ -18,37 +13,6 @@ namespace {
 // A longer fraction would leave a DECIMAL too few digits for the arithmetic that it takes part in.
 constexpr size_t kDecimalLiteralScaleMax = 6;
 constexpr size_t kDoubleDigits = 15;
-
-struct TypeName {
-  std::string_view name;
-  TypeId id;
-};
-
-constexpr auto kTypeNames = std::to_array<TypeName>({{"BOOLEAN", TypeId::kBoolean},
-                                                     {"BOOL", TypeId::kBoolean},
-                                                     {"INT", TypeId::kInt},
-                                                     {"INTEGER", TypeId::kInt},
-                                                     {"SMALLINT", TypeId::kInt},
-                                                     {"TINYINT", TypeId::kInt},
-                                                     {"LONG", TypeId::kLong},
-                                                     {"BIGINT", TypeId::kLong},
-                                                     {"FLOAT", TypeId::kFloat},
-                                                     {"REAL", TypeId::kFloat},
-                                                     {"DOUBLE", TypeId::kDouble},
-                                                     {"BIG_DECIMAL", TypeId::kBigDecimal},
-                                                     {"DECIMAL", TypeId::kDecimal},
-                                                     {"NUMERIC", TypeId::kDecimal},
-                                                     {"TIMESTAMP", TypeId::kTimestamp},
-                                                     {"DATE", TypeId::kDate},
-                                                     {"STRING", TypeId::kString},
-                                                     {"VARCHAR", TypeId::kString},
-                                                     {"CHAR", TypeId::kString},
-                                                     {"CHARACTER", TypeId::kString},
-                                                     {"TEXT", TypeId::kString},
-                                                     {"JSON", TypeId::kJson},
-                                                     {"BYTES", TypeId::kBytes},
-                                                     {"VARBINARY", TypeId::kBytes},
-                                                     {"BINARY", TypeId::kBytes}});
 
 Value exactNumber(const ExprBuilder& builder, std::string_view text) {
   const std::optional<BigDecimal> number = BigDecimal::parse(text);
@@ -85,20 +49,6 @@ Expr bindNumber(ExprBuilder& builder, std::string_view text) {
   return builder.roundedConstant(*real, exactNumber(builder, text));
 }
 
-Type bindDecimalType(const ExprBuilder& builder, const sql::Node& cast) {
-  // Pinot has one decimal type, whatever precision is asked for.
-  if (cast.args.size() == 1 || builder.dialect() != Dialect::kStandard) return TypeId::kBigDecimal;
-  const int64_t precision = parseInteger(cast.args[1].text).value_or(0);
-  const int64_t scale = cast.args.size() > 2 ? parseInteger(cast.args[2].text).value_or(-1) : 0;
-  if (cast.args.size() > 3 || precision < 1 || precision > Unscaled::kDigitsMax || scale < 0 ||
-      scale > precision) {
-    builder.reject(
-        "DECIMAL(p, s) needs 1 <= p <= {} and 0 <= s <= p; BIG_DECIMAL holds longer numbers",
-        Unscaled::kDigitsMax);
-  }
-  return Type::decimal(static_cast<uint8_t>(scale));
-}
-
 }  // namespace
 
 Expr bindLiteral(ExprBuilder& builder, const sql::Node& literal) {
@@ -119,17 +69,6 @@ Expr bindLiteral(ExprBuilder& builder, const sql::Node& literal) {
     default:
       return builder.constant(Value());
   }
-}
-
-Type bindCastType(const ExprBuilder& builder, const sql::Node& cast) {
-  for (const auto& [name, id] : kTypeNames) {
-    if (!absl::EqualsIgnoreCase(name, cast.text)) continue;
-    return id == TypeId::kDecimal ? bindDecimalType(builder, cast) : id;
-  }
-  std::array<std::string_view, kTypeNames.size()> names;
-  std::ranges::transform(kTypeNames, names.begin(), &TypeName::name);
-  builder.reject("unknown type {}{}", quoteForMessage(cast.text),
-                 didYouMean(closestName(cast.text, names)));
 }
 
 }  // namespace gamay

@@ -1,0 +1,12 @@
+// CAST, and the names of types.
+#pragma once
+
+#include "planner/binder/expr_builder.h"
+#include "sql/syntax.h"
+
+namespace gamay {
+
+// For a kCast node, given what its first argument was bound to.
+Expr bindCast(ExprBuilder& builder, const sql::Node& cast, Expr operand);
+
+}  // namespace gamay
