@@ -24,7 +24,8 @@ def find_difference(case: Case, response: Json) -> str | None:
         return f"failed with {exceptions}"
 
     schema = response["resultTable"]["dataSchema"]
-    visible = [i for i, name in enumerate(schema["columnNames"]) if name != HIDDEN_COLUMN]
+    # A join of two tables has it twice, the second with a number.
+    visible = [i for i, x in enumerate(schema["columnNames"]) if not x.startswith(HIDDEN_COLUMN)]
     for expected, key in ((case.names, "columnNames"), (case.types, "columnDataTypes")):
         actual = [schema[key][i] for i in visible]
         if expected is not None and expected != actual:

@@ -10,22 +10,23 @@ namespace gamay {
 BindContext::Nesting::Nesting(BindContext& context, size_t levels)
     : context_(context), levels_(levels) {
   if (context.levels_ + levels > kLevelsMax) {
-    context.builder.reject("the query nests too deeply once its views are written out");
+    context.builder.reject("the query nests too deeply once views and WITH are written out");
   }
   context.levels_ += levels;
 }
 
 void BindContext::countQuery() {
   if (++query_count_ > kQueriesMax) {
-    builder.reject("the query has more than {} subqueries once its views are written out",
+    builder.reject("the query has more than {} subqueries once views and WITH are written out",
                    kQueriesMax);
   }
 }
 
 void BindContext::countJoin() {
   if (++join_count_ > kJoinsMax) {
-    builder.reject("the query has more than {} joins and windows once its views are written out",
-                   kJoinsMax);
+    builder.reject(
+        "the query has more than {} joins and windows once views and WITH are written out",
+        kJoinsMax);
   }
 }
 

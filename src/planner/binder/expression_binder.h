@@ -92,6 +92,8 @@ class ExpressionBinder {
   // In subquery_expressions.cpp.
   Arguments bindRow(const sql::Node& node, const Place& place, bool is_whole);
   Expr bindCallOnRows(const sql::Node& call, std::string_view name, const Place& place);
+  // Nothing if every row reaches the place.
+  std::optional<Expr> conditionToReach(const Place& place) const;
   Arguments bindSubqueryNode(const sql::Node& node, const Place& place);
   void addStep(logical::Relation step, const Clause& clause);
 

@@ -23,6 +23,7 @@ std::vector<Variable> othersLike(ExprBuilder& builder, std::vector<Variable> var
 size_t Grouping::addKey(Expr value, const sql::Node& written) {
   std::optional<size_t> key = findKeyWrittenAs(written);
   if (!key) key = findKey(value);
+  if (ExprBuilder::isConstant(value)) constant_keys_.emplace(&written, key.value_or(keys().size()));
   if (key) return *key;
   if (holdsSubquery(written)) keys_with_subqueries_.emplace_back(&written, keys().size());
   const Variable variable = newVariable(builder_, value.type.element());
@@ -38,6 +39,10 @@ std::optional<size_t> Grouping::findKey(const Expr& value) const {
 }
 
 std::optional<size_t> Grouping::findKeyWrittenAs(const sql::Node& node) const {
+  if (const auto found = constant_keys_.find(&node);
+      found != constant_keys_.end() && sets_.size() > 1) {
+    return found->second;
+  }
   for (const auto& [written, key] : keys_with_subqueries_) {
     if (isWrittenAlike(node, *written)) return key;
   }

@@ -1,6 +1,7 @@
 // The groups of a SELECT, whose aggregates are found as its clauses are bound.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -24,7 +25,8 @@ class Grouping {
   // each element with every other.
   size_t addKey(Expr value, const sql::Node& written);
   std::optional<size_t> findKey(const Expr& value) const;
-  // For a key with a subquery, which binds to new variables each time.
+  // For a key with a subquery, which binds to new variables each time. And for the very constant
+  // that is a key, since it is null in the sets that lack it.
   std::optional<size_t> findKeyWrittenAs(const sql::Node& node) const;
 
   // A grouping set, once all keys are there. Without any, there is one of all the keys.
@@ -51,6 +53,7 @@ class Grouping {
   std::string_view rule_;
   logical::Aggregate aggregate_;
   std::vector<std::pair<const sql::Node*, size_t>> keys_with_subqueries_;
+  std::map<const sql::Node*, size_t> constant_keys_;
   std::vector<std::vector<bool>> sets_;  // Whether each has each key.
   std::vector<AbsenceBits> absence_bits_;
 };

@@ -29,7 +29,11 @@ void convert(ExprBuilder& builder, BoundRows& rows, std::span<const Type> types)
   Computation computation(builder);
   for (size_t i = 0; i < types.size(); ++i) {
     NamedColumn& column = rows.columns[i];
-    column = {column.name, computation.variableFor(builder.cast(column.variable.read(), types[i]))};
+    const auto converted = [&](Variable variable) {
+      return computation.variableFor(builder.cast(variable.read(), types[i]));
+    };
+    column = {column.name, converted(column.variable),
+              column.with_nulls ? std::optional(converted(*column.with_nulls)) : std::nullopt};
   }
   std::move(computation).stackOn(rows.relation);
 }
@@ -49,6 +53,19 @@ BoundRows unite(ExprBuilder& builder, std::vector<BoundRows> operands) {
   for (BoundRows& operand : operands) {
     united.sources.push_back(variablesOf(operand));
     all.relation.inputs.push_back(std::move(operand.relation));
+  }
+  // IS NULL sees the tables' nulls through a union, as it does through any other subquery.
+  for (size_t i = 0; i < all.columns.size(); ++i) {
+    const auto hides_nulls = [&](const BoundRows& x) {
+      return x.columns[i].with_nulls.has_value();
+    };
+    if (std::ranges::none_of(operands, hides_nulls)) continue;
+    all.columns[i].with_nulls =
+        united.variables.emplace_back(logical::newVariable(builder, united.variables[i].type));
+    for (size_t k = 0; k < operands.size(); ++k) {
+      const NamedColumn& column = operands[k].columns[i];
+      united.sources[k].push_back(column.with_nulls.value_or(column.variable));
+    }
   }
   all.relation.operation = std::move(united);
   return all;

@@ -2,6 +2,7 @@
 #include "planner/binder/expression_binder.h"
 #include "planner/binder/query_binder.h"
 #include "planner/binder/row_comparisons.h"
+#include "planner/binder/scalar_calls.h"
 #include "planner/binder/subqueries.h"
 #include "planner/logical/conditions.h"
 
@@ -34,10 +35,27 @@ Expr ExpressionBinder::bindCallOnRows(const sql::Node& call, std::string_view na
   return logical::anyOf(builder_, std::move(tests));
 }
 
+std::optional<Expr> ExpressionBinder::conditionToReach(const Place& place) const {
+  if (place.branch == nullptr) return std::nullopt;
+  Expr is_reached = conditionOf(builder_, *place.branch);
+  const Grouping* grouping = place.clause.grouping;
+  const bool is_sound = grouping == nullptr || liftToGroups(is_reached, *grouping) == nullptr;
+  if (!is_sound || logical::isTrue(builder_, is_reached)) return std::nullopt;
+  return is_reached;
+}
+
 Arguments ExpressionBinder::bindSubqueryNode(const sql::Node& node, const Place& place) {
   context_.countJoin();
   Arguments operands;
   if (!node.args.empty()) operands = bindRow(node.args[0], place, /*is_whole=*/true);
+  // The join computes them for every row, so those that do not reach the subquery get a null.
+  for (Expr& operand : operands) {
+    if (operand.type.is_array || !logical::canFail(operand, &builder_)) continue;
+    if (std::optional<Expr> is_reached = conditionToReach(place)) {
+      operand =
+          bindScalarCall(builder_, "case", listOf(*std::move(is_reached), std::move(operand)));
+    }
+  }
   const EnclosingQuery here{*this, place.clause};
   BoundRows rows = bindRows(context_, within(here, environment_), *node.query);
   builder_.moveTo(node.position);
@@ -46,13 +64,9 @@ Arguments ExpressionBinder::bindSubqueryNode(const sql::Node& node, const Place&
   logical::Join& join = *bound.step.as<logical::Join>();
   join.strategy = environment_.strategy;
   // A second match is an error, so the rows that do not reach the subquery get none.
-  if (join.kind == JoinKind::kSingle && place.branch != nullptr &&
-      !hasOneRowAtMost(bound.step.inputs[0])) {
-    Expr is_reached = conditionOf(builder_, *place.branch);
-    const Grouping* grouping = place.clause.grouping;
-    const bool is_sound = grouping == nullptr || liftToGroups(is_reached, *grouping) == nullptr;
-    if (is_sound && !logical::isTrue(builder_, is_reached)) {
-      join.conditions.push_back(std::move(is_reached));
+  if (join.kind == JoinKind::kSingle && !hasOneRowAtMost(bound.step.inputs[0])) {
+    if (std::optional<Expr> is_reached = conditionToReach(place)) {
+      join.conditions.push_back(*std::move(is_reached));
     }
   }
   if (readByTop(bound.step).intersects(window_results_)) {

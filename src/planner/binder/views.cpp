@@ -18,6 +18,7 @@ BoundRows bindText(BindContext& context, const CatalogView& view) {
   ExprBuilder& builder = context.builder;
   builder.setDialect(dialectFor(statement.query, view.dialect, context.catalog),
                      builder.nullHandling() || view.dialect == Dialect::kStandard);
+  builder.endGroups();  // Those of a query around it are not the view's.
   BoundRows rows = bindRows(context, {}, statement.query);
   renameColumns(context, rows.columns, view.column_names, view.name);
   return rows;

@@ -109,6 +109,13 @@ TEST_F(Binder, AViewIsBoundInItsOwnDialectAndSeesNoOuterName) {
               HasSubstr("column 23: in the view 'loose', line 1, column 8: unknown column"));
 }
 
+TEST_F(Binder, AViewHasTheSameTypesInsideAnAggregation) {
+  views = {{"doubled", "SELECT i * 2 FROM wines", Dialect::kSingleStage}};
+  const logical::Query query =
+      valueOrFail(bind("SELECT (SELECT * FROM doubled) FROM wines GROUP BY i"));
+  EXPECT_EQ(query.outputs[0].type, Type(TypeId::kDouble));
+}
+
 TEST_F(Binder, ViewsCannotMultiplyAQueryWithoutBound) {
   views = {{"a", "SELECT * FROM b"}, {"b", "SELECT * FROM a"}};
   EXPECT_THAT(errorOf("SELECT * FROM a"), HasSubstr("'a' reads itself: a -> b -> a"));
