@@ -9,9 +9,11 @@ void visit(Relation& relation, bool is_order_seen) {
     replaceWithInput(relation);
   }
   const bool keeps_order = relation.as<Filter>() || relation.as<Compute>();
-  // Users count on the order in which an aggregate such as arrayAgg() meets a sorted subquery.
-  const bool sees_order =
-      relation.as<Limit>() || relation.as<Gapfill>() || relation.as<Aggregate>();
+  // Users count on the order in which arrayAgg() or ROW_NUMBER() OVER () meets a sorted subquery.
+  const auto* window = relation.as<Window>();
+  const bool sees_order = relation.as<Limit>() || relation.as<Gapfill>() ||
+                          relation.as<Aggregate>() ||
+                          (window && window->partition.empty() && window->order.empty());
   for (Relation& input : relation.inputs) visit(input, keeps_order ? is_order_seen : sees_order);
 }
 

@@ -120,7 +120,7 @@ void liftFromOneRow(Relation& relation, Lifter& lifter, Rewriting& rewriting) {
   if (core.as<SingleRow>()) {
     replaceWithInput(relation);
   } else {
-    Join join{.kind = JoinKind::kLeft};
+    Join join{.kind = JoinKind::kLeft, .strategy = relation.as<Join>()->strategy};
     if (!core.as<Aggregate>() || !lifter.liftThroughAggregate(core, join.conditions) ||
         !fillMissingGroups(*core.as<Aggregate>(), rewriting, computes.emplace_back())) {
       return;

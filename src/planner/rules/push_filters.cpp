@@ -14,21 +14,6 @@ using Conditions = std::vector<Expr>;
 // Of definitions, written out in one condition. Each is then computed by itself.
 constexpr size_t kCopiesMax = 16;
 
-// Whether it will be a key of an inner join in `relation`, if it is pushed there.
-bool becomesKey(const Expr& condition, const Relation& relation) {
-  if (relation.as<Filter>() || relation.as<Compute>()) {
-    return becomesKey(condition, relation.inputs[0]);
-  }
-  const auto* join = relation.as<Join>();
-  if (!join || join->asof || padsLeft(join->kind)) return false;
-  const VariableSet left = yieldedSet(relation.inputs[0]);
-  if (left.covers(condition)) return becomesKey(condition, relation.inputs[0]);
-  if (join->kind != JoinKind::kInner) return false;
-  const VariableSet right = yieldedSet(relation.inputs[1]);
-  if (right.covers(condition)) return becomesKey(condition, relation.inputs[1]);
-  return asEquality(condition, left, right).has_value();
-}
-
 class Pusher {
  public:
   explicit Pusher(Rewriting& rewriting) : rewriting_(rewriting) {}
@@ -42,6 +27,7 @@ class Pusher {
       push(relation, std::move(all));
       return;
     }
+    yielded_.clear();
     Conditions stuck;
     if (relation.as<Join>()) {
       pushIntoJoin(relation, std::move(pending), stuck);
@@ -152,6 +138,27 @@ class Pusher {
     }
   }
 
+  const VariableSet& yieldedOnce(const Relation& relation) {
+    const auto [entry, is_new] = yielded_.try_emplace(&relation);
+    if (is_new) entry->second = yieldedSet(relation);
+    return entry->second;
+  }
+
+  // Whether it will be a key of an inner join in `relation`, if it is pushed there.
+  bool becomesKey(const Expr& condition, const Relation& relation) {
+    if (relation.as<Filter>() || relation.as<Compute>()) {
+      return becomesKey(condition, relation.inputs[0]);
+    }
+    const auto* join = relation.as<Join>();
+    if (!join || join->asof || padsLeft(join->kind)) return false;
+    const VariableSet& left = yieldedOnce(relation.inputs[0]);
+    if (left.covers(condition)) return becomesKey(condition, relation.inputs[0]);
+    if (join->kind != JoinKind::kInner) return false;
+    const VariableSet& right = yieldedOnce(relation.inputs[1]);
+    if (right.covers(condition)) return becomesKey(condition, relation.inputs[1]);
+    return asEquality(condition, left, right).has_value();
+  }
+
   // If so, it is made safe to overtake `stuck`. A join without its key would try every pair.
   bool isFutureKey(Expr& condition, const Relation& relation, const Conditions& stuck) {
     if (!asEquality(condition) || !becomesKey(condition, relation)) return false;
@@ -216,6 +223,8 @@ class Pusher {
   }
 
   Rewriting& rewriting_;
+  // For the conditions at one operation. Relations move once those go on to its inputs.
+  std::map<const Relation*, VariableSet> yielded_;
 };
 
 }  // namespace

@@ -138,6 +138,11 @@ TEST(PushFilters, FindsTheJoinOfAKeyThatCanFail) {
             "inner(inner(scan t; scan u) on (t.k + 1) = u.k; scan v) on u.a = v.a");
 }
 
+TEST(PushFilters, FindsTheKeyOfAJoinBesideRand) {
+  EXPECT_THAT(after("SELECT t.a FROM t, u WHERE rand() < 0.5 AND t.k = u.k", pushFilters),
+              HasSubstr("inner(scan t; scan u) on t.k = u.k | window"));
+}
+
 TEST(PushFilters, TakesSearchesToTheirScans) {
   EXPECT_THAT(after("SELECT t.a FROM t JOIN u ON t.k = u.k WHERE t.a / t.b > 1 AND JSON_MATCH(u.s, "
                     "'\"$.a\" = 1') AND TEXT_MATCH(t.s, 'x')",
@@ -216,6 +221,15 @@ TEST(LiftCorrelatedConditions, CountsZeroForAMissingGroup) {
                   liftCorrelatedConditions),
             "left(scan t; scan u | aggregate $1=count(), $2=max(u.a) by u.k) on t.k = u.k | "
             "compute $3=coalesce($1, 0) | compute $4=$3 + $2");
+}
+
+TEST(LiftCorrelatedConditions, KeepsAHint) {
+  Bound bound(
+      "SELECT /*+ joinOptions(join_strategy='hash') */ (SELECT MAX(a) FROM u WHERE k = t.k) FROM "
+      "t");
+  bound.apply(liftCorrelatedConditions);
+  ASSERT_NE(bound.query.root.as<Join>(), nullptr);
+  EXPECT_EQ(bound.query.root.as<Join>()->strategy, JoinStrategy::kShuffle);
 }
 
 TEST(LiftCorrelatedConditions, LeavesWhatNeedsTheOuterValues) {
@@ -305,6 +319,13 @@ TEST(PushFiltersIntoShared, NeedsEveryReaderToFilter) {
               HasSubstr("#0 = scan t | filter t.a = 1 AND ((t.b = 2) OR (t.b = 3)) | aggregate"));
 }
 
+TEST(PushFiltersIntoShared, TakesWhatAllWantOfOneColumnBelowAnAggregation) {
+  EXPECT_THAT(after("WITH x AS (SELECT a, SUM(b) AS n FROM t GROUP BY a) SELECT p.n FROM x p, x q, "
+                    "x r WHERE p.a = 1 AND p.n > 0 AND q.a = 2 AND r.a = 1",
+                    pushFilters, pushFiltersIntoShared),
+              HasSubstr("#0 = scan t | filter (t.a = 1) OR (t.a = 2) | aggregate"));
+}
+
 TEST(ShareRepeatedAggregates, NeedsThemAlike) {
   const auto shared = [](const std::string& other) {
     return after("SELECT * FROM (SELECT SUM(a) AS n FROM t WHERE b = 1), (" + other + ")",
@@ -378,6 +399,19 @@ TEST(DropUnseenSorts, KeepsThatOfTheResult) {
   EXPECT_EQ(
       after("SELECT x.a FROM (SELECT a FROM t ORDER BY a) x, u ORDER BY u.b", dropUnseenSorts),
       "inner(scan t; scan u) | sort u.b");
+}
+
+TEST(DropUnseenSorts, KeepsOneWhoseRowsAreNumbered) {
+  const std::string from = " FROM (SELECT a FROM t ORDER BY a)";
+  EXPECT_THAT(after("SELECT ROW_NUMBER() OVER ()" + from, dropUnseenSorts), HasSubstr("sort"));
+  EXPECT_THAT(after("SELECT RANK() OVER (ORDER BY a)" + from, dropUnseenSorts),
+              Not(HasSubstr("sort")));
+}
+
+TEST(RemoveAliases, ReadsTheOriginal) {
+  EXPECT_EQ(after("WITH x AS (SELECT a, b + 1 AS c FROM t) SELECT c FROM x WHERE a = 1",
+                  inlineSharedReadOnce, removeAliases),
+            "scan t | compute $1=t.b + 1 | filter t.a = 1");
 }
 
 TEST(PruneUnused, DropsWholeOperations) {
