@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
+from threading import Timer
 from typing import Any
 
 import duckdb
@@ -15,6 +16,7 @@ from tests.harness.sql_file import Table
 
 type Rows = list[list[Any]]
 
+_DUCKDB_SECONDS_MAX = 20
 _FROM_GAMAY: dict[str, Callable[[Any], Any]] = {
     "FLOAT": lambda value: to_float32(float(value)),
     "DOUBLE": float,
@@ -49,10 +51,14 @@ def read_rows(response: dict[str, Any]) -> Rows:
 
 class DuckDb:
     def __init__(self, tables: list[Table], scratch_file: Path) -> None:
+        self._tables, self._scratch_file = tables, scratch_file
+        self._open()
+
+    def _open(self) -> None:
         config = {"threads": 1, "autoinstall_known_extensions": False}
         self._connection = duckdb.connect(config=config)
-        for table in tables:
-            self._load(table, scratch_file)
+        for table in self._tables:
+            self._load(table, self._scratch_file)
 
     def _load(self, table: Table, scratch_file: Path) -> None:
         scratch_file.write_bytes(json_lines(table.records))
@@ -67,7 +73,15 @@ class DuckDb:
         self._connection.execute(f"CREATE TABLE {table.name} AS {rows}", [str(scratch_file)])
 
     def ask(self, sql: str) -> Rows:
-        return [list(row) for row in self._connection.execute(sql).fetchall()]
+        timer = Timer(_DUCKDB_SECONDS_MAX, self._connection.interrupt)
+        timer.start()
+        try:
+            return [list(row) for row in self._connection.execute(sql).fetchall()]
+        except duckdb.InternalException:
+            self._open()  # It refuses every query after one of these.
+            raise
+        finally:
+            timer.cancel()
 
 
 def find_difference(expected: Rows, actual: Rows, is_ordered: bool) -> str | None:

@@ -18,6 +18,15 @@ from tests.harness.sql_layouts import Layout
 QUERIES_PER_SEED = 150
 _LAYOUTS = [Layout("sealed", "plain"), Layout("sealed", "indexed"), Layout("sealed", "raw")]
 _STREAM_LAYOUTS = [Layout("consuming", "plain"), Layout("mixed", "indexed")]
+# DuckDB cannot decorrelate every join, may find two rows in a subquery with LIMIT 1, and now and
+# then fails an assertion of its own or takes too long.
+_ORACLE_FAULTS = (
+    duckdb.NotImplementedException,
+    duckdb.BinderException,
+    duckdb.InvalidInputException,
+    duckdb.InternalException,
+    duckdb.InterruptException,
+)
 
 
 @contextmanager
@@ -40,8 +49,10 @@ def _find_fault(
     try:
         answers["DuckDB"] = oracle.ask(in_duckdb(sql))
         tally["also in DuckDB"] += 1
-    except (duckdb.NotImplementedException, duckdb.BinderException):
-        pass  # It cannot decorrelate every join.
+    except _ORACLE_FAULTS:
+        pass  # Gamay's two answers are still compared.
+    except duckdb.Error as error:
+        return f"DuckDB failed: {error}"
     for options in ("dialect=standard", f"dialect=standard;operatorMemoryBytes={memory_bytes}"):
         response = gamay.query(sql, options)
         tally["spilled"] += response.get("spilledBytes", 0) > 0

@@ -13,6 +13,7 @@ _TEXTS = ["", "a", "ab", "b", "é", "a text that is too long to be held inline"]
 _COLUMNS = {"id": "LONG", "a": "INT", "b": "INT", "c": "LONG", "s": "STRING", "d": "DOUBLE"}
 _KINDS = {"LONG": "integer", "INT": "integer", "STRING": "text", "DOUBLE": "real"}
 _ROWS_MAX = 20_000  # Roughly, for any part of a query.
+_PAIRS_WITH_SUBQUERY_MAX = 1000  # Of a join whose condition may hold one.
 
 
 def make_tables(random: Random) -> list[Table]:
@@ -134,6 +135,8 @@ class NestedQueryMaker:
             outputs, rows = [self._output(scope, kind, source.rows) for kind in kinds], source.rows
             if kinds[-1] == "integer" and self._chance(0.2):
                 outputs[-1] = Value(self._window(scope), "integer")
+            elif self._chance(0.05):
+                rest += f" QUALIFY {self._compared(self._window(scope), 'integer')}"
         items = ", ".join(f"{output.sql} AS v{i}" for i, output in enumerate(outputs))
         values = [replace(output, sql=f"v{i}") for i, output in enumerate(outputs)]
         distinct = "DISTINCT " if self._chance(0.1) else ""
@@ -153,8 +156,11 @@ class NestedQueryMaker:
             is_key = fitting and self._chance(0.5)
             sql = self._random.choice(fitting) if is_key else self._aggregate(scope, kind)
             outputs.append(Value(sql, kind))
+        grouped = [replace(value, is_divisor=False) for value in scope.own if value.sql in keys]
         if self._chance(0.3):
             clauses += f" HAVING {self._compared(self._aggregate(scope, 'integer'), 'integer')}"
+        elif any(value.kind == "integer" for value in grouped) and self._chance(0.3):
+            clauses += f" HAVING {self._test(replace(scope, own=grouped), scope.rows_max)}"
         return outputs, clauses
 
     def _aggregate(self, scope: Scope, kind: str) -> str:
@@ -275,6 +281,8 @@ class NestedQueryMaker:
         kind = kind if kind in kinds[:6] else "INNER"
         right = self._source(replace(scope, rows_max=beside.rows_max * 5))
         pair = Scope(left.values + right.values, scope.outer if kind == "INNER" else [], 0, 0)
+        if kind != "FULL" and left.rows * right.rows < _PAIRS_WITH_SUBQUERY_MAX:
+            pair = replace(pair, depth=min(scope.depth, 1))
         a, b, link = self._link(left.values, right.values)
         tests = [link] + [self._test(pair, 1) for _ in range(self._random.choice([0, 0, 0, 1, 2]))]
         self._random.shuffle(tests)
