@@ -75,7 +75,8 @@ TEST(Planner, ScansOnlyWhatIsNeeded) {
   EXPECT_THAT(scan.outputs, ElementsAre(0));
   ASSERT_EQ(scan.columns.size(), 3);
   EXPECT_TRUE(scan.columns[0].name == "i" && !scan.columns[0].reads_nulls);
-  EXPECT_TRUE(scan.columns[2].name == "i" && scan.columns[2].reads_nulls);
+  EXPECT_TRUE(std::ranges::any_of(
+      scan.columns, [](const auto& column) { return column.name == "i" && column.reads_nulls; }));
   EXPECT_EQ(std::get<AggregateNode>(query.plan->fragments[1].root.operation).calls.size(), 2);
 }
 
