@@ -2,6 +2,8 @@
 // there proves to be enough work.
 #include "exec/fragment.h"
 
+#include <malloc.h>
+
 #include "exec/kept_rows.h"
 #include "exec/pipeline.h"
 #include "exec/pipeline_plan.h"
@@ -17,6 +19,14 @@ constexpr std::chrono::milliseconds kSlice{5};
 constexpr std::chrono::microseconds kFirstSliceOfLarge{500};
 // Work that ends sooner than this would not repay waking another thread.
 constexpr std::chrono::microseconds kAloneFor{40};
+
+// glibc keeps freed batches for the thread that made them. After a few queries that each took much
+// of the budget, the process would hold more than all of it.
+void returnFreedMemory(const QueryContext& context) {
+  if (context.operator_memory.peak_bytes > context.memory->processQueryLimitBytes() / 8) {
+    ::malloc_trim(0);
+  }
+}
 
 // Lives for as long as a queued task or a waker refers to it.
 class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
@@ -190,6 +200,7 @@ class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
       own->second->finish(outcome);
     }
     job.kept.clear();
+    returnFreedMemory(*context_);
     job.on_finished(outcome, std::move(stats));
   }
 
