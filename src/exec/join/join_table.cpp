@@ -1,5 +1,7 @@
 #include "exec/join/join_table.h"
 
+#include "exec/query_context.h"
+
 namespace gamay {
 
 size_t JoinTable::indexBytesPerRow(const JoinLayout& layout) {
@@ -16,7 +18,8 @@ JoinTable::JoinTable(const JoinLayout& layout, std::vector<std::unique_ptr<HeldP
     : layout_(layout),
       context_(context),
       rows_(layout.right, std::move(parts), work),
-      memory_(context) {}
+      memory_(context),
+      spare_memory_(*context.memory, MemoryUse::kQuery) {}
 
 void JoinTable::addIndexing(const KeySummary& summary, StagedWork& work) {
   constexpr size_t kSpareBytesMax = size_t{1} << 20;
@@ -26,8 +29,11 @@ void JoinTable::addIndexing(const KeySummary& summary, StagedWork& work) {
   work.addStep([this] {
     if (layout_.tracksRight()) matched_.assign(rows().row_count, 0);
     rows_.releaseParts();
-    memory_.resize(rows_.memoryBytes() + keys_->memoryBytes() + matched_.memoryBytes() +
-                   (asof_ ? asof_->memoryBytes() : 0));
+    const size_t index_bytes =
+        keys_->memoryBytes() + matched_.memoryBytes() + (asof_ ? asof_->memoryBytes() : 0);
+    const size_t needed = std::min(index_bytes, rows().row_count * indexBytesPerRow(layout_));
+    memory_.resize(rows_.memoryBytes() + needed);
+    failIfError(spare_memory_.resize(index_bytes - needed));
   });
 }
 

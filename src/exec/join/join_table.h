@@ -51,6 +51,8 @@ class JoinTable {
   Buffer<uint8_t> matched_;
   std::atomic<size_t> next_to_yield_ = 0;
   OperatorMemory memory_;
+  // What a small index takes only to be quicker. It makes no operator spill.
+  MemoryReservation spare_memory_;
 };
 
 }  // namespace gamay

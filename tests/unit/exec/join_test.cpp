@@ -560,6 +560,16 @@ TEST(JoinTest, HoldsLittleMoreThanItsLimit) {
   }
 }
 
+TEST(JoinTest, ASmallTableWithARoomyIndexSpillsUnderAQuarterOfItsPeak) {
+  const Input side(plainSide({TypeId::kLong, 100000}, 500));
+  const JoinNode node{.keys = {{}}, .outputs = {kId}};
+  JoinRun whole(node, side.rows(), side.rows());
+  whole.build(side);
+  JoinRun tight(node, side.rows(), side.rows(), 1, whole.context.operator_memory.peak_bytes / 4);
+  tight.build(side);
+  EXPECT_GT(tight.context.spill_file->bytesWritten(), 0U);
+}
+
 TEST(JoinTest, AsofSortsAChainThatIsTooLongForOneStep) {
   const Input left(plainSide({TypeId::kLong, 300000}, 6));
   const Input right(plainSide({TypeId::kLong, 300000}, 67000));
