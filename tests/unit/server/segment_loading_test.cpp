@@ -316,6 +316,7 @@ TEST_F(SegmentLoadingTest, PutsBackARecordThatAnotherRemovedAndWithdrawsThoseOfA
   commit({{Kind::kRemove, paths::replica(kTable, "s", "A")}});
   catchUp("A");
   EXPECT_TRUE(isStored("s", "A"));
+  catchUp("A");  // It withdraws only the records that it has read back.
 
   commit({{Kind::kRemove, "/tables/t_OFFLINE"}});
   catchUp("A");
