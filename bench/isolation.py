@@ -89,7 +89,7 @@ def prepare(gamay: Gamay, sql: str) -> Query:
 
 
 class Driver:
-    """Open loop: a small query is timed from when it was due, and never waits for an earlier one."""
+    """Open loop: a small query is timed from when it was due, and waits for no earlier one."""
 
     def __init__(self, gamay: Gamay, small: Sequence[Query], per_second: float) -> None:
         self.gamay = gamay

@@ -16,8 +16,7 @@ constexpr std::chrono::nanoseconds kSmallWorkMax = std::chrono::milliseconds(50)
 // A third of an ordinary thread's weight.
 constexpr int kLargeNiceness = 5;
 constexpr std::chrono::microseconds kOfferPeriod(200);
-// A thread that offers its core forfeits the rest of the kernel's time slice, so that must be
-// short.
+// A thread that offers its core forfeits the rest of its time slice, so that must be short.
 constexpr std::chrono::nanoseconds kKernelSlice = std::chrono::microseconds(100);
 
 // Never, on a thread that is not a scheduler's.
@@ -39,9 +38,6 @@ struct KernelScheduling {
 void tuneThisThread(int added_niceness) {
   KernelScheduling wanted{.niceness = getpriority(PRIO_PROCESS, 0) + added_niceness,
                           .slice_nanoseconds = kKernelSlice.count()};
-  if (getenv("WL_NICE") && added_niceness)
-    wanted.niceness += atoi(getenv("WL_NICE")) - added_niceness;                // TMP
-  if (getenv("WL_SLICE")) wanted.slice_nanoseconds = atoi(getenv("WL_SLICE"));  // TMP
   if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &wanted, 0);
 }
 
@@ -53,7 +49,6 @@ Scheduler::Scheduler(size_t thread_count) {
       lane->threads.emplace_back([this, lane] {
         tuneThisThread(lane == &large_ ? kLargeNiceness : 0);
         next_offer = SteadyClock::now();
-        if (getenv("WL_NOYIELD")) next_offer = SteadyClock::time_point::max();  // TMP
         lane->work();
       });
     }
@@ -98,14 +93,14 @@ void Scheduler::Lane::post(std::function<void()> task) {
 void Scheduler::Lane::work() {
   while (true) {
     std::unique_lock lock(mutex);
-    const bool has_slept = tasks.empty();
+    const bool has_slept = tasks.empty() && !stopping;
     changed.wait(lock, [&] { return stopping || !tasks.empty(); });
     if (tasks.empty()) return;
     const std::function<void()> task = std::move(tasks.front());
     tasks.pop_front();
     lock.unlock();
-    if (has_slept && next_offer != SteadyClock::time_point::max())
-      next_offer = SteadyClock::now() + kOfferPeriod;
+    // Most tasks of small queries then end without giving up the core.
+    if (has_slept) next_offer = SteadyClock::now() + kOfferPeriod;
     task();
   }
 }
