@@ -19,11 +19,12 @@ QUERIES_PER_SEED = 150
 _LAYOUTS = [Layout("sealed", "plain"), Layout("sealed", "indexed"), Layout("sealed", "raw")]
 _STREAM_LAYOUTS = [Layout("consuming", "plain"), Layout("mixed", "indexed")]
 # DuckDB cannot decorrelate every join, may find two rows in a subquery with LIMIT 1, and now and
-# then fails an assertion of its own or takes too long.
+# then narrows an integer too far, fails an assertion of its own or takes too long.
 _ORACLE_FAULTS = (
     duckdb.NotImplementedException,
     duckdb.BinderException,
     duckdb.InvalidInputException,
+    duckdb.ConversionException,
     duckdb.InternalException,
     duckdb.InterruptException,
 )
