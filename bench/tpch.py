@@ -14,6 +14,7 @@ MEAN_RATIO_MAX = 1.5
 RATIO_MAX = 4.0
 PERMUTATION_CHANGE_MAX = 0.2
 PERMUTATIONS = 3
+STATELESS = {"Q6"}  # One sum over one table has nothing to spill.
 
 type Failures = Iterator[str]
 
@@ -38,7 +39,7 @@ def check(engines: Engines, query: Query, spills: bool) -> Failures:
         return
     peak = response["operatorPeakBytes"]
     line = f"{query.name:8}{len(response['resultTable']['rows']):8,}{peak:16,}"
-    if spills and peak > 0:
+    if spills and query.name not in STATELESS:
         response, fault = engines.check(query, f"operatorMemoryBytes={max(1, peak // 4)}")
         line += f"{response['operatorPeakBytes']:16,}{response['spilledBytes']:16,}"
         if fault or response["spilledBytes"] == 0:
