@@ -14,6 +14,7 @@ MEAN_RATIO_MAX = 1.5
 RATIO_MAX = 4.0
 PERMUTATION_CHANGE_MAX = 0.2
 PERMUTATIONS = 3
+PERMUTATION_RUNS = 40  # The best of fewer runs of one text varies by as much as the limit.
 STATELESS = {"Q6"}  # One sum over one table has nothing to spill.
 
 type Failures = Iterator[str]
@@ -26,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--spill", action="store_true", help="check again with a quarter of the operators' memory")
     add("--time", action="store_true", help="time each query beside DuckDB")
     add("--permute", action="store_true", help="time each with its FROM lists in other orders")
-    add("--runs", type=timing.positive, default=7, help="timed runs of each query (7)")
+    add("--runs", type=timing.positive, default=11, help="timed runs of each query (11)")
     add("--explain", action="store_true", help="only print each query and its EXPLAIN ANALYZE")
     add("--loop", type=timing.positive, metavar="SECONDS", help="only repeat each, for a profiler")
     return parser.parse_args()
@@ -65,7 +66,7 @@ def compare_times(engines: Engines, queries: list[Query], runs: int) -> Failures
             yield f"{name} takes more than {RATIO_MAX:g}x DuckDB's time"
 
 
-def compare_permutations(engines: Engines, query: Query, runs: int) -> Failures:
+def compare_permutations(engines: Engines, query: Query) -> Failures:
     """The texts take turns, so that a change in the machine's mood hits all of them."""
     others = tpch_data.permutations(query.ours, PERMUTATIONS)
     faults = [engines.check(replace(query, ours=text))[1] for text in others]
@@ -73,7 +74,7 @@ def compare_permutations(engines: Engines, query: Query, runs: int) -> Failures:
     if not others or any(faults):
         return
     seconds: dict[str, list[float]] = {text: [] for text in [query.ours, *others]}
-    for _ in range(runs):
+    for _ in range(PERMUTATION_RUNS):
         for text, taken in seconds.items():
             start = time.perf_counter()
             engines.gamay.rows(text)
@@ -108,11 +109,9 @@ def run(engines: Engines, queries: list[Query], arguments: argparse.Namespace) -
     if arguments.time and sound:
         yield from compare_times(engines, sound, arguments.runs)
     if arguments.permute:
-        print(
-            f"\nBest of {arguments.runs} runs in ms: as written, permuted, and the largest change"
-        )
+        print(f"\nBest of {PERMUTATION_RUNS} runs in ms: as written, permuted, and largest change")
         for query in sound:
-            yield from compare_permutations(engines, query, arguments.runs)
+            yield from compare_permutations(engines, query)
 
 
 def main() -> int:
