@@ -1,4 +1,5 @@
-// To gather a row copies its array, so a batch that repeats a long one can be of any size.
+// A batch that repeats a long array or text can be of any size. To gather a row copies its array,
+// and most operators copy the texts of a batch before they count them.
 #pragma once
 
 #include <memory>
@@ -15,13 +16,9 @@ class GatherMemory {
 
   // Before the rows are gathered. Throws a Failure if the budget has no room. A row past the end
   // of `source` counts as its first.
-  void reserve(const Vector& source, Selection rows) {
-    if (source.type().is_array && source.size() > 0) reserveElements(source, rows);
-  }
+  void reserve(const Vector& source, Selection rows);
 
  private:
-  void reserveElements(const Vector& arrays, Selection rows);
-
   MemoryBudget* budget_;
   std::unique_ptr<MemoryReservation> memory_;
 };

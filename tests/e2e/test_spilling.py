@@ -35,3 +35,22 @@ def test_it_spills(gamay, operator):
     assert response["exceptions"] == []
     assert response["resultTable"]["rows"] == [[ROWS]]
     assert response["spilledBytes"] > 0
+
+
+LONG_TEXT = "lpad(CAST(id AS VARCHAR), 100000, '0')"
+ONE_ROW = f"(SELECT MAX({LONG_TEXT}) AS s FROM numbers WHERE id = 1)"
+REPEATS = {
+    "join": f"SELECT id, s FROM numbers, {ONE_ROW} t",
+    "window": "SELECT id, FIRST_VALUE(s) OVER (ORDER BY id) AS s "
+    f"FROM (SELECT id, CASE WHEN id = 1 THEN {LONG_TEXT} END AS s FROM numbers)",
+    "unnest": f"SELECT id, s FROM (SELECT MAX(CASE WHEN id = 1 THEN {LONG_TEXT} END) AS s, "
+    "arrayAgg(id, 'INT') AS ids FROM numbers WHERE id < 5000) t CROSS JOIN UNNEST(ids) AS u(id)",
+}
+
+
+@pytest.mark.parametrize("operator", REPEATS)
+def test_a_batch_that_repeats_a_long_text_is_refused_before_it_is_copied(gamay, operator):
+    response = gamay.query(f"{REPEATS[operator]} ORDER BY id DESC", "dialect=standard")
+    [error] = response["exceptions"]
+    assert error["errorCode"] == 245
+    assert "repeated for many rows" in error["message"]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "exec/gather_memory.h"
 #include "exec/reserving_evaluator.h"
 
 namespace gamay {
@@ -34,7 +35,8 @@ class Unnest final : public RepeatingOperator {
       : RepeatingOperator(next),
         rules_(node.rules),
         is_unused_(std::move(is_unused)),
-        evaluators_(evaluatorsOf(node.arrays, context)) {}
+        evaluators_(evaluatorsOf(node.arrays, context)),
+        memory_(*context.memory) {}
 
   Flow push(const BatchView& input) override {
     input_ = input;
@@ -117,7 +119,10 @@ class Unnest final : public RepeatingOperator {
   void repeatColumn(size_t column) {
     const Vector& source = *input_.columns[column];
     Vector& out = vectors_[column];
-    if (!is_unused_[column]) return out.gather(source, Selection::of(picks_));
+    if (!is_unused_[column]) {
+      memory_.reserve(source, Selection::of(picks_));
+      return out.gather(source, Selection::of(picks_));
+    }
     if (out.type() != source.type()) out = Vector(source.type());
     std::fill_n(out.resetOffsets(picks_.size()), picks_.size() + 1, 0);
   }
@@ -155,6 +160,7 @@ class Unnest final : public RepeatingOperator {
   const UnnestRules rules_;
   const std::vector<bool> is_unused_;
   Evaluators evaluators_;
+  GatherMemory memory_;  // For the largest of the columns.
   std::vector<const Vector*> arrays_;
   uint32_t row_ = 0;  // Among the selected ones.
   uint32_t place_ = 0;
