@@ -94,7 +94,7 @@ Status ResultCollector::deliver(QueryResult& result, const QueryCheck& check) {
 
   result.has_sent_rows = true;
   result.row_count += rowCountOf(rows);
-  const Status taken = client_->takeRows(result, rows, check);
+  Status taken = client_->takeRows(result, rows, check);
   rows.clear();
   lock.lock();
   GAMAY_RETURN_IF_ERROR(memory_->resize(memory_->bytes() - bytes));

@@ -122,8 +122,8 @@ class StatisticsCache::Gathering {
 
   void add(size_t call, Result<TableStatistics> reply) {
     const std::scoped_lock lock(mutex_);
-    if (reply.ok()) parts_[call] = *std::move(reply);
     is_complete_ &= reply.ok();
+    if (reply.ok()) parts_[call] = *std::move(reply);
     if (++reply_count_ == parts_.size())
       entry_->finish(TableStatistics::merge(parts_), is_complete_);
   }

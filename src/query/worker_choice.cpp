@@ -70,6 +70,7 @@ class WorkerChooser {
   // Leaves each piece the one replica that is to read it.
   void placePieces() {
     std::vector<Piece*> placed;
+    placed.reserve(lots_.size());
     for (auto& [lot, piece] : lots_) placed.push_back(&piece);
     for (auto& [partitioning, partitions] : partitions_) {
       for (auto& [partition, piece] : partitions) placed.push_back(&piece);

@@ -46,7 +46,7 @@ void SpillFile::open() {
 SpillFile::Extent SpillFile::write(const Batch& batch) {
   std::call_once(opened_, [&] { open(); });
   const std::string bytes = encodeBatch(batch);
-  if ((space_.used_bytes += bytes.size()) > space_.limit_bytes) {
+  if (space_.used_bytes.fetch_add(bytes.size()) + bytes.size() > space_.limit_bytes) {
     space_.used_bytes -= bytes.size();
     fail(ErrorCode::kResourceLimit,
          "the query has spilled {} bytes, and queries may have only {} on disk together; raise "

@@ -99,6 +99,7 @@ class SelectBinder {
         hasNode([&](const sql::Node& node) { return expressions_.isOwnAggregate(node); })) {
       beginGroups("in GROUP BY or inside an aggregate");
       std::vector<size_t> keys;
+      keys.reserve(select_.group_by.size());
       for (const sql::Node& node : select_.group_by) keys.push_back(bindGroupKey(node));
       for (const std::vector<uint32_t>& positions : select_.grouping_sets) {
         std::vector<size_t> set(positions.size());

@@ -105,6 +105,7 @@ class Split {
     if (!plain_calls_.empty()) arguments_.push_back(builder_.boolean(true));
     Expand expand;
     std::vector<Expr> nulls;
+    nulls.reserve(arguments_.size());
     for (const Expr& argument : arguments_) nulls.push_back(null(argument.type));
     for (size_t i = 0; i < arguments_.size(); ++i) {
       expand.variables.push_back(rewriting_.newVariable(arguments_[i].type));

@@ -28,8 +28,8 @@ Cells scattered(int64_t count, uint64_t seed = 0) {
   return [=](int64_t row) { return static_cast<int64_t>(mixBits(row + (seed << 40)) % count); };
 }
 
-MATCHER_P2(IsAbout, expected, factor, "") {
-  return arg >= expected / factor && arg <= expected * factor;
+testing::Matcher<double> isAbout(double expected, double factor) {
+  return testing::AllOf(testing::Ge(expected / factor), testing::Le(expected * factor));
 }
 
 // Its tables have LONG columns, whose values follow from their rows' numbers.
@@ -189,17 +189,17 @@ TEST(EstimatorTest, FiltersAreJudgedBySamplesAndHistograms) {
     return s.rowsOf(Sketch::where(sales, std::move(conditions)));
   };
   EXPECT_EQ(rows({}), 200'000);
-  EXPECT_THAT(rows({s.test("sale.size", "equals", 7)}), IsAbout(160'000, 1.1));
-  EXPECT_THAT(rows({s.test("sale.buyer", "equals", 7)}), IsAbout(20, 1.2));
+  EXPECT_THAT(rows({s.test("sale.size", "equals", 7)}), isAbout(160'000, 1.1));
+  EXPECT_THAT(rows({s.test("sale.buyer", "equals", 7)}), isAbout(20, 1.2));
   EXPECT_THAT(rows({s.test("sale.day", "greaterthan", 4000), s.test("sale.day", "lessthan", 4003)}),
-              IsAbout(400, 2));
+              isAbout(400, 2));
   EXPECT_LT(rows({s.test("sale.day", "greaterthan", 9000)}), 300);
   EXPECT_THAT(
       rows({s.builder.make(ExprKind::kIsNull, TypeId::kBoolean, {s.column("sale.coupon")})}),
-      IsAbout(180'000, 1.05));
+      isAbout(180'000, 1.05));
   // Columns that go together, which independence would put at 2,000 and 50,000 rows.
   EXPECT_THAT(rows({s.test("sale.day", "lessthan", 3750), s.test("sale.paid", "lessthan", 3755)}),
-              IsAbout(20'000, 1.1));
+              isAbout(20'000, 1.1));
   EXPECT_EQ(rows({s.compare(s.column("sale.day"), "lessthan", s.column("sale.paid"))}), 200'000);
 }
 
@@ -207,7 +207,7 @@ TEST(EstimatorTest, AKeyOfTwoColumnsIsOneKey) {
   Sketch s;
   EXPECT_THAT(s.rowsOf(s.join(JoinKind::kInner, s.scan("sale"), s.scan("offer"),
                               {{"sale.product", "offer.product"}, {"sale.maker", "offer.maker"}})),
-              IsAbout(200'000, 1.1));
+              isAbout(200'000, 1.1));
 }
 
 TEST(EstimatorTest, ItKnowsWhichKeysAFilterLeaves) {
@@ -216,8 +216,8 @@ TEST(EstimatorTest, ItKnowsWhichKeysAFilterLeaves) {
     return s.rowsOf(s.join(JoinKind::kInner, s.scan("sale"), s.scanWhere(column, "equals", value),
                            {{"sale.day", "day.id"}}));
   };
-  EXPECT_THAT(rows("day.year", 11), IsAbout(73'000, 1.5));
-  EXPECT_THAT(rows("day.weekday", 1), IsAbout(28'500, 1.3));
+  EXPECT_THAT(rows("day.year", 11), isAbout(73'000, 1.5));
+  EXPECT_THAT(rows("day.weekday", 1), isAbout(28'500, 1.3));
 }
 
 TEST(EstimatorTest, EachKindOfJoinHasItsOwnRows) {
@@ -225,11 +225,11 @@ TEST(EstimatorTest, EachKindOfJoinHasItsOwnRows) {
   const auto rows = [&](JoinKind kind) {
     return s.rowsOf(s.join(kind, s.scan("buyer"), s.scan("sale"), {{"buyer.id", "sale.buyer"}}));
   };
-  EXPECT_THAT(rows(JoinKind::kInner), IsAbout(200'000, 1.1));
-  EXPECT_THAT(rows(JoinKind::kLeft), IsAbout(205'000, 1.1));
-  EXPECT_THAT(rows(JoinKind::kSemi), IsAbout(10'000, 1.1));
-  EXPECT_THAT(rows(JoinKind::kAnti), IsAbout(5000, 1.1));
-  EXPECT_THAT(rows(JoinKind::kRightSemi), IsAbout(200'000, 1.1));
+  EXPECT_THAT(rows(JoinKind::kInner), isAbout(200'000, 1.1));
+  EXPECT_THAT(rows(JoinKind::kLeft), isAbout(205'000, 1.1));
+  EXPECT_THAT(rows(JoinKind::kSemi), isAbout(10'000, 1.1));
+  EXPECT_THAT(rows(JoinKind::kAnti), isAbout(5000, 1.1));
+  EXPECT_THAT(rows(JoinKind::kRightSemi), isAbout(200'000, 1.1));
 }
 
 TEST(EstimatorTest, GroupsAreNoMoreThanTheRowsThatTheirKeysComeFrom) {
@@ -239,7 +239,7 @@ TEST(EstimatorTest, GroupsAreNoMoreThanTheRowsThatTheirKeysComeFrom) {
   Estimator estimator(s.query, s.builder, shop());
   const Estimate estimate = estimator.estimate(joined);
   const std::vector keys = {s.column("maker.id"), s.column("maker.land")};
-  EXPECT_THAT(estimator.distinctCount(estimate, keys), IsAbout(200, 1.01));
+  EXPECT_THAT(estimator.distinctCount(estimate, keys), isAbout(200, 1.01));
   const std::vector computed = {s.test("sale.buyer", "lessthan", 5000)};
   EXPECT_EQ(estimator.distinctCount(estimate, computed), 2);
 }
@@ -336,7 +336,7 @@ TEST(JoinOrderTest, TheListOfTablesChangesNoPlan) {
                                                     {"maker.land", "from.id"},
                                                     {"buyer.land", "to.id"},
                                                     {"sale.day", "day.id"}})));
-    EXPECT_THAT(s.query.root.estimated_rows, IsAbout(3650, 1.6));
+    EXPECT_THAT(s.query.root.estimated_rows, isAbout(3650, 1.6));
   }
   ASSERT_EQ(plans.size(), 1);
   EXPECT_THAT(*plans.begin(), Not(HasSubstr("; scan sale")));
@@ -553,17 +553,18 @@ TEST(TableStatisticsTest, PartsCountByTheirRows) {
   catalog.add("small", 10'000, {{"n", rowNumber}});
   catalog.add("large", 90'000, {{"n", [](int64_t row) { return 5000 + row; }}});
   std::vector<TableStatistics> parts;
+  parts.reserve(catalog.tables.size());
   for (auto& [name, table] : catalog.tables) parts.push_back(std::move(*table.statistics));
   const TableStatistics merged = TableStatistics::merge(parts);
   const ColumnStatistics& column = merged.columns.at(0);
   EXPECT_EQ(merged.row_count, 100'000);
-  EXPECT_THAT(column.distinct_count, IsAbout(95'000, 1.06));
+  EXPECT_THAT(column.distinct_count, isAbout(95'000, 1.06));
   EXPECT_EQ(column.histogram.min().as<int64_t>(), 0);
   EXPECT_EQ(column.histogram.max().as<int64_t>(), 94'999);
   EXPECT_NEAR(column.histogram.shareBelow(Value::of(TypeId::kLong, int64_t{45'000}), false), 0.5,
               0.03);
   const std::span sample(column.sample.values<int64_t>(), merged.sample_rows);
-  EXPECT_THAT(std::ranges::count_if(sample, [](int64_t n) { return n < 5000; }), IsAbout(102, 1.1));
+  EXPECT_THAT(std::ranges::count_if(sample, [](int64_t n) { return n < 5000; }), isAbout(102, 1.1));
 }
 
 }  // namespace
