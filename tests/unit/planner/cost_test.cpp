@@ -28,7 +28,7 @@ Cells scattered(int64_t count, uint64_t seed = 0) {
   return [=](int64_t row) { return static_cast<int64_t>(mixBits(row + (seed << 40)) % count); };
 }
 
-testing::Matcher<double> isAbout(double expected, double factor) {
+auto isAbout(double expected, double factor) {
   return testing::AllOf(testing::Ge(expected / factor), testing::Le(expected * factor));
 }
 
