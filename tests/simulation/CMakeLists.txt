@@ -7,3 +7,4 @@ target_link_libraries(gamay_simulation PRIVATE gamay_controller gamay_query gama
 target_precompile_headers(gamay_simulation REUSE_FROM gamay_pch)
 add_dependencies(unit_tests gamay_simulation)
 add_test(NAME simulation COMMAND gamay_simulation)
+set_tests_properties(simulation PROPERTIES COST 100)  # The longest test starts first.
