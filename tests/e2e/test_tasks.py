@@ -348,7 +348,11 @@ def test_counts_stay_exact_while_minions_die(tmp_path, zookeeper, kafka):
             assert run_until_done(cluster, MERGE, "events") == 0
 
         assert cluster.count("events_REALTIME") == 0
-        assert cluster.segment_counts("events_OFFLINE") == (days // 2, 0)
+        wait_for(
+            "the broker to hear of the last swap",
+            lambda: cluster.segment_counts("events_OFFLINE"),
+            lambda seen: seen == (days // 2, 0),
+        )
         topic.produce([(0, json.dumps(event(row_count, START)).encode())])
         cluster.wait_for_count("events", row_count + 1)
         events.assert_holds_exactly(cluster, range(row_count + 1))
