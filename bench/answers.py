@@ -1,5 +1,6 @@
 """Compares an answer of Gamay's with DuckDB's, allowing only what SQL leaves open."""
 
+import json
 import math
 import re
 from collections import defaultdict
@@ -42,6 +43,18 @@ def difference(result: Json, duck: Engine, sql: str) -> str | None:
         theirs = duck.rows(sql[: ending.start(2)])
     stray = _first_not_among(ours, theirs)
     return None if stray is None else f"DuckDB has no row {stray}"
+
+
+def are_same_rows(ours: Rows, theirs: Rows) -> bool:
+    """In order. A text that holds a JSON object equals that object, however it is spelled."""
+
+    def like(sample: object, value: object) -> object:
+        return sample if isinstance(value, dict) and value == json.loads(str(sample)) else value
+
+    return len(ours) == len(theirs) and all(
+        len(our) == len(their) and _is_same(list(map(_like, their, map(like, their, our))), their)
+        for our, their in zip(ours, theirs, strict=True)
+    )
 
 
 def _sort_columns(clause: str, names: list[str]) -> list[int] | None:

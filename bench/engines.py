@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import tempfile
 import time
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ type Rows = Sequence[Sequence[Any]]
 
 
 class Engine(Protocol):
+    pids: list[int]
+
     def rows(self, sql: str) -> Rows: ...
 
     def cpu_seconds(self) -> float:
@@ -25,13 +28,14 @@ class DuckDbEngine:
     """Runs in this process, so it pays nothing for HTTP or JSON."""
 
     def __init__(self, connection: Any) -> None:
-        self._connection = connection
+        self.pids = [os.getpid()]
+        self.connection = connection
 
     def load(self, table: str, parquet: Path) -> None:
         # The files are sorted already, and DuckDB keeps their order.
         files = [str(path) for path in sorted(parquet.iterdir())]
-        self._connection.execute(f"CREATE TABLE {table} AS FROM read_parquet(?)", [files])
-        self._connection.execute("CHECKPOINT")
+        self.connection.execute(f"CREATE TABLE {table} AS FROM read_parquet(?)", [files])
+        self.connection.execute("CHECKPOINT")
 
     def has(self, table: str) -> bool:
         return (table,) in self.rows("SHOW TABLES")
@@ -40,7 +44,7 @@ class DuckDbEngine:
         return {name: kind for name, kind, *_ in self.rows(f"DESCRIBE {table}")}
 
     def rows(self, sql: str) -> Rows:
-        rows: Rows = self._connection.execute(sql).fetchall()
+        rows: Rows = self.connection.execute(sql).fetchall()
         return rows
 
     def cpu_seconds(self) -> float:

@@ -11,15 +11,14 @@ from tests.harness.tables import offline_config, time_field
 _GENERATOR_SQL = "".join(
     Path(__file__).with_name(name).read_text() for name in ("events.sql", "events_extras.sql")
 )
-_DIMENSIONS = {
+DIMENSIONS = {
     **dict.fromkeys(["event_id", "user_id"], "LONG"),
     **dict.fromkeys(["ts_day", "tenant_id", "campaign_id"], "INT"),
     **dict.fromkeys(["event_type", "country", "browser", "locale", "device"], "STRING"),
     **dict.fromkeys(["url", "message", "attrs"], "STRING"),
-    "event_time": "TIMESTAMP",
-    "location": "BYTES",
 }
-_METRICS = {
+_EXTRA_DIMENSIONS = {"event_time": "TIMESTAMP", "location": "BYTES"}
+METRICS = {
     **dict.fromkeys(["impressions", "clicks", "duration_ms"], "INT"),
     "cost_micros": "LONG",
     "revenue": "DOUBLE",
@@ -46,14 +45,14 @@ def generate(event_count: int) -> Events:
 def events_schema(table: str) -> Json:
     return {
         "schemaName": table,
-        "dimensionFieldSpecs": _fields(_DIMENSIONS),
-        "metricFieldSpecs": _fields(_METRICS),
+        "dimensionFieldSpecs": fields(DIMENSIONS | _EXTRA_DIMENSIONS),
+        "metricFieldSpecs": fields(METRICS),
         "dateTimeFieldSpecs": [time_field("ts")],
     }
 
 
 def events_config(table: str, **index_config: object) -> Json:
-    raw = ["event_id", "message", "attrs", "location", *_METRICS]
+    raw = ["event_id", "message", "attrs", "location", *METRICS]
     location = {"columnName": "location", "transformFunction": "stPoint(longitude, latitude, 1)"}
     return offline_config(table, noDictionaryColumns=raw, **index_config) | {
         "segmentsConfig": {"replication": "1", "timeColumnName": "ts"},
@@ -63,10 +62,10 @@ def events_config(table: str, **index_config: object) -> Json:
 
 def errors_schema(table: str) -> Json:
     embedding = {"name": "embedding", "dataType": "FLOAT", "singleValueField": False}
-    return {"schemaName": table, "dimensionFieldSpecs": [*_fields({"event_id": "LONG"}), embedding]}
+    return {"schemaName": table, "dimensionFieldSpecs": [*fields({"event_id": "LONG"}), embedding]}
 
 
-def _fields(types: dict[str, str]) -> list[Json]:
+def fields(types: dict[str, str]) -> list[Json]:
     return [{"name": name, "dataType": kind} for name, kind in types.items()]
 
 

@@ -3,18 +3,19 @@
 import argparse
 import statistics
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench.engines import Engine, GamayEngine
+from bench.engines import Engine, GamayEngine, Rows
 
-WARM_UP_RUNS = 3
+WARM_UP_RUNS = 2
 
 
 @dataclass(frozen=True)
 class Timing:
     median_ms: float
     cpu_ms: float
-    answers: list[list[tuple[object, ...]]]
+    answers: Sequence[Rows] = ()
 
 
 def positive(text: str) -> int:
@@ -26,22 +27,20 @@ def positive(text: str) -> int:
 def measure(engine: Engine, sql: str, runs: int) -> Timing:
     for _ in range(WARM_UP_RUNS):
         engine.rows(sql)
-    seconds, answers = [], []
+    seconds, given = [], []
     cpu_before = engine.cpu_seconds()
     for _ in range(runs):
         start = time.perf_counter()
-        answers.append(engine.rows(sql))
+        given.append(engine.rows(sql))
         seconds.append(time.perf_counter() - start)
     cpu_seconds = (engine.cpu_seconds() - cpu_before) / runs
-    tuples = [[tuple(row) for row in answer] for answer in answers]
-    return Timing(1000 * statistics.median(seconds), 1000 * cpu_seconds, tuples)
+    return Timing(1000 * statistics.median(seconds), 1000 * cpu_seconds, given)
 
 
 def geometric_mean(timings: list[Timing]) -> Timing:
     return Timing(
         statistics.geometric_mean(timing.median_ms for timing in timings),
         statistics.geometric_mean(timing.cpu_ms for timing in timings),
-        answers=[],
     )
 
 

@@ -14,18 +14,18 @@ import duckdb
 ROWS_PER_FILE = 1_000_000
 
 
-def read_queries(path: Path) -> dict[str, str]:
-    """By name, as Gamay spells them: a line `-- pinot: A => B` puts B in place of A."""
+def read_queries(path: Path, engine: str = "pinot") -> dict[str, str]:
+    """By name. A line `-- ENGINE: A => B` puts B in place of A. Gamay spells as Pinot does."""
     queries = {}
     for name, text in re.findall(r"^-- name: (\S+).*?\n(.*?);", path.read_text(), re.M | re.S):
         sql = re.sub(r"^--.*\n", "", text, flags=re.M)
-        for theirs, ours in re.findall(r"^-- pinot: (.*) => (.*)$", text, re.M):
+        for theirs, ours in re.findall(rf"^-- {engine}: (.*) => (.*)$", text, re.M):
             sql = sql.replace(theirs, ours)
         queries[name] = sql
     return queries
 
 
-def connect(database: Path) -> Any:
+def connect(database: Path | str) -> Any:
     """DuckDB with the newest storage format and a thread for each core that we may use."""
     config = {
         "threads": os.process_cpu_count(),
