@@ -7,6 +7,8 @@
 
 namespace gamay {
 
+class CompressedTexts;
+
 struct Dictionary {
   // Unique in the process, so that what was computed for an id can be kept across batches. Views
   // with one identity agree on the ids that they share: a consuming segment's dictionary grows.
@@ -16,6 +18,9 @@ struct Dictionary {
   // An array of the physical form or, given `text_offsets`, the texts end to end.
   const void* values = nullptr;
   const uint64_t* text_offsets = nullptr;
+  // Holds the entries in place of `values`. Only Column::coded() gives such a dictionary. at() must
+  // not be used on it: Vector::flat() and Vector::append() decode entries, many at a time.
+  const CompressedTexts* compressed = nullptr;
 
   static uint64_t newIdentity();
 

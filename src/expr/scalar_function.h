@@ -16,6 +16,8 @@
 
 namespace gamay {
 
+struct TextPattern;
+
 // What is known of a call before any row is seen. Valid only while its kernel is being made.
 struct CallSite {
   std::span<const Type> argument_types;
@@ -91,6 +93,10 @@ struct ScalarFunction {
   // first that make it true. All other non-null values make it false. The ranges come in any
   // order, and may be empty or overlap.
   std::vector<ValueRange> (*accepted_ranges)(std::span<const Value> constants) = nullptr;
+  // For a predicate on a text: given the same, a pattern that each text which passes must fit.
+  std::optional<TextPattern> (*text_pattern)(std::span<const Value> constants) = nullptr;
+  // The first argument is a JSON text, of which only the value at the path in the second matters.
+  bool reads_json_path = false;
   // For arithmetic on DOUBLEs: the overload on LONGs that gives the same number, as long as no
   // argument or result exceeds 2^53 in magnitude.
   const ScalarFunction* integer_form = nullptr;

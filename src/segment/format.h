@@ -8,7 +8,6 @@
 namespace gamay {
 
 inline constexpr std::string_view kSegmentMagic = "GAMAYSEG";
-inline constexpr uint32_t kSegmentFormatVersion = 1;
 inline constexpr size_t kSectionAlignment = 64;
 
 // Bounds the rows of a segment, and the elements of a multi-value column.
@@ -21,6 +20,7 @@ enum class Encoding : uint8_t {
   kFloat = 2,       // The code is orderedCode() of the value as a float,
   kDouble = 3,      // or as a double.
   kText = 4,
+  kDecimal = 5,  // The code is the real number times a power of ten.
 };
 
 // A reader skips the kinds that it does not know. Each type of index adds its own.
@@ -37,7 +37,11 @@ enum class SectionKind : uint16_t {
   kStarTree = 16,      // Belongs to the segment rather than to a column.
   kRowHistory = 24,    // So do these two, in an upsert or dedup table.
   kRowPlaces = 25,
-  kRejectedRows = 30,  // So does this.
+  kCompressedTexts = 26,       // In place of kTextOffsets and kTextBytes.
+  kCompressedDictionary = 27,  // In place of kDictionary.
+  kShreddedJson = 28,
+  kDecimalScale = 29,
+  kRejectedRows = 30,  // Belongs to the segment.
   kHistogram = 31,
 };
 

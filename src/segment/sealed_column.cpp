@@ -25,6 +25,8 @@ bool suits(Encoding encoding, Type type) {
       return type.physical() == Physical::kReal;
     case Encoding::kText:
       return type.physical() == Physical::kText && !type.is_array;
+    case Encoding::kDecimal:
+      break;
   }
   return false;
 }

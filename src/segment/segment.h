@@ -15,6 +15,7 @@ namespace gamay {
 
 class Index;
 struct PackedColumn;
+class ShreddedJson;
 class StarTree;
 
 // A row's position in its segment.
@@ -27,7 +28,7 @@ class Column {
 
   virtual Type type() const = 0;
 
-  // Refills `out` with `rows`, which ascend. It borrows texts and dictionary from the segment.
+  // Refills `out` with `rows`, which ascend. It may borrow from the segment, or own its texts.
   // Without `with_nulls`, a null reads as the default value stored in its place.
   virtual void read(std::span<const RowId> rows, bool with_nulls, Vector& out) const = 0;
 
@@ -45,6 +46,12 @@ class Column {
   virtual std::optional<Dictionary> dictionary() const { return std::nullopt; }
   // The same values in the form that is quickest to read, which may have no other capability.
   virtual const Column& forReading() const { return *this; }
+  // If read() decodes a compressed dictionary: the same column as ids into that.
+  virtual const Column* coded() const { return nullptr; }
+  // The texts of the rows, if they are stored compressed and without a dictionary.
+  virtual const CompressedTexts* compressedTexts() const { return nullptr; }
+  // What its JSON documents hold at their common paths.
+  virtual const ShreddedJson* shreddedJson() const { return nullptr; }
   // Order-preserving packed codes, with block statistics.
   virtual const PackedColumn* packed() const { return nullptr; }
   // Their codes are the packed ones. Without those, a code is the dictionary id, the integer, or

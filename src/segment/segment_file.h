@@ -15,6 +15,8 @@ namespace gamay {
 
 class WritableFile;
 
+inline constexpr uint32_t kSegmentFormatVersion = 1;
+
 // Throws a Failure if the file cannot be written.
 class SegmentFileWriter {
  public:
