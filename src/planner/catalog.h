@@ -40,6 +40,9 @@ struct CatalogTable {
 
   // Set only for a logical table. A scan of it becomes a union of scans, straight after binding.
   std::shared_ptr<const LogicalTableParts> parts;
+
+  // Whether its star-trees hold sets of distinct values, which serve only a call left as written.
+  bool stores_sets = false;
 };
 
 struct CatalogView {

@@ -13,6 +13,7 @@
 
 namespace gamay {
 
+class GrowingIntegers;
 class Index;
 struct PackedColumn;
 class ShreddedJson;
@@ -54,6 +55,8 @@ class Column {
   virtual const ShreddedJson* shreddedJson() const { return nullptr; }
   // Order-preserving packed codes, with block statistics.
   virtual const PackedColumn* packed() const { return nullptr; }
+  // The codes of a single-value column that still grows, in chunks that know their extremes.
+  virtual const GrowingIntegers* growingCodes() const { return nullptr; }
   // Their codes are the packed ones. Without those, a code is the dictionary id, the integer, or
   // the orderedCode() of the double that read() gives.
   virtual std::span<const std::unique_ptr<Index>> indexes() const { return {}; }
