@@ -31,6 +31,13 @@ class DuckDbEngine:
         self.pids = [os.getpid()]
         self.connection = connection
 
+    def single_threaded(self) -> "DuckDbEngine":
+        """Another connection, set up for many small queries. This one loses its threads too."""
+        [[database]] = self.rows("SELECT current_database()")
+        other = self.connection.cursor()
+        other.execute(f'USE "{database}"; SET threads = 1; SET late_materialization_max_rows = 0')
+        return DuckDbEngine(other)
+
     def load(self, table: str, parquet: Path) -> None:
         # The files are sorted already, and DuckDB keeps their order.
         files = [str(path) for path in sorted(parquet.iterdir())]
@@ -65,6 +72,7 @@ class GamayEngine:
         self._gamay = gamay
         self._options = options
         self.pids = [node.pid for node in (gamay.nodes if isinstance(gamay, Cluster) else [gamay])]
+        self.port = gamay.broker.port
         self._cpu_clocks = [_cpu_clock(pid) for pid in self.pids]
 
     def load(self, schema: Json, config: Json, parquet: Path, row_count: int) -> None:
@@ -87,6 +95,9 @@ class GamayEngine:
 
     def rows(self, sql: str) -> Rows:
         return self._gamay.rows(sql, self._options)
+
+    def request(self, sql: str) -> Json:
+        return {"sql": sql, "queryOptions": self._options}
 
     def response(self, sql: str, more_options: str = "") -> Json:
         return self._gamay.query(sql, f"{self._options};{more_options}")
