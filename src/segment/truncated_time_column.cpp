@@ -25,7 +25,7 @@ class TruncatedTimeColumn final : public Column {
     }
     Vector ids(times_.type());
     times_.read(rows, with_nulls, ids);
-    std::copy_n(ids.ids(), rows.size(), out.resetIds(rows.size(), coded().dictionary));
+    std::copy_n(ids.ids(), rows.size(), out.resetIds(rows.size(), entries().dictionary));
     if (ids.nulls() != nullptr) std::copy_n(ids.nulls(), rows.size(), out.mutableNulls());
   }
 
@@ -42,10 +42,10 @@ class TruncatedTimeColumn final : public Column {
     return IntegerRange{ends[0], ends[1]};
   }
   std::optional<Dictionary> dictionary() const override {
-    return source_entries_ ? std::optional(coded().dictionary) : std::nullopt;
+    return source_entries_ ? std::optional(entries().dictionary) : std::nullopt;
   }
   const PackedColumn* packed() const override {
-    return source_entries_ && times_.packed() != nullptr ? &coded().packed : nullptr;
+    return source_entries_ && times_.packed() != nullptr ? &entries().packed : nullptr;
   }
 
  private:
@@ -56,7 +56,7 @@ class TruncatedTimeColumn final : public Column {
   };
 
   // A segment that another test rules out never pays for it.
-  const Coded& coded() const {
+  const Coded& entries() const {
     std::call_once(once_, [this] {
       const Dictionary source = source_entries_.value_or(Dictionary());
       const auto* first = static_cast<const int64_t*>(source.values);
