@@ -118,7 +118,7 @@ def requests(events: Table, templates: dict[str, str], mix: str) -> list[str]:
     parameters = json.loads((events.parquet.parent / "parameters.json").read_text())
     texts = [Template(sql) for sql in templates.values()]
     return [
-        texts[i % len(texts)].substitute(row)
+        texts[i % len(texts)].safe_substitute(row)
         for i, row in enumerate(parameters)
         if mix == "weighted" or row["tenant_rank"] >= TAIL_RANK_MIN
     ]
