@@ -12,6 +12,7 @@
 #include "exec/operators/row_operators.h"
 #include "exec/scan/scan.h"
 #include "exec/sort/sort.h"
+#include "exec/sort/top_scan.h"
 #include "exec/window/window.h"
 
 namespace gamay {
@@ -201,7 +202,30 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const AggregateNode& aggregate, const P
 }
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const SortNode& sort, const Place& place) {
+  const ScanNode* scan = context_.accelerate ? TopScan::scanUnder(place.node) : nullptr;
+  if (scan != nullptr) return firstRowsOf(*scan, place);
   return throughBreaker(place, makeSort(sort, place.node.output_types, context_));
+}
+
+PipelinePlan::Opens PipelinePlan::firstRowsOf(const ScanNode& scan, const Place& sort) {
+  const Place input{sort.node.inputs[0], sort.number + 1, &sort};
+  const auto* project = std::get_if<ProjectNode>(&input.node.operation);
+  Opens opens = project != nullptr ? rowsOfInput(input, 0) : rowsOf(input);
+  TopScan& top =
+      *top_scans_.emplace_back(std::make_unique<TopScan>(sort.node, *scans_.at(scan.id), context_));
+  opens[0].spec.stages.push_back({project != nullptr ? input.number : PipelineSpec::kNoNode,
+                                  [&top](Operator& next) { return top.makeKeys(next); }});
+  std::unique_ptr<Breaker> sorting = top.takeSort();
+  feed(std::move(opens), *sorting, sort.number);
+
+  Open open = from(std::move(sorting), PipelineSpec::kNoNode);
+  open.spec.stages.push_back({sort.number, [&top](Operator& next) { return top.makeFetch(next); }});
+  if (project != nullptr) {
+    open.spec.stages.push_back({PipelineSpec::kNoNode, [this, project](Operator& next) {
+                                  return makeProject(*project, context_, next);
+                                }});
+  }
+  return just(std::move(open));
 }
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const GapfillNode& gapfill, const Place& place) {

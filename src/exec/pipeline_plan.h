@@ -14,6 +14,7 @@
 namespace gamay {
 
 class Scan;
+class TopScan;
 
 // The job must outlive it. Errors are thrown as Failures.
 class PipelinePlan {
@@ -61,6 +62,8 @@ class PipelinePlan {
   Opens rowsOf(const JoinNode& join, const Place& place);
   Opens rowsOf(const WindowNode& window, const Place& place);
 
+  Opens firstRowsOf(const ScanNode& scan, const Place& sort);
+
   using MakeOperator = decltype(PipelineSpec::Stage::make);
   Opens through(const Place& place, const MakeOperator& make);
   Opens throughOne(const Place& place, const MakeOperator& make);
@@ -75,6 +78,7 @@ class PipelinePlan {
   const FragmentJob& job_;
   const QueryContext& context_;
   std::map<uint32_t, std::unique_ptr<Scan>> scans_;
+  std::vector<std::unique_ptr<TopScan>> top_scans_;
   std::deque<std::unique_ptr<RowSupply>> supplies_;
   std::vector<PipelineSpec> pipelines_;
   std::vector<std::vector<std::function<void()>>> endings_;  // For each pipeline.

@@ -4,4 +4,4 @@ gamay_library(ingest
           CURL::libcurl hwy::hwy Iconv::Iconv ${ORC_LIBRARY} nlohmann_json::nlohmann_json Parquet::parquet_shared
           PkgConfig::rdkafka protobuf::libprotobuf re2::re2 RocksDB::rocksdb-shared
           simdjson::simdjson yaml-cpp::yaml-cpp ZLIB::ZLIB
-  TEST_LINKS Arrow::arrow_shared Parquet::parquet_shared PkgConfig::rdkafka)
+  TEST_LINKS Arrow::arrow_shared hwy::hwy Parquet::parquet_shared PkgConfig::rdkafka)

@@ -12,7 +12,7 @@
 namespace gamay {
 namespace {
 
-constexpr std::chrono::microseconds kAloneOnTreesFor{400};
+constexpr std::chrono::microseconds kAloneOnFewRowsFor{400};
 
 size_t morselsIn(RowId row_count) { return (row_count + kMorselRows - 1) / kMorselRows; }
 
@@ -26,9 +26,13 @@ class Scan::Reader final : public Source {
         waker_(waker),
         evaluators_(scan.context_),
         filter_(scan.node_.columns, evaluators_) {
-    vectors_.reserve(scan.node_.outputs.size());
+    vectors_.reserve(scan.node_.outputs.size() + 1);
     for (const uint32_t column : scan.node_.outputs) {
       batch_.columns.push_back(&vectors_.emplace_back(scan.node_.columns[column].type));
+    }
+    if (scan.ranking_) {
+      contenders_.emplace(*scan.ranking_);
+      batch_.columns.push_back(&vectors_.emplace_back(TypeId::kLong));
     }
     if (scan.star_tree_query_) records_.emplace(*scan.star_tree_query_);
   }
@@ -51,7 +55,9 @@ class Scan::Reader final : public Source {
     }
     const bool only_counts = vectors_.empty() && !state_->route;
     const size_t count = std::min(only_counts ? kMorselRows : kBatchRows, row_count_ - rows_done_);
-    const size_t first = std::exchange(rows_done_, rows_done_ + count);
+    const size_t first = runsBackward() ? row_count_ - rows_done_ - count : rows_done_;
+    rows_done_ += count;
+    if (contenders_) return pushKeys(std::span(rows_).subspan(first, count), next);
     rows_matched_ += count;
     if (state_->route) {
       return next.push(records_->read(*state_->route, std::span(rows_).subspan(first, count)));
@@ -65,6 +71,19 @@ class Scan::Reader final : public Source {
   }
 
  private:
+  Flow pushKeys(std::span<const RowId> rows, Operator& next) {
+    const ScannedSegment& segment = state_->segment;
+    if (!contenders_->mayBeIn(segment, rows.front(), rows.back())) return Flow::kMore;
+    rows_matched_ += rows.size();
+    for (const uint32_t output : scan_.ranking_->outputs)
+      segment.read(scan_.node_.outputs[output], rows, vectors_[output]);
+    const auto position = static_cast<uint32_t>(state_ - scan_.segments_.data());
+    std::ranges::transform(rows, vectors_.back().resetFlat<int64_t>(rows.size()),
+                           [&](RowId row) { return RowAddress{position, row}.packed(); });
+    batch_.rows = Selection::first(rows.size());
+    return next.push(batch_);
+  }
+
   // False if none is left.
   bool filterNextMorsel() {
     rows_done_ = row_count_ = 0;
@@ -79,7 +98,10 @@ class Scan::Reader final : public Source {
     }
     const size_t morsel = scan_.next_morsel_.fetch_add(1, std::memory_order_relaxed);
     if (morsel >= scan_.morsel_count_) return false;
-    enterSegmentOf(morsel);
+    if (!enterSegmentOf(morsel)) {
+      scan_.skipToMorsel(std::exchange(state_, nullptr)->end_morsel);
+      return true;
+    }
     if (state_->route) return true;
     if (state_->isPruned()) {
       scan_.skipToMorsel(state_->end_morsel);
@@ -89,30 +111,52 @@ class Scan::Reader final : public Source {
     return true;
   }
 
-  void enterSegmentOf(size_t morsel) {
-    if (state_ != nullptr && morsel < state_->end_morsel) return;
-    state_ = &*std::ranges::upper_bound(scan_.segments_, morsel, {}, &SegmentState::end_morsel);
+  // False if the sort can use none of its rows.
+  bool enterSegmentOf(size_t morsel) {
+    if (state_ != nullptr && morsel < state_->end_morsel) return true;
+    state_ = *std::ranges::upper_bound(scan_.order_, morsel, {}, &SegmentState::end_morsel);
+    if (contenders_ && !contenders_->mayBeIn(state_->segment)) return false;
     const std::scoped_lock lock(state_->choosing);
-    if (state_->filter || state_->route) return;
+    if (state_->filter || state_->route) return true;
     scan_.chooseWay(*state_, evaluators_);
     state_->outcome =
         state_->isPruned() ? ScanStats::Outcome::kPruned : ScanStats::Outcome::kNoMatch;
+    return true;
+  }
+
+  bool runsBackward() const { return scan_.ranking_ && scan_.ranking_->runsBackward(); }
+
+  // A segment's morsels are laid from one end of its window, so those past the other are empty.
+  SegmentFilter::RowRange rowsOf(size_t morsel) {
+    const ScannedSegment& segment = state_->segment;
+    const auto [window_begin, window_end] = segment.window();
+    const size_t begin = window_begin / kBlockRows * kBlockRows;
+    const size_t size = std::max(begin, roundUp(window_end, kBlockRows)) - begin;
+    const size_t skipped =
+        (morselsIn(segment.row_count) - (state_->end_morsel - morsel)) * kMorselRows;
+    if (skipped + kMorselRows >= size) scan_.skipToMorsel(state_->end_morsel);
+    if (skipped >= size) return {};
+    const size_t count = std::min(kMorselRows, size - skipped);
+    const size_t first = begin + (runsBackward() ? size - skipped - count : skipped);
+    return {static_cast<RowId>(first), std::min<RowId>(first + count, window_end)};
   }
 
   void filterRows(size_t morsel) {
     const ScannedSegment& segment = state_->segment;
-    const auto first_row = static_cast<RowId>(
-        (morselsIn(segment.row_count) - (state_->end_morsel - morsel)) * kMorselRows);
-    const size_t morsels_without_match =
-        (firstCandidate(*state_->filter, first_row) - first_row) / kMorselRows;
-    if (morsels_without_match > 0) {
+    const auto [first_row, end_row] = rowsOf(morsel);
+    if (first_row >= end_row) return;
+    if (const RowId candidate = firstCandidate(*state_->filter, first_row); candidate >= end_row) {
+      const size_t morsels_without_match =
+          runsBackward() ? 1 : (candidate - first_row) / kMorselRows;
       scan_.skipToMorsel(std::min(morsel + morsels_without_match, state_->end_morsel));
       return;
     }
-    const size_t rows = std::min<size_t>(kMorselRows, segment.row_count - first_row);
+    const size_t rows = end_row - first_row;
     const auto mask = std::span(mask_).first(roundUp(rows, kBlockRows) / 64);
     markLiveRows(first_row, mask);
     keepBitRange(mask, 0, rows);
+    if (const SegmentFilter* test = contenders_ ? contenders_->testFor(segment) : nullptr)
+      filter_.keepPassing(*test, segment, first_row, mask);
     filter_.keepPassing(*state_->filter, segment, first_row, mask);
 
     if (vectors_.empty()) {
@@ -149,6 +193,7 @@ class Scan::Reader final : public Source {
   std::vector<Vector> vectors_;
   BatchView batch_;
   std::optional<StarTreeReader> records_;
+  std::optional<Contenders> contenders_;
 };
 
 Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
@@ -158,6 +203,7 @@ Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
       filter_(takeFilterApart(node, context.parameters)),
       absent_columns_(node.columns.begin(), node.columns.end()),
       segments_(segments.size()) {
+  order_.reserve(segments.size());
   for (size_t i = 0; i < segments.size(); ++i) {
     SegmentState& state = segments_[i];
     state.segment = {.specs = node.columns, .row_count = segments[i].row_count};
@@ -175,14 +221,13 @@ Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
         segments[i].row_count == segments[i].segment->rowCount()) {
       state.star_trees = segments[i].segment->starTrees();
     }
-    morsel_count_ += morselsIn(segments[i].row_count);
-    state.end_morsel = morsel_count_;
+    order_.push_back(&state);
   }
+  numberMorsels();
   const auto has_trees = [](const SegmentState& state) { return !state.star_trees.empty(); };
   if (aggregation != nullptr && context.accelerate && !context.skips_star_trees &&
       std::ranges::any_of(segments_, has_trees)) {
     star_tree_query_ = StarTreeQuery::of(*aggregation, node);
-    made_at_ = std::chrono::steady_clock::now();
   }
   // A tree's records are too few for a key filter to be worth the wait.
   if (node.key_filters.empty() || star_tree_query_ || morsel_count_ == 0) return;
@@ -191,6 +236,29 @@ Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
     addKeyTests(filter_, node,
                 std::vector<std::shared_ptr<const KeyFilter>>(node.key_filters.size()));
   }
+}
+
+void Scan::numberMorsels() {
+  morsel_count_ = 0;
+  for (SegmentState* state : order_) {
+    morsel_count_ += morselsIn(state->segment.row_count);
+    state->end_morsel = morsel_count_;
+  }
+}
+
+void Scan::rankBy(Ranking ranking) {
+  std::ranges::sort(order_, {}, [&](const SegmentState* state) {
+    return std::pair(ranking.bestPrefixIn(state->segment), state);
+  });
+  numberMorsels();
+  ranking_ = std::move(ranking);
+}
+
+void Scan::fetch(uint32_t segment, std::span<const RowId> rows, Batch& out) {
+  for (size_t i = 0; i < node_.outputs.size(); ++i)
+    segments_[segment].segment.read(node_.outputs[i], rows, out.columns[i]);
+  out.row_count = rows.size();
+  rows_fetched_ += rows.size();
 }
 
 bool Scan::awaitKeyFilters(const Waker& waker) {
@@ -224,7 +292,7 @@ void Scan::chooseWay(SegmentState& state, TestEvaluators& evaluators) {
   if (trees && !draft.isConstant(false)) state.route = trees->chooseIfCheaper(draft);
   if (state.route) return;
   state.filter = finishFilter(std::move(draft));
-  if (state.segment.row_count > kMorselRows && !state.isPruned()) reads_many_rows_ = true;
+  if (state.segment.window().size() > kMorselRows && !state.isPruned()) reads_many_rows_ = true;
 }
 
 void Scan::skipToMorsel(size_t morsel) {
@@ -252,11 +320,9 @@ std::unique_ptr<Source> Scan::makeSource(const Waker& waker) {
 }
 
 size_t Scan::partsLeft() const {
-  // Trees may yet stand in for all the rows, and then the morsels left overstate the work.
-  if (star_tree_query_ && !reads_many_rows_ &&
-      std::chrono::steady_clock::now() - made_at_ < kAloneOnTreesFor) {
+  // Where trees or narrow windows stand in for the rows, the morsels left overstate the work.
+  if (!reads_many_rows_ && std::chrono::steady_clock::now() - made_at_ < kAloneOnFewRowsFor)
     return 1;
-  }
   return morsel_count_ - std::min(morsel_count_, next_morsel_.load(std::memory_order_relaxed));
 }
 
@@ -280,9 +346,11 @@ std::vector<std::optional<IntegerRange>> Scan::outputBounds() const {
 }
 
 ScanStats Scan::stats() const {
+  const size_t outputs_read = ranking_ ? ranking_->outputs.size() : node_.outputs.size();
   ScanStats stats{.rows_matched = rows_matched_,
                   .values_read_in_filter = values_read_in_filter_,
-                  .values_read_after_filter = rows_matched_ * node_.outputs.size()};
+                  .values_read_after_filter =
+                      (rows_matched_ * outputs_read) + (rows_fetched_ * node_.outputs.size())};
   stats.segments.reserve(segments_.size());
   for (const SegmentState& state : segments_) {
     stats.rows_total += state.segment.row_count;

@@ -11,6 +11,7 @@
 #include "exec/operator.h"
 #include "exec/query_context.h"
 #include "exec/scan/absent_column.h"
+#include "exec/scan/ranking.h"
 #include "exec/scan/segment_filter.h"
 #include "exec/scan/star_tree_choice.h"
 
@@ -29,6 +30,11 @@ class Scan final : public RowSupply {
   std::unique_ptr<Source> makeSource(const Waker& waker) override;
   size_t partsLeft() const override;
 
+  // Before any source is made.
+  void rankBy(Ranking ranking);
+  // Reads every output for rows whose addresses a source gave. They ascend.
+  void fetch(uint32_t segment, std::span<const RowId> rows, Batch& out);
+
   // For each output column.
   std::vector<std::optional<IntegerRange>> outputBounds() const;
 
@@ -40,7 +46,7 @@ class Scan final : public RowSupply {
 
   struct SegmentState {
     ScannedSegment segment;
-    size_t end_morsel = 0;  // Morsels are numbered through all the segments.
+    size_t end_morsel = 0;  // Morsels are numbered through all the segments, in `order_`.
     std::span<const std::unique_ptr<StarTree>> star_trees;  // None unless all its rows count.
     // The first thread to reach the segment chooses one of these two.
     std::mutex choosing;
@@ -56,6 +62,7 @@ class Scan final : public RowSupply {
   const Column* columnOf(const Segment& segment, size_t position) const;
   // False if one is not ready, and then `waker` is run when it is.
   bool awaitKeyFilters(const Waker& waker);
+  void numberMorsels();
   void chooseWay(SegmentState& state, TestEvaluators& evaluators);
   void skipToMorsel(size_t morsel);
 
@@ -65,15 +72,18 @@ class Scan final : public RowSupply {
   std::atomic<bool> lacks_key_filters_ = false;
   std::once_flag adding_key_filters_;
   std::vector<AbsentColumn> absent_columns_;
-  std::optional<StarTreeQuery> star_tree_query_;   // If some segment has a tree to try.
-  std::chrono::steady_clock::time_point made_at_;  // Only with `star_tree_query_`.
+  std::optional<StarTreeQuery> star_tree_query_;  // If some segment has a tree to try.
+  std::chrono::steady_clock::time_point made_at_ = std::chrono::steady_clock::now();
   std::vector<std::unique_ptr<Column>> stand_in_columns_;
   std::vector<SegmentState> segments_;
+  std::vector<SegmentState*> order_;  // In which they are read.
+  std::optional<Ranking> ranking_;
   size_t morsel_count_ = 0;
   std::atomic<size_t> next_morsel_ = 0;
   std::atomic<Cost> winning_scan_cost_{Cost{}};  // For StarTreeChooser.
   std::atomic<bool> reads_many_rows_ = false;
   std::atomic<uint64_t> rows_matched_ = 0;
+  std::atomic<uint64_t> rows_fetched_ = 0;
   std::atomic<uint64_t> values_read_in_filter_ = 0;
 };
 

@@ -23,6 +23,8 @@ struct SegmentFilter {
   struct RowRange {
     RowId begin = 0;
     RowId end = 0;
+
+    RowId size() const { return end - begin; }
   };
   // An index found these rows, which pass, or, if `inverted`, fail.
   struct RowList {
@@ -86,6 +88,11 @@ struct ScannedSegment {
   RowId row_count = 0;
   const LiveRows* live_rows = nullptr;  // All rows, if null.
   size_t block_samples_max = 16;        // For estimating a test.
+  // No row outside these passes the scan's filter, so a test may treat them as it likes.
+  RowId window_begin = 0;
+  RowId window_end = UINT32_MAX;
+
+  SegmentFilter::RowRange window() const { return {window_begin, std::min(window_end, row_count)}; }
 
   void read(uint32_t column, std::span<const RowId> rows, Vector& out) const {
     columns[column]->forReading().read(rows, specs[column].reads_nulls, out);

@@ -42,4 +42,21 @@ void writePrefixes(const SortKey& key, const Vector& values, Selection rows, uin
   }
 }
 
+ValueRange valuesUpToPrefix(const SortKey& key, Type type, uint64_t prefix) {
+  const uint64_t bound = key.descending ? ~prefix : prefix;
+  const auto integer = static_cast<int64_t>(bound - prefixOf(int64_t{0}));
+  Value end;
+  if (type.physical() == Physical::kInteger) {
+    end = Value::of(type, integer);
+  } else if (type.physical() == Physical::kReal) {
+    end = Value::of(type, fromOrderedCode<double>(integer));
+  } else {
+    // The least text with this prefix or, going up, with the next.
+    const uint64_t bytes = __builtin_bswap64(key.descending ? bound : bound + 1);
+    const std::string_view padded(reinterpret_cast<const char*>(&bytes), sizeof(bytes));
+    end = Value::of(type, padded.substr(0, padded.find_last_not_of('\0') + 1));
+  }
+  return key.descending ? ValueRange{.low = std::move(end)} : ValueRange{.high = std::move(end)};
+}
+
 }  // namespace gamay

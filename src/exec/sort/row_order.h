@@ -22,6 +22,9 @@ int compareRows(std::span<const SortKey> keys, RowAt a, RowAt b);
 // need nothing else. Equal numbers prove nothing.
 void writePrefixes(const SortKey& key, const Vector& values, Selection rows, uint64_t* prefixes);
 
+// Holds every value, null aside, whose prefix is at most `prefix`. That is not UINT64_MAX.
+ValueRange valuesUpToPrefix(const SortKey& key, Type type, uint64_t prefix);
+
 // These give a number of the same order as the value. That of a text is its first 8 bytes.
 inline uint64_t prefixOf(int64_t value) { return static_cast<uint64_t>(value) + (1ULL << 63); }
 inline uint64_t prefixOf(double value) { return prefixOf(orderedCode(value)); }

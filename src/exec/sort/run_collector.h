@@ -22,6 +22,7 @@ class RunCollector {
       : spec_(spec), part_columns_(part_columns), context_(context) {}
 
   std::unique_ptr<Operator> makeSink();
+  const std::atomic<uint64_t>& worstPrefix() const { return worst_prefix_; }
 
   // Once all sinks have drained. The runs of one sink are in the order of their rows' arrival.
   size_t partsLeft() const;

@@ -19,7 +19,7 @@ class RunSource final : public Source {
   RunReader reader_;
 };
 
-class Sort final : public Breaker {
+class Sort final : public Sorting {
  public:
   Sort(const SortSpec& spec, const QueryContext& context)
       : spec_(spec), context_(context), runs_(spec, {}, context) {}
@@ -31,6 +31,7 @@ class Sort final : public Breaker {
     return std::make_unique<RunSource>(runs_.takePart(), spec_, context_);
   }
   size_t partsLeft() const override { return runs_.partsLeft(); }
+  const std::atomic<uint64_t>& worstPrefix() const override { return runs_.worstPrefix(); }
 
  private:
   const SortSpec spec_;
@@ -92,7 +93,7 @@ class OrderedReceive final : public RowSupply {
 
 }  // namespace
 
-std::unique_ptr<Breaker> makeSort(const SortNode& node, std::span<const Type> types,
+std::unique_ptr<Sorting> makeSort(const SortNode& node, std::span<const Type> types,
                                   const QueryContext& context) {
   return std::make_unique<Sort>(SortSpec{types, node.keys, node.limit.value_or(UINT64_MAX)},
                                 context);

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "common/bits.h"
+#include "common/slice_comparison.h"
 
 namespace gamay {
 namespace {
@@ -73,6 +74,25 @@ TEST_P(Kernels, FlagsBecomeBitsAndPositionsAtEveryDensity) {
     listBits(words, 64, positions);
     EXPECT_EQ(countBits(words), expected.size());
     EXPECT_EQ(std::vector(positions.begin(), positions.end()), expected);
+  }
+}
+
+TEST_P(Kernels, SlicesCompareAsTheirValuesDo) {
+  for (const uint32_t width : {1, 5, 13, 64}) {
+    std::vector<uint64_t> values(kBlockRows);
+    std::vector<BlockBits> slices(width);
+    for (size_t i = 0; i < kBlockRows; ++i) {
+      values[i] = random_() >> (64 - width);
+      for (uint32_t bit = 0; bit < width; ++bit) {
+        if ((values[i] >> bit & 1) != 0) setBit(slices[width - 1 - bit].data(), i);
+      }
+    }
+    BlockBits before;
+    std::ranges::generate(before, std::ref(random_));
+    BlockBits mask = before;
+    keepSlicedAtLeast(slices, values[0], mask);
+    for (size_t i = 0; i < kBlockRows; ++i)
+      ASSERT_EQ(testBit(mask.data(), i), testBit(before.data(), i) && values[i] >= values[0]) << i;
   }
 }
 

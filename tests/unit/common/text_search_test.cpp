@@ -5,10 +5,12 @@
 #include <random>
 #include <vector>
 
+#include "support/instruction_sets.h"
+
 namespace gamay {
 namespace {
 
-TEST(TextSearchTest, FindsWhatTheStandardLibraryFinds) {
+void findRandomParts() {
   std::mt19937 random(1);
   // On the heap and without a final zero, so that the sanitizer sees any read past the end.
   const auto random_text = [&](size_t size_max) {
@@ -29,6 +31,8 @@ TEST(TextSearchTest, FindsWhatTheStandardLibraryFinds) {
   EXPECT_GT(found, 10'000);
   EXPECT_LT(found, 40'000);
 }
+
+TEST(TextSearchTest, FindsWhatTheStandardLibraryFinds) { forEachInstructionSet(findRandomParts); }
 
 }  // namespace
 }  // namespace gamay

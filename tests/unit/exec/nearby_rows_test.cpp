@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "common/vector_sums.h"
 #include "expr/geo/geometry.h"
 #include "expr/geo/measures.h"
 #include "index/index_type.h"
@@ -292,24 +291,6 @@ TEST(VectorIndex, AgreesWithExactSearchOnWhichRowsCount) {
     EXPECT_THAT(ids("VECTOR_SIMILARITY(v, ARRAY[1, 2, 3])"), HasSubstr("has 3 elements"));
     table.pinned.live_rows = std::make_shared<LiveRows>(LiveRows{0b11111100});
     EXPECT_EQ(ids("VECTOR_SIMILARITY(v, ARRAY[1.4, 0], 2)"), "2 3");
-  }
-}
-
-TEST(VectorSums, TakeEveryElementOnce) {
-  std::vector<float> a;
-  std::vector<float> b;
-  std::array<float, 3> sums{};
-  for (int i = 0; i < 70; ++i) {
-    a.push_back(i % 7);
-    b.push_back(i % 5);
-    sums = {sums[0] + (a[i] * b[i]), sums[1] + ((a[i] - b[i]) * (a[i] - b[i])),
-            sums[2] + std::abs(a[i] - b[i])};
-    const std::vector<double> wide_a(a.begin(), a.end());
-    const std::vector<double> wide_b(b.begin(), b.end());
-    for (uint8_t term = 0; term < 3; ++term) {
-      EXPECT_EQ(sumOverPairs(PairTerm{term}, a.data(), b.data(), a.size()), sums[term]);
-      EXPECT_EQ(sumOverPairs(PairTerm{term}, wide_a.data(), wide_b.data(), a.size()), sums[term]);
-    }
   }
 }
 

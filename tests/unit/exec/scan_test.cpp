@@ -148,6 +148,41 @@ TEST_F(ScanTest, NoShortcutChangesAnAnswer) {
   EXPECT_GT(partial_matches, 400);
 }
 
+TEST_F(ScanTest, TheFirstRowsAreThoseOfAWholeSort) {
+  RandomFilters filters;
+  std::mt19937_64 random(3);
+  const std::array keys = {"id",  "rising", "few",  "many",       "sparse",       "single",
+                           "dbl", "word",   "line", "many - few", "reverse(word)"};
+  const auto key = [&] {
+    return fmt::format("{} {} NULLS {}", keys[random() % keys.size()],
+                       random() % 2 == 0 ? "ASC" : "DESC", random() % 2 == 0 ? "FIRST" : "LAST");
+  };
+  auto every_third = std::make_shared<LiveRows>(500, 0x9249'2492'4924'9249);
+  const std::vector<PinnedSegment> segments = {{consuming, 3000, nullptr},
+                                               PinnedSegment::whole(sealed),
+                                               {indexed, kRows, every_third},
+                                               {sealed, 0, nullptr}};
+  for (int round = 0; round < 150; ++round) {
+    const std::string sql = fmt::format(
+        "SELECT {} FROM t WHERE {} ORDER BY {}, {}, id LIMIT {}",
+        round % 2 == 0 ? "*" : "upper(line), words", round % 3 == 0 ? "TRUE" : filters.filter(1),
+        key(), key(), round % 25 == 0 ? 2500 : std::array{0, 1, 7, 7, 300}[random() % 5]);
+    ASSERT_EQ(valueOrFail(engine_.query(sql, {segments})),
+              valueOrFail(engine_.query("SET accelerate=false; " + sql, {segments})))
+        << sql;
+  }
+}
+
+TEST_F(ScanTest, TheFirstRowsAreFoundWithoutReadingTheRest) {
+  engine_.adjust_context = [](QueryContext& context) { context.threads_max = 1; };
+  for (const char* order : {"id", "id DESC", "rising DESC NULLS LAST, id", "single, id"}) {
+    EXPECT_EQ(ask(fmt::format("SELECT * FROM t ORDER BY {} LIMIT 3", order), sealed).size(), 3);
+    EXPECT_LT(engine_.last_stats.values_read_after_filter,
+              order[0] == 's' ? 2 * kRows : 3 * kBatchRows)
+        << order;
+  }
+}
+
 TEST_F(ScanTest, ShortcutsReadLess) {
   const auto values_read = [&](std::string_view sql,
                                const std::shared_ptr<const Segment>& segment) {
