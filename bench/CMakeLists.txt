@@ -14,3 +14,15 @@ add_executable(gamay_load_generator EXCLUDE_FROM_ALL load_generator.cpp)
 target_link_libraries(gamay_load_generator PRIVATE gamay_net CLI11::CLI11)
 target_precompile_headers(gamay_load_generator REUSE_FROM gamay_pch)
 add_dependencies(unit_tests gamay_load_generator)
+
+# Off unless asked for, since Google Benchmark comes with the benchmarks' large environment.
+if(GAMAY_KERNEL_BENCHMARK)
+  execute_process(
+    COMMAND ${PROJECT_SOURCE_DIR}/scripts/env --file ${CMAKE_CURRENT_SOURCE_DIR}/environment.yml --prefix
+    OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(benchmark_DIR ${prefix}/lib/cmake/benchmark)
+  find_package(benchmark CONFIG REQUIRED)
+  add_executable(gamay_kernels EXCLUDE_FROM_ALL kernels.cpp)
+  target_link_libraries(gamay_kernels PRIVATE gamay_ingest benchmark::benchmark)
+  target_precompile_headers(gamay_kernels REUSE_FROM gamay_pch)
+endif()

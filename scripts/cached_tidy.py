@@ -56,7 +56,7 @@ def reachable_files(unit: Unit) -> set[Path]:
 
 def prepare_build_folder() -> None:
     """Makes what clang-tidy reads: the commands, and precompiled and generated headers."""
-    configure = ["cmake", "--preset", "release", "--log-level=ERROR"]
+    configure = ["cmake", "--preset", "release", "--log-level=ERROR", "-DGAMAY_KERNEL_BENCHMARK=1"]
     subprocess.run(configure, cwd=ROOT, stdout=subprocess.DEVNULL, check=True)
     listing = subprocess.check_output(["ninja", "-t", "targets", "all"], cwd=BUILD, text=True)
     generated = re.findall(r"^(.*\.h): CUSTOM_COMMAND$", listing, re.M)
