@@ -1,6 +1,7 @@
 """The events table of the scan and serving benchmarks, in each engine's layouts."""
 
 import json
+import math
 from pathlib import Path
 from string import Template
 
@@ -101,9 +102,13 @@ _LAYOUTS = [
 ]
 
 
-def table(row_count: int, rows_per_file: int = workload.ROWS_PER_FILE) -> Table:
+def periods_for(row_count: int) -> int:
+    return math.ceil(row_count / PARTITIONS / workload.ROWS_PER_FILE)
+
+
+def table(row_count: int, periods: int | None = None) -> Table:
     """Each file has one partition of the tenants for one stretch of time, in order of arrival."""
-    periods = max(1, -(-row_count // (rows_per_file * PARTITIONS)))
+    periods = periods or periods_for(row_count)
     folder = workload.generated_folder(
         f"events-{row_count}-by-{PARTITIONS}x{periods}",
         _GENERATOR_SQL,

@@ -58,5 +58,5 @@ class Report:
             f"{each.name} misses its target" for each in self.targets if not each.reaches(each.must)
         ]
         for failure in self._faults + missed:
-            print(f"FAILED: {failure}", file=sys.stderr)
+            print(f"FAILED: {failure:.500}", file=sys.stderr)
         return 1 if self._faults or missed else 0

@@ -68,15 +68,7 @@ def speed_ups(turns: list[Turn[Timings]]) -> dict[str, float]:
 
 
 def table_rows(turns: list[Turn[Timings]], ratios: dict[str, float]) -> Iterator[list[str]]:
-    def cell(each: Timing) -> str:
-        return f"{each.median_ms:,.2f} / {each.cpu_ms:,.1f}"
-
-    yield ["Wall / CPU, ms", *(turn.layout.name for turn in turns), "Speed-up"]
-    for name, ratio in ratios.items():
-        yield [name, *(cell(turn.figures[name]) for turn in turns), f"{ratio:.1f}x"]
-    means = [timing.geometric_mean([turn.figures[name] for name in ratios]) for turn in turns]
-    mean = statistics.geometric_mean(ratios.values())
-    yield ["Geometric mean", *map(cell, means), f"{mean:.1f}x"]
+    yield from timing.table_rows({turn.layout.name: turn.figures for turn in turns}, ratios)
     yield ["Peak memory, MiB", *(f"{turn.peak_mib:,.0f}" for turn in turns), ""]
     yield ["Load, s", *(f"{turn.load_seconds:.1f}" for turn in turns), ""]
     yield ["Size, MB", *(f"{turn.size_bytes / 1e6:,.0f}" for turn in turns), ""]

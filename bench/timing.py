@@ -1,9 +1,9 @@
-"""Times a query on an engine, and prints it beside the same on DuckDB."""
+"""Times a query on an engine, and sets it beside the same on others."""
 
 import argparse
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bench.engines import Engine, GamayEngine, Rows
@@ -44,14 +44,18 @@ def geometric_mean(timings: list[Timing]) -> Timing:
     )
 
 
-def print_row(name: str, ours: Timing, theirs: Timing) -> None:
-    cells = "".join(f"{t.median_ms:9.2f}{t.cpu_ms:9.2f}" for t in (ours, theirs))
-    print(f"{name:8}{cells}{theirs.median_ms / ours.median_ms:9.2f}x", flush=True)
+def table_rows(
+    by_engine: Mapping[str, Mapping[str, Timing]], speed_ups: Mapping[str, float]
+) -> Iterator[list[str]]:
+    def cell(each: Timing) -> str:
+        return f"{each.median_ms:,.1f} / {each.cpu_ms:,.1f}"
 
-
-def print_heading(runs: int) -> None:
-    print(f"\nMedian wall time and mean CPU time of {runs} warm runs, in ms")
-    print(f"{'':8}{'Gamay':>9}{'CPU':>9}{'DuckDB':>9}{'CPU':>9}{'speed-up':>10}")
+    yield ["Wall / CPU, ms", *by_engine, "Speed-up"]
+    for name, ratio in speed_ups.items():
+        yield [name, *(cell(own[name]) for own in by_engine.values()), f"{ratio:.2f}x"]
+    means = [geometric_mean([own[name] for name in speed_ups]) for own in by_engine.values()]
+    mean = statistics.geometric_mean(speed_ups.values())
+    yield ["Geometric mean", *map(cell, means), f"{mean:.2f}x"]
 
 
 def loop(gamay: GamayEngine, sql: str, seconds: int) -> None:

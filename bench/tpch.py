@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bench import timing, tpc, tpch_data
+from bench.report import Report, Target
 from bench.tpc import Engines, Query
 
-MEAN_RATIO_MAX = 1.5
-RATIO_MAX = 4.0
 PERMUTATION_CHANGE_MAX = 0.2
 PERMUTATIONS = 3
 PERMUTATION_RUNS = 40  # The best of fewer runs of one text varies by as much as the limit.
@@ -20,7 +19,7 @@ STATELESS = {"Q6"}  # One sum over one table has nothing to spill.
 type Failures = Iterator[str]
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench-tpch ARGS=", description=__doc__)
     tpc.add_arguments(parser, scale=1)
     add = parser.add_argument
@@ -30,7 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--runs", type=timing.positive, default=11, help="timed runs of each query (11)")
     add("--explain", action="store_true", help="only print each query and its EXPLAIN ANALYZE")
     add("--loop", type=timing.positive, metavar="SECONDS", help="only repeat each, for a profiler")
-    return parser.parse_args()
+    return parser.parse_args(words)
 
 
 def check(engines: Engines, query: Query, spills: bool) -> Failures:
@@ -48,22 +47,17 @@ def check(engines: Engines, query: Query, spills: bool) -> Failures:
     print(line, flush=True)
 
 
-def compare_times(engines: Engines, queries: list[Query], runs: int) -> Failures:
-    timing.print_heading(runs)
-    ours, theirs, ratios = [], [], {}
+def compare_times(engines: Engines, queries: list[Query], runs: int, report: Report) -> None:
+    ours, theirs = {}, {}
     for query in queries:
-        ours.append(timing.measure(engines.gamay, query.ours, runs))
-        theirs.append(timing.measure(engines.duck, query.theirs, runs))
-        timing.print_row(query.name, ours[-1], theirs[-1])
-        ratios[query.name] = ours[-1].median_ms / theirs[-1].median_ms
-    timing.print_row("geomean", timing.geometric_mean(ours), timing.geometric_mean(theirs))
-    mean, worst = statistics.geometric_mean(ratios.values()), max(ratios, key=ratios.__getitem__)
-    print(f"Gamay takes {mean:.2f}x DuckDB's time, and at worst {ratios[worst]:.2f}x ({worst})")
-    if mean > MEAN_RATIO_MAX:
-        yield f"the geometric mean is more than {MEAN_RATIO_MAX:g}x DuckDB's"
-    for name, ratio in ratios.items():
-        if ratio > RATIO_MAX:
-            yield f"{name} takes more than {RATIO_MAX:g}x DuckDB's time"
+        ours[query.name] = timing.measure(engines.gamay, query.ours, runs)
+        theirs[query.name] = timing.measure(engines.duck, query.theirs, runs)
+    ratios = {name: theirs[name].median_ms / each.median_ms for name, each in ours.items()}
+    report.add_table("TPC-H", timing.table_rows({"Gamay": ours, "DuckDB": theirs}, ratios))
+    report.add_bars("TPC-H", ratios)
+    mean, worst = statistics.geometric_mean(ratios.values()), min(ratios, key=ratios.__getitem__)
+    report.add_target(Target("TPC-H, geometric mean", mean, must=1, goal=1.5))
+    report.add_target(Target(f"TPC-H, worst: {worst}", ratios[worst], must=0.25))
 
 
 def compare_permutations(engines: Engines, query: Query) -> Failures:
@@ -96,7 +90,9 @@ def inspect(engines: Engines, query: Query, arguments: argparse.Namespace) -> No
         timing.loop(engines.gamay, query.ours, arguments.loop)
 
 
-def run(engines: Engines, queries: list[Query], arguments: argparse.Namespace) -> Failures:
+def examine(
+    engines: Engines, queries: list[Query], arguments: argparse.Namespace, report: Report
+) -> Failures:
     heading = f"{'peak at 1/4':>16}{'spilled':>16}" if arguments.spill else ""
     print(f"\n{'':8}{'rows':>8}{'peak bytes':>16}{heading}")
     sound = []
@@ -107,25 +103,27 @@ def run(engines: Engines, queries: list[Query], arguments: argparse.Namespace) -
             sound.append(query)
     print(f"{len(sound)} of {len(queries)} queries pass")
     if arguments.time and sound:
-        yield from compare_times(engines, sound, arguments.runs)
+        compare_times(engines, sound, arguments.runs, report)
     if arguments.permute:
         print(f"\nBest of {PERMUTATION_RUNS} runs in ms: as written, permuted, and largest change")
         for query in sound:
             yield from compare_permutations(engines, query)
 
 
-def main() -> int:
-    arguments = parse_arguments()
+def run(arguments: argparse.Namespace, report: Report) -> None:
     queries = tpch_data.queries(arguments.scale, arguments.queries)
     with tpc.loaded(tpch_data.parquet_folder(arguments.scale), arguments) as engines:
         if arguments.explain or arguments.loop:
             for query in queries:
                 inspect(engines, query, arguments)
-            return 0
-        failures = list(run(engines, queries, arguments))
-    for failure in failures:
-        print(f"FAILED: {failure:.500}", file=sys.stderr)
-    return 1 if failures else 0
+        else:
+            report.add_faults(examine(engines, queries, arguments, report))
+
+
+def main() -> int:
+    report = Report()
+    run(parse_arguments(), report)
+    return report.finish()
 
 
 if __name__ == "__main__":
