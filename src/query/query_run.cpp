@@ -26,11 +26,20 @@ Status outOfTime() {
   return {ErrorCode::kTimeout, "the query ran out of time; raise its timeoutMs"};
 }
 
+// Whether the first fragment would only pass on what the second sends it.
+bool onlyRelays(const PlannedQuery& query) {
+  const Plan& plan = *query.plan;
+  const auto* receive = std::get_if<ReceiveNode>(&plan.fragments.front().root.operation);
+  return receive != nullptr && receive->order.empty() && plan.fragments.size() == 2 &&
+         scatters(plan) && query.explain == sql::ExplainMode::kNone;
+}
+
 class Execution {
  public:
   explicit Execution(const QueryRun& run)
       : run_(run),
         plan_(*run.query.plan),
+        skips_first_(onlyRelays(run.query)),
         collector_(
             std::make_shared<ResultCollector>(run.resources.memory(), run.query, run.client)),
         context_(run.resources.newContext(
@@ -70,7 +79,7 @@ class Execution {
     if (!scatters(plan_)) return run_.workers.shortfalls;
     std::vector<Shortfall> shortfalls;
     for (uint32_t fragment = 0; fragment < plan_.fragments.size(); ++fragment) {
-      if (fragment > 0) queues_[fragment] = std::make_shared<ExchangeQueue>(1);
+      if (fragment > 0 && !skips_first_) queues_[fragment] = std::make_shared<ExchangeQueue>(1);
       if (plan_.fragments[fragment].placement == Placement::kCoordinator) continue;
       scatters_[fragment] = newScatter(fragment);
       std::ranges::move(scatters_[fragment]->plan(), std::back_inserter(shortfalls));
@@ -91,7 +100,7 @@ class Execution {
       GAMAY_RETURN_IF_ERROR(workers_->start(context_));
     }
     const Instant reduce_start = SteadyClock::now();
-    if (!workers_) start(0);
+    if (!workers_ && !skips_first_) start(0);
     GAMAY_RETURN_IF_ERROR(await(result));
     collector_->moveInto(result);
     if (workers_ && !result.profiles.empty()) result.profiles = workers_->takeProfiles();
@@ -225,6 +234,7 @@ class Execution {
 
   const QueryRun& run_;
   const Plan& plan_;
+  const bool skips_first_;  // The servers then send straight to the collector.
   const std::shared_ptr<ResultCollector> collector_;
   const std::shared_ptr<QueryContext> context_;
   std::vector<std::shared_ptr<ExchangeQueue>> queues_;  // By the fragment that sends.

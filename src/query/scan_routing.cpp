@@ -127,6 +127,15 @@ std::vector<FragmentRoute> routeForWorkers(const RoutingSnapshot& routing, Plann
   return routes;
 }
 
+void leaveAllToSoleServer(std::span<TableScan> scans, PlannedQuery& query) {
+  if (query.sole_server_plan == nullptr || scans.size() != 1 || scans[0].plan() != query.plan ||
+      !scans[0].hasSoleServer()) {
+    return;
+  }
+  query.plan = query.sole_server_plan;
+  scans[0].replacePlan(query.plan, 1);
+}
+
 }  // namespace
 
 TableScan::TableScan(const TableRoute& table, const std::shared_ptr<const Plan>& plan,
@@ -182,6 +191,22 @@ std::vector<Demand> TableScan::demands() const {
     if (work()[lot] > 0) demands.push_back(demandOf(lot));
   }
   return demands;
+}
+
+bool TableScan::hasSoleServer() const {
+  std::optional<uint32_t> server;
+  for (LotId lot = 0; lot < work().size(); ++lot) {
+    if (work()[lot] == 0) continue;
+    const std::span<const Replica> replicas = table_->replicasOf(lot);
+    if (replicas.size() != 1 || (server && *server != replicas[0].server)) return false;
+    server = replicas[0].server;
+  }
+  return server.has_value();
+}
+
+void TableScan::replacePlan(std::shared_ptr<const Plan> plan, size_t fragment) {
+  plan_ = std::move(plan);
+  node_ = &scanOf(plan_->fragments[fragment]);
 }
 
 std::vector<std::shared_ptr<const ScanRoute>> TableScan::routesOf(
@@ -258,6 +283,7 @@ std::vector<FragmentRoute> routePlan(const RoutingSnapshot& routing, PlannedQuer
     if (fragment.placement == Placement::kCoordinator) continue;
     routes[i] = routeFragment(routing.routeOf(scanOf(fragment).table), query, i, hidden_half);
   }
+  if (routes.size() == 2) leaveAllToSoleServer(routes[1].scans, query);
   return routes;
 }
 

@@ -35,6 +35,11 @@ class TableScan {
   // For each lot in which it has something to read.
   std::vector<Demand> demands() const;
 
+  // Whether it has something to read, and one server alone has any of that.
+  bool hasSoleServer() const;
+  // `plan` has the same scan as the present one.
+  void replacePlan(std::shared_ptr<const Plan> plan, size_t fragment);
+
   // What to ask the server of each share for.
   std::vector<std::shared_ptr<const ScanRoute>> routesOf(std::span<const Share> shares) const;
   std::vector<const SegmentState*> segmentsOf(std::span<const LotId> lots) const;
@@ -67,7 +72,8 @@ FragmentRoute routeFragment(const NamedRoute& named, PlannedQuery& query, size_t
                             std::optional<TableType> hidden_half = std::nullopt);
 
 // The same for each of the plan's fragments. Where workers scan a hybrid table, it changes the
-// query's plan to have a union of a scan for each half.
+// query's plan to have a union of a scan for each half; and where one server has all that a
+// scattered scan reads, to have that server do the rest too.
 std::vector<FragmentRoute> routePlan(const RoutingSnapshot& routing, PlannedQuery& query,
                                      std::optional<TableType> hidden_half = std::nullopt);
 
