@@ -4,6 +4,7 @@
 
 #include "cluster/resource_use.h"
 #include "common/value_text.h"
+#include "planner/plan_cache.h"
 #include "query/admission.h"
 #include "query/server_picker.h"
 
@@ -89,9 +90,12 @@ HttpResponse getRoutingStats(QueryCoordinator& coordinator) {
                    {"latencyMs", report.latency_ms}};
   }
   const RoutingTimes times = coordinator.routingTimes();
-  return reply({{"updates", toJson(times.updates)},
-                {"queries", toJson(times.queries)},
-                {"servers", std::move(servers)}});
+  const PlanCacheCounts plans = coordinator.plans().counts();
+  return reply(
+      {{"updates", toJson(times.updates)},
+       {"planCache", {{"hits", plans.hits}, {"misses", plans.misses}, {"bytes", plans.bytes}}},
+       {"queries", toJson(times.queries)},
+       {"servers", std::move(servers)}});
 }
 
 Json toJson(const AdmissionCounts& counts) {

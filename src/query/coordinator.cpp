@@ -8,6 +8,7 @@
 #include "cluster/member.h"
 #include "cluster/stream_identity.h"
 #include "expr/aggregate.h"
+#include "planner/plan_cache.h"
 #include "planner/plan_walk.h"
 #include "query/admission.h"
 #include "query/explain.h"
@@ -105,6 +106,7 @@ class QueryCoordinator::Impl {
     return times_;
   }
 
+  const PlanCache& plans() const { return plans_; }
   ServerMonitor& monitor() { return monitor_; }
   RunningQueries& running() { return running_; }
   const Admission& admission() const { return admission_; }
@@ -169,7 +171,7 @@ class QueryCoordinator::Impl {
     return false;
   }
 
-  // Plans anew each time, since the table that a name stands for may have changed too.
+  // Asks for the plan each time, since the table that a name stands for may have changed too.
   Status tryOnce(Query& query, Attempt& attempt) {
     GAMAY_RETURN_IF_ERROR(checkCancelled(query));
     const QueryRequest& request = query.request;
@@ -180,7 +182,7 @@ class QueryCoordinator::Impl {
                         query.doubted_workers);
     const CatalogWithLayout catalog(*attempt.routing, query.trusts_layout ? &replicas : nullptr);
     GAMAY_ASSIGN_OR_RETURN(PlannedQuery planned,
-                           planQuery(request.sql, optionsOf(query), dialect, catalog));
+                           plans_.plan(request.sql, optionsOf(query), dialect, catalog));
     if (planned.options.skips_unavailable) replicas.leaveOutSilent();
     const std::vector<std::string> tables = tablesOf(*planned.plan);
     QueryResult& result = attempt.result;
@@ -362,6 +364,7 @@ class QueryCoordinator::Impl {
   std::optional<NodeRecord> own_record_;  // Only for reroute().
   ServerMonitor monitor_;
   StatisticsCache statistics_{monitor_};
+  PlanCache plans_;
   Freshness freshness_;
   DimensionCache dimensions_;
   Admission admission_;
@@ -395,6 +398,8 @@ ServerMonitor& QueryCoordinator::monitor() const { return impl_->monitor(); }
 RunningQueries& QueryCoordinator::running() const { return impl_->running(); }
 
 const Admission& QueryCoordinator::admission() const { return impl_->admission(); }
+
+const PlanCache& QueryCoordinator::plans() const { return impl_->plans(); }
 
 RoutingTimes QueryCoordinator::routingTimes() const { return impl_->routingTimes(); }
 

@@ -19,6 +19,7 @@ namespace gamay {
 
 class Admission;
 class ClusterMember;
+class PlanCache;
 class QueryClient;
 class QueryResources;
 class RoutingSnapshot;
@@ -102,6 +103,7 @@ class QueryCoordinator {
   ServerMonitor& monitor() const;
   RunningQueries& running() const;
   const Admission& admission() const;
+  const PlanCache& plans() const;
   RoutingTimes routingTimes() const;
 
   // For /health: false until the servers have first loaded, or refused, all that they should serve.

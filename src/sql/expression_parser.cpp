@@ -218,8 +218,10 @@ class ExpressionParser {
       return applyMinusSign(position, nested(&ExpressionParser::parseSigned));
     }
     // The sign is part of the number, since the lowest LONG has no positive counterpart.
-    return parseSuffixes(
-        {.kind = NodeKind::kNumber, .position = position, .text = "-" + tokens_.take().text()});
+    Node number = takeLeaf(NodeKind::kNumber);
+    number.position = position;
+    number.text.insert(0, "-");
+    return parseSuffixes(std::move(number));
   }
 
   Node parseSuffixes(Node operand) {
@@ -230,7 +232,7 @@ class ExpressionParser {
 
   Node takeLeaf(NodeKind kind) {
     const Token token = tokens_.take();
-    return {.kind = kind, .position = token.position, .text = token.text()};
+    return {.kind = kind, .position = token.position, .text = token.text(), .token = token.source};
   }
 
   Node parsePrimary() {

@@ -19,10 +19,16 @@ constexpr std::string_view kSingleSymbols = "()[],.;+-*/%=<>";
 
 bool isDigit(char c) { return c >= '0' && c <= '9'; }
 
-bool isWordByte(char c) {
-  const auto byte = static_cast<unsigned char>(c);
-  return absl::ascii_isalnum(byte) || c == '_' || c == '$' || byte >= 0x80;
-}
+constexpr std::array<bool, 256> kIsWordByte = [] {
+  std::array<bool, 256> is_word{};
+  for (int byte = 0; byte < 256; ++byte) {
+    is_word[byte] = (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
+                    (byte >= '0' && byte <= '9') || byte == '_' || byte == '$' || byte >= 0x80;
+  }
+  return is_word;
+}();
+
+bool isWordByte(char c) { return kIsWordByte[static_cast<unsigned char>(c)]; }
 
 // A doubled quote stands for one.
 std::string unquote(std::string_view quoted) {

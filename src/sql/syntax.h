@@ -45,6 +45,7 @@ struct Node {
   Position position;
   std::string text;
   std::string qualifier;
+  std::string_view token;  // Of a kNumber or kString that was written so. It lacks a minus sign.
   std::vector<Node> args;
   bool distinct = false;               // f(DISTINCT ...)
   bool ignores_nulls = false;          // f(...) IGNORE NULLS, only with `over`.

@@ -24,22 +24,28 @@ Type requireComparable(const ExprBuilder& builder, Type a, Type b) {
   return *type;
 }
 
-// What a constant means beside an operand of `type`: a text is read as that kind of value.
-Value interpret(const ExprBuilder& builder, const Expr& constant, Type type) {
-  Value value = builder.exactValue(constant);
-  requireComparable(builder, type, value.type());
+// What a value means beside an operand of `type`: a text is read as that kind of value.
+Result<Value> interpret(Dialect dialect, const Value& value, Type type) {
+  if (!comparisonType(type, value.type())) {
+    return makeError(ErrorCode::kSqlValidation, "cannot compare {} with {}", type.name(),
+                     value.type().name());
+  }
   if (value.isNull() || type == TypeId::kUnknown) return Value::null(type);
-  if (isText(type) && (isText(value.type()) || builder.dialect() == Dialect::kSingleStage)) {
-    return *castValue(value, type);
+  if (isText(type) && (isText(value.type()) || dialect == Dialect::kSingleStage)) {
+    return castValue(value, type);
   }
   if (!isText(value.type())) return value;
   const bool is_exact_number = isInteger(type) || isDecimal(type);
   Result<Value> parsed = castValue(value, is_exact_number ? TypeId::kBigDecimal : type);
-  if (!parsed.ok()) {
-    builder.reject("cannot compare {} with {}, which is not a valid {}", type.name(),
-                   quoteForMessage(value.as<std::string_view>()), type.name());
-  }
-  return *std::move(parsed);
+  if (parsed.ok()) return parsed;
+  return makeError(ErrorCode::kSqlValidation, "cannot compare {} with {}, which is not a valid {}",
+                   type.name(), quoteForMessage(value.as<std::string_view>()), type.name());
+}
+
+Value interpret(const ExprBuilder& builder, const Expr& constant, Type type) {
+  Result<Value> value = interpret(builder.dialect(), builder.exactValue(constant), type);
+  if (!value.ok()) builder.reject("{}", value.status().message());
+  return *std::move(value);
 }
 
 // The value that compares with those of `type` as `value` does, and has their physical form.
@@ -87,9 +93,17 @@ Expr compareWithGap(ExprBuilder& builder, std::string_view name, Expr left, cons
   return name == "equals" ? std::move(never) : builder.negation(std::move(never));
 }
 
-std::optional<Value> fitConstant(const ExprBuilder& builder, const Expr& expr, Type type) {
+// Nothing also for one that cannot be compared with `type`, which interpret() then rejects.
+std::optional<Expr> fitConstant(ExprBuilder& builder, const Expr& constant, Type type) {
+  return builder.convert(constant, [dialect = builder.dialect(), type](const Value& written) {
+    const Result<Value> value = interpret(dialect, written, type);
+    return value.ok() ? fit(*value, type) : std::nullopt;
+  });
+}
+
+std::optional<Expr> fitIfValue(ExprBuilder& builder, const Expr& expr, Type type) {
   if (!ExprBuilder::isConstant(expr) || builder.isNullConstant(expr)) return std::nullopt;
-  return fit(interpret(builder, expr, type), type);
+  return fitConstant(builder, expr, type);
 }
 
 // For a constant that does not fit(): whether no value of `type` can equal it.
@@ -114,11 +128,10 @@ Expr bindComparison(ExprBuilder& builder, std::string_view name, Expr left, Expr
     name = mirroredComparison(name);
   }
   if (ExprBuilder::isConstant(right)) {
-    Value value = interpret(builder, right, left.type);
-    if (std::optional<Value> fitted = fit(value, left.type)) {
-      return callPredicate(builder, name,
-                           listOf(std::move(left), builder.constant(*std::move(fitted))));
+    if (std::optional<Expr> fitted = fitConstant(builder, right, left.type)) {
+      return callPredicate(builder, name, listOf(std::move(left), *std::move(fitted)));
     }
+    Value value = interpret(builder, right, left.type);
     if (const std::optional<Value> below = stepBelow(value, left.type)) {
       return compareWithGap(builder, name, std::move(left), *below);
     }
@@ -131,11 +144,11 @@ Expr bindComparison(ExprBuilder& builder, std::string_view name, Expr left, Expr
 }
 
 Expr bindBetween(ExprBuilder& builder, Arguments args) {
-  std::optional<Value> low = fitConstant(builder, args[1], args[0].type);
-  std::optional<Value> high = fitConstant(builder, args[2], args[0].type);
+  std::optional<Expr> low = fitIfValue(builder, args[1], args[0].type);
+  std::optional<Expr> high = fitIfValue(builder, args[2], args[0].type);
   if (low && high) {
-    args[1] = builder.constant(*std::move(low));
-    args[2] = builder.constant(*std::move(high));
+    args[1] = *std::move(low);
+    args[2] = *std::move(high);
     return callPredicate(builder, "between", std::move(args));
   }
   Expr above =
@@ -149,8 +162,8 @@ Expr bindIn(ExprBuilder& builder, Arguments args) {
   Arguments listed = listOf(builder.copy(value));
   Arguments tests;
   for (Expr& member : std::span(args).subspan(1)) {
-    if (std::optional<Value> fitted = fitConstant(builder, member, value.type)) {
-      listed.push_back(builder.constant(*std::move(fitted)));
+    if (std::optional<Expr> fitted = fitIfValue(builder, member, value.type)) {
+      listed.push_back(*std::move(fitted));
     } else if (&member == &args[1] || !fallsInGap(builder, member, value.type)) {
       // The first is kept even if it can never match, so that there is a test to be null for null.
       tests.push_back(bindComparison(builder, "equals", builder.copy(value), std::move(member)));

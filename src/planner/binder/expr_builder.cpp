@@ -1,6 +1,7 @@
 #include "planner/binder/expr_builder.h"
 
 #include <algorithm>
+#include <random>
 
 #include "common/check.h"
 #include "common/clock.h"
@@ -26,12 +27,19 @@ bool sameValue(const Value& a, const Value& b) {
   return a == b;
 }
 
-}  // namespace
+Value presentTime() { return Value::of(TypeId::kLong, SystemClock().nowMillis()); }
 
-int64_t ExprBuilder::nowMillis() {
-  if (!now_millis_) now_millis_ = SystemClock().nowMillis();
-  return *now_millis_;
+std::optional<Value> valueIfOk(Result<Value> result) {
+  return result.ok() ? std::optional(*std::move(result)) : std::nullopt;
 }
+
+std::optional<Value> evaluate(const Expr& expr, std::span<const Value> constants) {
+  return valueIfOk(catchFailure([&] {
+    return makeEvaluator(expr, constants)->evaluate({.rows = Selection::first(1)}).valueAt(0);
+  }));
+}
+
+}  // namespace
 
 Expr ExprBuilder::column(uint32_t index, Type type) {
   countNode();
@@ -47,6 +55,36 @@ Expr ExprBuilder::constant(Value value) {
   return expr;
 }
 
+Expr ExprBuilder::varying(Value value, ParameterRecipe::Compute compute) {
+  Expr expr = constant(std::move(value));
+  recipe_->addStep(expr.index, std::move(compute));
+  return expr;
+}
+
+Expr ExprBuilder::literal(Value value, std::string_view token,
+                          std::function<std::optional<Value>(std::string_view token)> read) {
+  const auto place = recipe_ != nullptr ? recipe_->takeLiteral(token) : std::nullopt;
+  if (!place) return constant(std::move(value));
+  return varying(std::move(value),
+                 [place = *place, read = std::move(read)](auto literals, auto /*constants*/) {
+                   return read(literals[place]);
+                 });
+}
+
+Expr ExprBuilder::now(Type type) {
+  if (!now_) {
+    const auto compute = [](auto /*literals*/, auto /*constants*/) { return presentTime(); };
+    now_ = recipe_ != nullptr ? varying(presentTime(), compute) : constant(presentTime());
+  }
+  const auto retype = [type](const Value& time) { return Value::of(type, time.as<int64_t>()); };
+  return convert(*now_, retype).value();
+}
+
+Expr ExprBuilder::randomSeed() {
+  if (recipe_ != nullptr) recipe_->spoil();
+  return constant(Value::of(TypeId::kLong, int64_t{std::random_device()()}));
+}
+
 Expr ExprBuilder::roundedConstant(double rounded, Value exact) {
   Expr expr = constant(Value::of(TypeId::kDouble, canonicalReal(rounded)));
   exact_constants_.emplace(expr.index, std::move(exact));
@@ -58,8 +96,22 @@ bool ExprBuilder::isNullConstant(const Expr& expr) const {
 }
 
 Value ExprBuilder::exactValue(const Expr& expr) const {
-  const auto exact = exact_constants_.find(expr.index);
-  return exact != exact_constants_.end() ? exact->second : constants_[expr.index];
+  noteRead(expr);
+  return exactValueAt(expr.index);
+}
+
+const Value& ExprBuilder::exactValueAt(uint32_t index) const {
+  const auto exact = exact_constants_.find(index);
+  return exact != exact_constants_.end() ? exact->second : constants_[index];
+}
+
+std::span<const Value> ExprBuilder::constants() const {
+  if (recipe_ != nullptr) recipe_->spoil();
+  return constants_;
+}
+
+void ExprBuilder::noteRead(const Expr& constant) const {
+  if (recipe_ != nullptr) recipe_->noteRead(constant.index);
 }
 
 Expr ExprBuilder::make(ExprKind kind, Type type, Arguments args) {
@@ -88,9 +140,12 @@ Expr ExprBuilder::cast(Expr expr, Type type) {
   if (expr.type == TypeId::kUnknown) return constant(Value::null(type));
   if (!canCast(expr.type, type)) reject("cannot cast {} to {}", expr.type.name(), type.name());
   if (isConstant(expr)) {
-    const bool to_exact = isInteger(type) || isDecimal(type);
-    Result<Value> value = castValue(to_exact ? exactValue(expr) : constants_[expr.index], type);
-    if (value.ok()) return constant(*std::move(value));
+    const auto change = [type](const Value& value) { return valueIfOk(castValue(value, type)); };
+    if (isInteger(type) || isDecimal(type) || !exact_constants_.contains(expr.index)) {
+      if (std::optional<Expr> converted = convert(expr, change)) return *std::move(converted);
+    } else if (std::optional<Value> rounded = change(constants_[expr.index])) {
+      return constant(*std::move(rounded));
+    }
   }
   countNode();
   return {.kind = ExprKind::kCast, .type = type, .args = listOf(std::move(expr))};
@@ -110,6 +165,7 @@ Expr ExprBuilder::condition(Expr expr, std::string_view user) {
 void ExprBuilder::checkConstants(const Expr& call) const {
   const Status status = catchFailure([&] { makeEvaluator(call, constants_); });
   if (!status.ok()) reject("{}", status.message());
+  if (recipe_ != nullptr) recipe_->addCheck(call);
 }
 
 Expr ExprBuilder::copy(const Expr& expr) {
@@ -119,7 +175,11 @@ Expr ExprBuilder::copy(const Expr& expr) {
 
 bool ExprBuilder::same(const Expr& a, const Expr& b) const {
   if (a.kind != b.kind || a.type != b.type || a.function != b.function) return false;
-  if (isConstant(a)) return sameValue(constants_[a.index], constants_[b.index]);
+  if (isConstant(a)) {
+    noteRead(a);
+    noteRead(b);
+    return sameValue(constants_[a.index], constants_[b.index]);
+  }
   return a.index == b.index &&
          std::ranges::equal(a.args, b.args,
                             [&](const Expr& x, const Expr& y) { return same(x, y); });
@@ -140,9 +200,14 @@ void ExprBuilder::finish(Expr& expr, std::vector<Value>& parameters) {
   }
   if (isConstant(expr)) {
     parameters.push_back(constants_[expr.index]);
+    if (recipe_ != nullptr) recipe_->addParameter(expr.index);
     expr.index = static_cast<uint32_t>(parameters.size() - 1);
   }
   for (Expr& argument : expr.args) finish(argument, parameters);
+}
+
+void ExprBuilder::finishRecipe() {
+  if (recipe_ != nullptr) recipe_->finish(constants_, node_count_);
 }
 
 void ExprBuilder::countNode() {
@@ -163,10 +228,15 @@ void ExprBuilder::countNodes(const Expr& expr) {
 Expr ExprBuilder::fold(Expr expr) {
   countNode();
   if (expr.type.is_array || !std::ranges::all_of(expr.args, isConstant)) return expr;
-  Result<Value> value = catchFailure([&] {
-    return makeEvaluator(expr, constants_)->evaluate({.rows = Selection::first(1)}).valueAt(0);
+  std::optional<Value> value = evaluate(expr, constants_);
+  if (!value) {
+    for (const Expr& argument : expr.args) noteRead(argument);
+    return expr;
+  }
+  if (!varies(expr)) return constant(*std::move(value));
+  return varying(*std::move(value), [expr = std::move(expr)](auto /*literals*/, auto constants) {
+    return evaluate(expr, constants);
   });
-  return value.ok() ? constant(*std::move(value)) : std::move(expr);
 }
 
 }  // namespace gamay

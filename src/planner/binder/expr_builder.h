@@ -9,6 +9,7 @@
 #include "expr/aggregate_call.h"
 #include "expr/expr.h"
 #include "expr/scalar_function.h"
+#include "planner/parameter_recipe.h"
 #include "planner/query_options.h"
 #include "sql/position.h"
 
@@ -26,6 +27,8 @@ Arguments listOf(Exprs... exprs) {
 
 // Whatever it makes from constants alone is a constant too, unless computing it fails: that is
 // left to fail when a row needs it.
+//
+// All that is done with a constant goes through it, and so it can record a ParameterRecipe.
 class ExprBuilder {
  public:
   // Bounds a query's expressions once aliases and shorthands such as NULLIF are written out.
@@ -33,8 +36,8 @@ class ExprBuilder {
   // Of those, the operators, functions and casts, each of which holds vectors while it runs.
   static constexpr size_t kOperationsMax = 50'000;
 
-  ExprBuilder(Dialect dialect, bool null_handling)
-      : dialect_(dialect), null_handling_(null_handling) {}
+  ExprBuilder(Dialect dialect, bool null_handling, ParameterRecipe* recipe = nullptr)
+      : dialect_(dialect), null_handling_(null_handling), recipe_(recipe) {}
 
   Dialect dialect() const { return dialect_; }
   bool nullHandling() const { return null_handling_; }
@@ -43,8 +46,6 @@ class ExprBuilder {
     dialect_ = dialect;
     null_handling_ = null_handling;
   }
-  // The time of the query: read when first asked for, and the same from then on.
-  int64_t nowMillis();
 
   // Errors name the position that was set last.
   void moveTo(sql::Position position) { position_ = position; }
@@ -65,6 +66,27 @@ class ExprBuilder {
   Expr constant(Value value);
   Expr boolean(bool truth) { return constant(Value::of(TypeId::kBoolean, int64_t{truth ? 1 : 0})); }
   Expr text(std::string_view text) { return constant(Value::of(TypeId::kString, text)); }
+  // The `value` that `read` gives for `token`, and would give for another in its place.
+  Expr literal(Value value, std::string_view token,
+               std::function<std::optional<Value>(std::string_view token)> read);
+  // The time of the query: read when first asked for, and the same from then on. `type` is LONG or
+  // TIMESTAMP.
+  Expr now(Type type);
+  // A LONG that differs each time that a query is planned.
+  Expr randomSeed();
+  // What `change` makes of a constant's exact value, if anything. It must depend on nothing else.
+  // Unlike a look at exactValue(), this leaves the plan fit for other values.
+  template <typename Change>
+  std::optional<Expr> convert(const Expr& from, Change change) {
+    const uint32_t index = from.index;
+    std::optional<Value> value = change(exactValueAt(index));
+    if (!value) noteRead(from);
+    if (!value) return std::nullopt;
+    if (!varies(from)) return constant(*std::move(value));
+    return varying(*std::move(value), [=](auto /*literals*/, std::span<const Value> constants) {
+      return change(constants[index]);
+    });
+  }
   // A literal that is a DOUBLE, but keeps all its digits if it meets an exact type.
   Expr roundedConstant(double rounded, Value exact);
 
@@ -73,7 +95,7 @@ class ExprBuilder {
   // Of a constant, before any rounding.
   Value exactValue(const Expr& expr) const;
   // What a kParameter's index means until finish(). Making a constant invalidates it.
-  std::span<const Value> constants() const { return constants_; }
+  std::span<const Value> constants() const;
 
   Expr make(ExprKind kind, Type type, Arguments args);
   Expr negation(Expr condition) {
@@ -100,14 +122,22 @@ class ExprBuilder {
   // Readies `expr` for the plan: copies the constants that it uses to the end of `parameters`, and
   // renumbers them.
   void finish(Expr& expr, std::vector<Value>& parameters);
+  // Once the plan is whole.
+  void finishRecipe();
 
  private:
+  const Value& exactValueAt(uint32_t index) const;
+  bool varies(const Expr& expr) const { return recipe_ != nullptr && recipe_->varies(expr); }
+  // Only with a recipe.
+  Expr varying(Value value, ParameterRecipe::Compute compute);
+  void noteRead(const Expr& constant) const;
   void countNode();
   Expr fold(Expr expr);
 
   Dialect dialect_;
   bool null_handling_;
-  std::optional<int64_t> now_millis_;
+  ParameterRecipe* recipe_;  // May be null.
+  std::optional<Expr> now_;
   sql::Position position_;
   std::vector<Value> constants_;
   std::map<uint32_t, Value> exact_constants_;

@@ -3,7 +3,6 @@
 #include <absl/strings/match.h>
 
 #include <algorithm>
-#include <random>
 
 #include "planner/binder/casts.h"
 #include "planner/binder/function_rules.h"
@@ -201,7 +200,7 @@ Expr ExpressionBinder::bindRandom(const sql::Node& call, const Place& place) {
   const Grouping* grouping = place.clause.grouping;
   const auto [entry, is_new] = random_calls_.try_emplace(&call);
   RandomCall& random = entry->second;
-  if (is_new) random = {std::random_device()(), grouping != nullptr};
+  if (is_new) random = {builder_.randomSeed(), grouping != nullptr};
 
   Arguments parts;
   if (random.is_over_groups && grouping != nullptr) {
@@ -213,7 +212,7 @@ Expr ExpressionBinder::bindRandom(const sql::Node& call, const Place& place) {
   } else {
     parts = rowIdentity(call, place);
   }
-  Expr hash = builder_.constant(Value::of(TypeId::kLong, random.seed));
+  Expr hash = builder_.copy(random.seed);
   for (Expr& part : parts) {
     hash = bindOverload(builder_, findScalarFunctions("rand:mix"),
                         listOf(std::move(hash), std::move(part)));

@@ -66,7 +66,7 @@ class ExpressionBinder {
   };
 
   struct RandomCall {
-    int64_t seed = 0;
+    Expr seed;
     bool is_over_groups = false;  // Where it was bound first.
   };
 

@@ -66,13 +66,13 @@ bool isInstant(Type type) { return type == kTimestamp || type == TypeId::kDate; 
 Expr bindNow(Call call) {
   call.requireArguments(0);
   const Type type = call.isIn(Dialect::kSingleStage) ? kLong : kTimestamp;
-  return call.builder.constant(Value::of(type, call.builder.nowMillis()));
+  return call.builder.now(type);
 }
 
 Expr bindAgo(Call call) {
   ExprBuilder& builder = call.builder;
   call.requireArguments(1);
-  call.args.push_back(builder.constant(Value::of(kLong, builder.nowMillis())));
+  call.args.push_back(builder.now(kLong));
   const bool is_timestamp = call.isIn(Dialect::kStandard) && call.name == "ago";
   return timestampIf(is_timestamp, builder, bindPlainly(std::move(call), "from"));
 }

@@ -26,13 +26,16 @@ struct Call {
     return bindOverload(builder, findScalarFunctions(name), std::move(given));
   }
 
-  std::string literal(size_t position) const {
+  const Expr& requireLiteral(size_t position) const {
     const Expr& argument = args[position];
     if (!ExprBuilder::isConstant(argument) || !isText(argument.type) ||
         builder.isNullConstant(argument)) {
       builder.reject("argument {} of {} must be a string in single quotes", position + 1, name);
     }
-    return std::string(builder.exactValue(argument).as<std::string_view>());
+    return argument;
+  }
+  std::string literal(size_t position) const {
+    return std::string(builder.exactValue(requireLiteral(position)).as<std::string_view>());
   }
 
   // The overload whose result or, if `by_argument`, whose first argument has the form of `type`.
@@ -52,18 +55,22 @@ struct Call {
 
 Expr bindTextMatch(Call call) {
   ExprBuilder& builder = call.builder;
-  const std::string query = call.literal(1);
+  const Expr query = builder.cast(call.requireLiteral(1), TypeId::kString);
   std::string options(isText(call.args[0].type.element()) ? call.search_settings : "");
   if (call.args.size() > 2) options += (options.empty() ? "" : ",") + call.literal(2);
-  const Result<bool> holds_by_one_text = catchFailure(
-      [&] { return TextQuery::parse(query, TextOptions::parse(options)).root.holdsByOneText(); });
-  if (!holds_by_one_text.ok()) builder.reject("{}", holds_by_one_text.status().message());
+  const auto holds_by_one_text = [&] {
+    const Result<bool> holds = catchFailure([&] {
+      return TextQuery::parse(call.literal(1), TextOptions::parse(options)).root.holdsByOneText();
+    });
+    if (!holds.ok()) builder.reject("{}", holds.status().message());
+    return *holds;
+  };
 
   const auto match = [&](Expr text) {
-    return call.bind(listOf(std::move(text), builder.text(query), builder.text(options)));
+    return call.bind(listOf(std::move(text), query, builder.text(options)));
   };
   const Type type = call.args[0].type;
-  if (type != Type(TypeId::kString).array() || !*holds_by_one_text) return match(call.take(0));
+  if (type != Type(TypeId::kString).array() || !holds_by_one_text()) return match(call.take(0));
   // The same answer, in the form that dictionaries and indexes speed up.
   return builder.make(ExprKind::kAnyElement, TypeId::kBoolean,
                       listOf(call.take(0), match(builder.column(0, type.element()))));
