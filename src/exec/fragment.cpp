@@ -17,8 +17,9 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kSlice{5};
 // On the thread that starts it, a large query has the priority of a small one.
 constexpr std::chrono::microseconds kFirstSliceOfLarge{500};
-// Work that ends sooner than this would not repay waking another thread.
-constexpr std::chrono::microseconds kAloneFor{40};
+// Work that ends sooner than this would not repay waking another thread, giving it operators and
+// merging what it finds.
+constexpr std::chrono::microseconds kAloneFor{100};
 
 // glibc keeps freed batches for the thread that made them. After a few queries that each took much
 // of the budget, the process would hold more than all of it.

@@ -13,17 +13,20 @@ uint64_t distance(int64_t from, int64_t to) {
 
 }  // namespace
 
-CodeSet::CodeSet(std::vector<IntegerRange> ranges) {
-  std::erase_if(ranges, [](IntegerRange range) { return range.min > range.max; });
-  std::ranges::sort(ranges, {}, &IntegerRange::min);
-  for (const IntegerRange range : ranges) {
-    if (!ranges_.empty() &&
-        (range.min <= ranges_.back().max || range.min - 1 == ranges_.back().max)) {
-      ranges_.back().max = std::max(ranges_.back().max, range.max);
+CodeSet::CodeSet(std::vector<IntegerRange> ranges) : ranges_(std::move(ranges)) {
+  std::erase_if(ranges_, [](IntegerRange range) { return range.min > range.max; });
+  if (ranges_.size() < 2) return;
+  std::ranges::sort(ranges_, {}, &IntegerRange::min);
+  size_t last_kept = 0;
+  for (const IntegerRange range : std::span(ranges_).subspan(1)) {
+    IntegerRange& kept = ranges_[last_kept];
+    if (range.min <= kept.max || range.min - 1 == kept.max) {
+      kept.max = std::max(kept.max, range.max);
     } else {
-      ranges_.push_back(range);
+      ranges_[++last_kept] = range;
     }
   }
+  ranges_.resize(last_kept + 1);
   if (ranges_.size() < 2) return;
 
   const IntegerRange front = ranges_.front();

@@ -3,6 +3,7 @@
 // null for the default value stored in its place, and the scan settles those rows itself.
 #pragma once
 
+#include <any>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -24,6 +25,11 @@ using Cost = std::chrono::duration<double, std::nano>;
 struct IndexedCall {
   std::string_view function;         // As ScalarFunction::name has it.
   std::span<const Value> constants;  // None is null.
+  // Only the texts from the first of these numbers up to the second are asked about.
+  uint32_t first_text = 0;
+  uint32_t end_text = UINT32_MAX;
+  // If given, it keeps what an index has made of the constants, for that of the next segment.
+  std::any* parsed = nullptr;
 };
 
 // The predicate that a function of the value and one constant gives a result in some ranges, as in
@@ -77,11 +83,13 @@ class Index {
   // of the column's dictionary if it has one, and else its rows.
 
   // Nothing unless findTexts() gives just what the function would: so nothing for another function,
-  // or for constants that ask for other settings than the index was built with.
+  // or for constants that ask for other settings than the index was built with. The matches are
+  // those among all the texts.
   virtual std::optional<Estimate> estimateTexts(const IndexedCall& /*call*/) const {
     return std::nullopt;
   }
-  // Those below `text_count` that make the call true, ascending. All others make it false.
+  // Of those asked about and below `text_count`, the ones that make the call true, ascending. The
+  // rest make it false.
   virtual Buffer<uint32_t> findTexts(const IndexedCall& /*call*/, uint32_t /*text_count*/) const {
     return {};
   }

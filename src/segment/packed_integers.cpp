@@ -190,10 +190,25 @@ bool PackedIntegers::keepMatchingInBlock(const CodeSet& codes, size_t block, uin
 }
 
 uint32_t PackedIntegers::upperBound(int64_t value) const {
-  const auto positions = std::views::iota(uint32_t{0}, static_cast<uint32_t>(size_));
-  const auto found = std::ranges::partition_point(
-      positions, [&](uint32_t position) { return at(position) <= value; });
-  return static_cast<uint32_t>(found - positions.begin());
+  const size_t block = std::upper_bound(maxima_, maxima_ + blockCount(), value) - maxima_;
+  if (block == blockCount()) return static_cast<uint32_t>(size_);
+  auto first = static_cast<uint32_t>(block * kBlockRows);
+  if (value < blockBounds(block).min) return first;
+  // Probing many places at once lets their cache misses overlap.
+  constexpr uint32_t kProbes = 10;
+  for (auto left = static_cast<uint32_t>(std::min(kBlockRows, size_ - first)); left > 1;) {
+    const uint32_t stride = (left + kProbes) / (kProbes + 1);
+    const uint32_t count = (left - 1) / stride;
+    std::array<uint32_t, kProbes> positions;
+    std::array<int64_t, kProbes> values;
+    for (uint32_t i = 0; i < count; ++i) positions[i] = first + ((i + 1) * stride) - 1;
+    gatherPacked(blocks_, std::span(positions).first(count), values.data());
+    uint32_t passed = 0;
+    for (uint32_t i = 0; i < count; ++i) passed += values[i] <= value ? stride : 0;
+    first += passed;
+    left = std::min(stride, left - passed);
+  }
+  return first;
 }
 
 template <typename Test>

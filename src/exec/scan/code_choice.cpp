@@ -11,6 +11,8 @@ constexpr Cost kComparePerLine{3.6};
 constexpr Cost kLookUpPerValue{1.3};
 constexpr Cost kLookUpPerArray{18};
 constexpr Cost kApplyListPerBlock{8};
+// A window of less than one part in so many of a segment is narrow.
+constexpr size_t kNarrowWindowDivisor = 16;
 
 std::optional<IntegerRange> codeBounds(const Column& column) {
   if (column.packed() != nullptr) return column.packed()->codes.bounds();
@@ -19,23 +21,36 @@ std::optional<IntegerRange> codeBounds(const Column& column) {
   return column.integerBounds();
 }
 
-TestChoice searchSorted(const PackedIntegers& packed, IntegerRange range) {
-  const SegmentFilter::RowRange rows{
-      .begin = range.min == INT64_MIN ? 0 : packed.upperBound(range.min - 1),
-      .end = packed.upperBound(range.max)};
-  if (rows.begin == rows.end) return constantChoice(false);
-  const double share =
-      static_cast<double>(rows.end - rows.begin) / static_cast<double>(packed.size());
-  return {.filter = {rows}, .estimate = {.row_share = share, .block_share = share}};
+// The first, and the count.
+std::pair<size_t, size_t> blocksOf(SegmentFilter::RowRange rows) {
+  const size_t first = rows.begin / kBlockRows;
+  return {first, ((rows.end + kBlockRows - 1) / kBlockRows) - first};
+}
+
+double shareOf(size_t part, size_t whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
+TestChoice searchSorted(const PackedIntegers& packed, IntegerRange range,
+                        SegmentFilter::RowRange window) {
+  const RowId begin = range.min == INT64_MIN ? 0 : packed.upperBound(range.min - 1);
+  const SegmentFilter::RowRange rows{.begin = std::max(begin, window.begin),
+                                     .end = std::min(packed.upperBound(range.max), window.end)};
+  if (rows.begin >= rows.end) return constantChoice(false);
+  return {.filter = {rows},
+          .estimate = {.row_share = shareOf(rows.size(), window.size()),
+                       .block_share = shareOf(blocksOf(rows).second, blocksOf(window).second)}};
 }
 
 // Estimates from a sample of the blocks' extremes, taking codes to be spread evenly between them.
-TestChoice comparePacked(const PackedIntegers& packed, CodeSet codes, size_t samples_max) {
-  const size_t samples = std::min(samples_max, packed.blockCount());
+TestChoice comparePacked(const PackedIntegers& packed, CodeSet codes,
+                         const ScannedSegment& segment) {
+  const auto [first_block, block_count] = blocksOf(segment.window());
+  const size_t samples = std::min(segment.block_samples_max, block_count);
   const double weight = 1 / static_cast<double>(samples);
   FilterEstimate estimate{.row_share = 0, .block_share = 0};
   for (size_t sample = 0; sample < samples; ++sample) {
-    const size_t block = (2 * sample + 1) * packed.blockCount() / (2 * samples);
+    const size_t block = first_block + ((2 * sample + 1) * block_count / (2 * samples));
     const double share = codes.shareOf(packed.blockBounds(block));
     estimate.row_share += share * weight;
     if (share > 0) estimate.block_share += weight;
@@ -147,13 +162,18 @@ TestChoice chooseForCodes(CodeSet codes, bool inverted, const FilterTest& test,
   if (bounds && !codes.containsAny(*bounds)) return constantChoice(inverted);
   if (bounds && !is_array && codes.containsAll(*bounds)) return constantChoice(true);
 
-  const bool has_indexes = !column.indexes().empty();
+  // An index works on the whole segment, so it cannot beat the codes of a narrow window.
+  const bool is_narrow = column.packed() != nullptr && !is_array &&
+                         blocksOf(segment.window()).second * kNarrowWindowDivisor <
+                             column.packed()->codes.blockCount();
+  const bool has_indexes = !is_narrow && !column.indexes().empty();
   const CodeSet indexed_codes = has_indexes ? codes : CodeSet();
   TestChoice choice;
   if (const PackedColumn* packed = column.packed(); packed != nullptr && !is_array) {
     const auto ranges = codes.rangesTouching(*bounds);
-    if (packed->sorted && ranges.size() == 1) return searchSorted(packed->codes, ranges[0]);
-    choice = comparePacked(packed->codes, std::move(codes), segment.block_samples_max);
+    if (packed->sorted && ranges.size() == 1)
+      return searchSorted(packed->codes, ranges[0], segment.window());
+    choice = comparePacked(packed->codes, std::move(codes), segment);
   } else if (scansCodes(column)) {
     const double share = bounds && !is_array ? codes.shareOf(*bounds) : kUnknownShare;
     choice.estimate = {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "segment/packed_column.h"
+
 namespace gamay {
 namespace {
 
@@ -33,6 +35,33 @@ FilterEstimate combine(const std::vector<FilterDraft>& terms, bool any_of) {
   return total;
 }
 
+// What the extremes of an integer column show of every row, if anything.
+std::optional<bool> settleByBounds(const FilterTest& test, const ScannedSegment& segment) {
+  if (!test.value_test || !test.value_test->accepted_ranges) return std::nullopt;
+  const uint32_t position = test.value_test->column;
+  const Column& column = *segment.columns[position];
+  const std::optional<IntegerRange> bounds = column.integerBounds();
+  if (!bounds || (segment.specs[position].reads_nulls && column.mayHaveNulls())) return {};
+  const auto is_above = [](const ValueRange& range, int64_t value) {
+    if (range.low.isNull()) return false;
+    return range.low.as<int64_t>() > value ||
+           (range.low.as<int64_t>() == value && !range.includes_low);
+  };
+  const auto is_below = [](const ValueRange& range, int64_t value) {
+    if (range.high.isNull()) return false;
+    return range.high.as<int64_t>() < value ||
+           (range.high.as<int64_t>() == value && !range.includes_high);
+  };
+  for (const ValueRange& range : *test.value_test->accepted_ranges) {
+    if (is_above(range, bounds->max) || is_below(range, bounds->min)) continue;
+    // An array may have no element.
+    const bool covers = !is_above(range, bounds->min) && !is_below(range, bounds->max) &&
+                        !segment.specs[position].type.is_array;
+    return covers ? std::optional(!test.negated) : std::nullopt;
+  }
+  return test.negated;
+}
+
 FilterDraft draftTest(const FilterTest& test, const ScannedSegment& segment,
                       TestEvaluators& evaluators) {
   FilterDraft draft{.choice = chooseForTest(test, segment, evaluators)};
@@ -41,23 +70,54 @@ FilterDraft draftTest(const FilterTest& test, const ScannedSegment& segment,
   return draft;
 }
 
+// Gathers the terms of an AND or an OR.
+class TermsDraft {
+ public:
+  TermsDraft(FilterTerm::Kind kind, size_t count_max)
+      : any_of_(kind == FilterTerm::Kind::kAnyOf), whole_{.kind = kind} {
+    whole_.terms.reserve(count_max);
+  }
+
+  // False if the term settles the whole.
+  bool add(FilterDraft&& term) {
+    if (term.isConstant(any_of_)) return false;
+    whole_.may_fail |= term.may_fail;
+    if (!term.isConstant(!any_of_)) whole_.terms.push_back(std::move(term));
+    return true;
+  }
+
+  FilterDraft finish() && {
+    if (whole_.terms.empty()) return constantDraft(!any_of_);
+    const auto rank_of = [&](const FilterDraft& term) { return rank(term, any_of_); };
+    if (!std::ranges::is_sorted(whole_.terms, {}, rank_of)) {
+      std::ranges::stable_sort(whole_.terms, {}, rank_of);
+    }
+    whole_.choice.estimate = combine(whole_.terms, any_of_);
+    return std::move(whole_);
+  }
+
+ private:
+  const bool any_of_;
+  FilterDraft whole_;
+};
+
 // `term` is an AND or an OR.
 FilterDraft draftTerms(const auto& term, const ScannedSegment& segment,
                        TestEvaluators& evaluators) {
-  const bool any_of = term.kind == FilterTerm::Kind::kAnyOf;
-  FilterDraft whole{.kind = term.kind};
-  whole.terms.reserve(term.terms.size());
+  TermsDraft whole(term.kind, term.terms.size());
   for (const auto& child : term.terms) {
-    FilterDraft part = draftFilter(child, segment, evaluators);
-    if (part.isConstant(any_of)) return constantDraft(any_of);
-    whole.may_fail |= part.may_fail;
-    if (!part.isConstant(!any_of)) whole.terms.push_back(std::move(part));
+    if (!whole.add(draftFilter(child, segment, evaluators))) {
+      return constantDraft(term.kind == FilterTerm::Kind::kAnyOf);
+    }
   }
-  if (whole.terms.empty()) return constantDraft(!any_of);
-  std::ranges::stable_sort(whole.terms, {},
-                           [&](const FilterDraft& part) { return rank(part, any_of); });
-  whole.choice.estimate = combine(whole.terms, any_of);
-  return whole;
+  return std::move(whole).finish();
+}
+
+bool comparesSortedColumn(const FilterTerm& term, const ScannedSegment& segment) {
+  const std::optional<ValueTest>& test = term.test.value_test;
+  if (!test || !test->accepted_ranges) return false;
+  const PackedColumn* packed = segment.columns[test->column]->packed();
+  return packed != nullptr && packed->sorted;
 }
 
 SegmentFilter join(FilterTerm::Kind kind, std::vector<SegmentFilter> terms) {
@@ -94,21 +154,33 @@ bool isOutOfBounds(const FilterTerm& filter, const ScannedSegment& segment) {
     return std::ranges::any_of(
         filter.terms, [&](const FilterTerm& part) { return isOutOfBounds(part, segment); });
   }
-  const std::optional<ValueTest>& test = filter.test.value_test;
-  if (!test || !test->accepted_ranges || filter.test.negated) return false;
-  const Column& column = *segment.columns[test->column];
-  const std::optional<IntegerRange> bounds = column.integerBounds();
-  if (!bounds || (segment.specs[test->column].reads_nulls && column.mayHaveNulls())) return false;
-  return std::ranges::all_of(*test->accepted_ranges, [&](const ValueRange& range) {
-    return (!range.low.isNull() && range.low.as<int64_t>() > bounds->max) ||
-           (!range.high.isNull() && range.high.as<int64_t>() < bounds->min);
-  });
+  return settleByBounds(filter.test, segment) == false;
+}
+
+FilterDraft draftScanFilter(const FilterTerm& filter, ScannedSegment& segment,
+                            TestEvaluators& evaluators) {
+  TermsDraft whole(filter.kind, filter.terms.size());
+  for (const bool is_sorted : {true, false}) {
+    for (const FilterTerm& term : filter.terms) {
+      if (comparesSortedColumn(term, segment) != is_sorted) continue;
+      FilterDraft draft = draftFilter(term, segment, evaluators);
+      const SegmentFilter& chosen = draft.choice.filter;
+      const auto* rows = std::get_if<SegmentFilter::RowRange>(&chosen.way);
+      if (rows != nullptr && !chosen.nulls_pass) {
+        segment.window_begin = rows->begin;
+        segment.window_end = rows->end;
+      }
+      if (!whole.add(std::move(draft))) return constantDraft(false);
+    }
+  }
+  return std::move(whole).finish();
 }
 
 FilterDraft draftFilter(const FilterTerm& filter, const ScannedSegment& segment,
                         TestEvaluators& evaluators) {
-  return filter.kind == FilterTerm::Kind::kTest ? draftTest(filter.test, segment, evaluators)
-                                                : draftTerms(filter, segment, evaluators);
+  if (filter.kind != FilterTerm::Kind::kTest) return draftTerms(filter, segment, evaluators);
+  const std::optional<bool> passes = settleByBounds(filter.test, segment);
+  return passes ? constantDraft(*passes) : draftTest(filter.test, segment, evaluators);
 }
 
 FilterDraft draftFilter(const FilterDraft& open, const ScannedSegment& segment,

@@ -28,6 +28,10 @@ bool isOutOfBounds(const FilterTerm& filter, const ScannedSegment& segment);
 // A draft refers to `segment`, `evaluators` and the filter's tests until it is finished.
 FilterDraft draftFilter(const FilterTerm& filter, const ScannedSegment& segment,
                         TestEvaluators& evaluators);
+// The same for a scan's whole filter, whose tests of sorted columns first narrow the segment's
+// window.
+FilterDraft draftScanFilter(const FilterTerm& filter, ScannedSegment& segment,
+                            TestEvaluators& evaluators);
 // The tests that `open` has left, for another form of the same segment.
 FilterDraft draftFilter(const FilterDraft& open, const ScannedSegment& segment,
                         TestEvaluators& evaluators);

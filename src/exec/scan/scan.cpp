@@ -288,7 +288,7 @@ void Scan::chooseWay(SegmentState& state, TestEvaluators& evaluators) {
     state.route = trees->chooseIfSure(filter_);
     if (state.route) return;
   }
-  FilterDraft draft = draftFilter(filter_, state.segment, evaluators);
+  FilterDraft draft = draftScanFilter(filter_, state.segment, evaluators);
   if (trees && !draft.isConstant(false)) state.route = trees->chooseIfCheaper(draft);
   if (state.route) return;
   state.filter = finishFilter(std::move(draft));

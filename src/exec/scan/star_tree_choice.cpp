@@ -143,20 +143,22 @@ void forEachDimension(const StarTreeQuery& query, const auto& filter, const auto
 std::unique_ptr<StarTreeRoute> findColumns(const StarTreeQuery& query, const auto& filter,
                                            const StarTree& tree) {
   const std::span<const ScanColumn> specs = query.scan->columns;
-  auto route = std::make_unique<StarTreeRoute>();
-  route->records = {.specs = specs,
-                    .columns = std::vector<const Column*>(specs.size()),
-                    .row_count = tree.recordCount(),
-                    .block_samples_max = kRecordBlockSamples};
   bool has_all = true;
   forEachDimension(query, filter, [&](uint32_t column) {
     const std::optional<size_t> position = tree.findDimension(specs[column].id);
     has_all &= position && !specs[column].type.is_array &&
                tree.dimension(*position).type().physical() == specs[column].type.physical();
-    if (position) route->records.columns[column] = &tree.dimension(*position);
   });
   if (!has_all) return nullptr;
 
+  auto route = std::make_unique<StarTreeRoute>();
+  route->records = {.specs = specs,
+                    .columns = std::vector<const Column*>(specs.size()),
+                    .row_count = tree.recordCount(),
+                    .block_samples_max = kRecordBlockSamples};
+  forEachDimension(query, filter, [&](uint32_t column) {
+    route->records.columns[column] = &tree.dimension(tree.findDimension(specs[column].id).value());
+  });
   route->states.reserve(query.state_types.size());
   for (const StarTreeQuery::Call& call : query.calls) {
     const auto states = tree.findStates(call.column, call.state_key, call.skips_nulls);

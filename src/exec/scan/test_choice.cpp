@@ -11,6 +11,8 @@ namespace gamay {
 namespace {
 
 constexpr Cost kEvaluatePerText{200};
+// Fewer rows are evaluated sooner than an index could be asked about them.
+constexpr RowId kTextsWorthAnEstimate = 8;
 constexpr Cost kLookUpPerId{1.3};
 constexpr Cost kSiftPerRowAtBest{0.5};
 constexpr double kBlocksWorthAnEstimate = 0.1;  // As a share of the segment's.
@@ -44,7 +46,8 @@ class ValueTestChooser {
       return chooseForAccepted(std::move(*accepted));
     }
     const bool entries_repeat =
-        dictionary_ && dictionary_->size <= std::max<size_t>(segment_.row_count / 4, kBlockRows);
+        dictionary_ &&
+        dictionary_->size <= std::max<size_t>(segment_.window().size() / 4, kBlockRows);
     if (!entries_repeat) return std::nullopt;
     std::optional<CodeSet> ids = idsThatGive(wanted_, CodeSet({allIds()}));
     return ids ? std::optional(chooseForWanted(std::move(*ids))) : std::nullopt;
@@ -104,7 +107,13 @@ class ValueTestChooser {
   std::optional<TestChoice> offerCall(const Index& index) const {
     const auto& call = test_.value_test->call;
     if (!call || test_.value_test->accepted_ranges || (is_array_ && !dictionary_)) return {};
-    const IndexedCall asked{call->function, call->constants};
+    const SegmentFilter::RowRange window = segment_.window();
+    if (window.size() < std::min<size_t>(kTextsWorthAnEstimate, segment_.row_count / kBlockRows))
+      return {};
+    IndexedCall asked{call->function, call->constants};
+    asked.parsed = &evaluators_.parsedCallOf(test_);
+    if (!dictionary_)
+      std::tie(asked.first_text, asked.end_text) = std::pair(window.begin, window.end);
     const uint32_t text_count = dictionary_ ? dictionary_->size : segment_.row_count;
     if (text_count == 0 || !nullsPass().ok()) return std::nullopt;
 

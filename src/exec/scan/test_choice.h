@@ -11,7 +11,7 @@ namespace gamay {
 inline constexpr double kUnknownShare = 0.5;
 inline constexpr Cost kEvaluatePerValue{10};
 
-// Guesses, made as if no other test had run before.
+// Guesses, made as if no other test had run before, and the whole segment were like its window.
 struct FilterEstimate {
   double row_share = 1;    // Of the rows, those that pass.
   double block_share = 1;  // Of the blocks, those that keep a row.

@@ -2,6 +2,8 @@
 // never need one. For one thread at a time.
 #pragma once
 
+#include <any>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -25,12 +27,16 @@ class TestEvaluators {
   // Whether the test's ValueTest comes out as `wanted`, rather than the opposite or null.
   std::span<const uint8_t> valuesGive(const FilterTest& test, const Vector& values, bool wanted);
 
+  // For IndexedCall::parsed.
+  std::any& parsedCallOf(const FilterTest& test) { return parsed_calls_[test.number]; }
+
  private:
   std::span<const uint8_t> evaluate(size_t slot, const Expr& condition, const BatchView& rows,
                                     bool wanted);
 
   const QueryContext& context_;
   std::vector<std::unique_ptr<Evaluator>> evaluators_;
+  std::map<uint32_t, std::any> parsed_calls_;
   Vector scratch_;
   Buffer<uint8_t> flags_;
 };

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
@@ -33,17 +34,25 @@ class Analyzer {
 
   // Whether both always give the same terms.
   bool operator==(const Analyzer& other) const {
-    return is_case_sensitive_ == other.is_case_sensitive_ && stop_words_ == other.stop_words_;
+    return is_case_sensitive_ == other.is_case_sensitive_ &&
+           (stop_words_ == other.stop_words_ || stop_words_->words == other.stop_words_->words);
   }
 
  private:
+  struct StopWords {
+    std::set<std::string, std::less<>> words;
+    // By first byte, a bit for each length modulo 32 that a word may have. Spares most searches.
+    std::array<uint32_t, 256> lengths{};
+
+    void add(std::string lower);
+  };
+
   static std::string_view lowerCase(std::string_view word, std::string& scratch);
   bool isStopWord(std::string_view word) const;
 
   bool is_case_sensitive_ = false;
-  std::set<std::string, std::less<>> stop_words_;
-  // By first byte, a bit for each length modulo 32 that a stop word may have. Spares most searches.
-  std::array<uint32_t, 256> stop_lengths_{};
+  // Copied before a change if it is shared. Each query makes analyzers, and most have the default.
+  std::shared_ptr<StopWords> stop_words_;
 };
 
 }  // namespace gamay

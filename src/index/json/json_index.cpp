@@ -6,12 +6,18 @@
 #include "expr/json/json_document.h"
 #include "index/json/json_lookup.h"
 #include "index/postings/growing_postings.h"
+#include "index/postings/lookup_limits.h"
 
 namespace gamay {
 namespace {
 
 constexpr std::string_view kName = "json";
 constexpr uint16_t kSectionKind = 13;
+
+auto withFilter(const IndexedCall& call, const auto& use) {
+  const auto parse = [&] { return JsonFilter::parse(call.constants[0].as<std::string_view>()); };
+  return withParsed(call, parse, use);
+}
 
 template <typename Base>
 class JsonIndex : public Base {
@@ -20,13 +26,16 @@ class JsonIndex : public Base {
 
   std::optional<Index::Estimate> estimateTexts(const IndexedCall& call) const final {
     if (call.function != "jsonmatch") return std::nullopt;
-    return estimateJsonLookup(view(), filterOf(call));
+    const JsonIndexView index = view();
+    return withFilter(call, [&](const JsonFilter& filter) {
+      return estimateJsonLookup(index, filter, textsAskedBy(call, index.text_count));
+    });
   }
 
   Buffer<uint32_t> findTexts(const IndexedCall& call, uint32_t text_count) const final {
-    JsonIndexView index = view();
-    index.text_count = text_count;
-    return lookUpJson(index, filterOf(call));
+    return withFilter(call, [&](const JsonFilter& filter) {
+      return lookUpJson(view(), filter, textsAskedBy(call, text_count));
+    });
   }
 
   // The constants are the path and the filter, and then what does not depend on the document.
@@ -42,11 +51,6 @@ class JsonIndex : public Base {
   }
 
   virtual JsonIndexView view() const = 0;
-
- private:
-  static JsonFilter filterOf(const IndexedCall& call) {
-    return JsonFilter::parse(call.constants[0].as<std::string_view>());
-  }
 };
 
 class GrowingJsonIndex final : public JsonIndex<GrowingIndex> {

@@ -67,8 +67,10 @@ size_t boundMatches(const JsonCondition& condition, std::span<const size_t> list
 
 class Lookup {
  public:
-  Lookup(const JsonIndexView& index, const JsonFilter& filter) : index_(index), filter_(filter) {}
+  Lookup(const JsonIndexView& index, const JsonFilter& filter, NumberRange asked)
+      : index_(index), filter_(filter), asked_(asked) {}
 
+  // Of the documents that are not asked about, it may give any.
   Numbers find(const JsonCondition& condition) const {
     if (condition.kind == Kind::kTest) return find(filter_.tests[condition.index]);
     Numbers found = find(condition.operands[0]);
@@ -96,11 +98,12 @@ class Lookup {
 
   Numbers find(const JsonTest& test) const {
     const JsonPlace& place = test.place;
-    const auto limit =
-        place.arrays == 0 ? index_.text_count : static_cast<uint32_t>(index_.elements.size());
-    std::vector<uint64_t> bits(wordsForBits(limit));
+    const NumberRange read =
+        place.arrays == 0 ? asked_ : NumberRange{0, static_cast<uint32_t>(index_.elements.size())};
+    std::vector<uint64_t> bits(wordsForBits(read.size()));
     const auto add = [&](std::string_view list) {
-      for (PostingReader entry(list); entry.next(limit);) setBit(bits.data(), entry.number());
+      PostingReader entry = index_.postings.readFrom(list, /*has_positions=*/false, read.begin);
+      while (entry.next(read.end)) setBit(bits.data(), entry.number() - read.begin);
     };
     const std::string prefix = place.key + kValueMark;
     for (const std::string& value : test.only_values) add(index_.postings.find(prefix + value));
@@ -111,7 +114,7 @@ class Lookup {
       });
     }
     Buffer<uint32_t> listed;
-    listBits(bits, 0, listed);
+    listBits(bits, read.begin, listed);
     Numbers found(listed.begin(), listed.end());
     for (const JsonPlace::Position wanted : place.positions) {
       const int levels_up = std::popcount(place.arrays >> wanted.array) - 1;
@@ -125,6 +128,7 @@ class Lookup {
 
   const JsonIndexView& index_;
   const JsonFilter& filter_;
+  const NumberRange asked_;
 };
 
 // The index does not know whether a value was in quotes. To a text that makes no difference, and to
@@ -146,7 +150,7 @@ std::string documentOf(std::string_view key, std::string_view value) {
 }  // namespace
 
 std::optional<Index::Estimate> estimateJsonLookup(const JsonIndexView& index,
-                                                  const JsonFilter& filter) {
+                                                  const JsonFilter& filter, NumberRange asked) {
   if (!isLayered(filter, filter.root)) return std::nullopt;
   std::vector<size_t> list_bytes;
   size_t total_bytes = 0;
@@ -158,21 +162,23 @@ std::optional<Index::Estimate> estimateJsonLookup(const JsonIndexView& index,
     total_bytes += list_bytes.back();
   }
   const size_t matches = std::min<size_t>(boundMatches(filter.root, list_bytes), index.text_count);
-  return estimateLookup(filter.is_negated ? index.text_count - matches : matches, total_bytes,
+  const NumberRange read = filter.arrays.empty() ? asked : NumberRange{0, index.text_count};
+  return estimateLookup(filter.is_negated ? index.text_count - matches : matches, total_bytes, read,
                         index.text_count);
 }
 
-Buffer<uint32_t> lookUpJson(const JsonIndexView& index, const JsonFilter& filter) {
-  std::vector<uint64_t> bits(wordsForBits(index.text_count));
-  for (const uint32_t text : Lookup(index, filter).find(filter.root)) {
-    if (text < index.text_count) setBit(bits.data(), text);
+Buffer<uint32_t> lookUpJson(const JsonIndexView& index, const JsonFilter& filter,
+                            NumberRange asked) {
+  std::vector<uint64_t> bits(wordsForBits(asked.size()));
+  for (const uint32_t text : Lookup(index, filter, asked).find(filter.root)) {
+    if (text >= asked.begin && text < asked.end) setBit(bits.data(), text - asked.begin);
   }
   if (filter.is_negated) {
     for (uint64_t& word : bits) word = ~word;
-    keepBitRange(bits, 0, index.text_count);
+    keepBitRange(bits, 0, asked.size());
   }
   Buffer<uint32_t> texts;
-  listBits(bits, 0, texts);
+  listBits(bits, asked.begin, texts);
   return texts;
 }
 

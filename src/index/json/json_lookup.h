@@ -35,10 +35,11 @@ struct JsonIndexView {
 
 // Nothing if the filter needs what the index leaves out, or ties different arrays together.
 std::optional<Index::Estimate> estimateJsonLookup(const JsonIndexView& index,
-                                                  const JsonFilter& filter);
+                                                  const JsonFilter& filter, NumberRange asked);
 
-// The documents that match, ascending.
-Buffer<uint32_t> lookUpJson(const JsonIndexView& index, const JsonFilter& filter);
+// Those of the documents asked about that match, ascending.
+Buffer<uint32_t> lookUpJson(const JsonIndexView& index, const JsonFilter& filter,
+                            NumberRange asked);
 
 // For each document, one that has only its scalar at `place`, which gives the same value of `type`.
 // Nothing if the index cannot tell that, or if the values seldom repeat.

@@ -4,37 +4,29 @@
 
 #include <cstdint>
 #include <functional>
+#include <shared_mutex>
 #include <span>
 #include <string_view>
+#include <unordered_map>
+#include <vector>
 
 #include "common/bytes.h"
 
 namespace gamay {
 
-// Safe to read from any thread. Throws a kCorrupt Failure where stored bytes are unsound.
-class Postings {
- public:
-  // Returns whether to go on.
-  using Visitor = std::function<bool(std::string_view term, std::string_view list)>;
+struct NumberRange {
+  uint32_t begin = 0;
+  uint32_t end = 0;
 
-  virtual ~Postings() = default;
-
-  // Visits the terms that start with `prefix`, in order.
-  virtual void scan(std::string_view prefix, const Visitor& visit) const = 0;
-
-  // Empty if there is no such term.
-  std::string_view find(std::string_view term) const;
-
-  // The bytes in the lists of the terms with that prefix that `accepts`. So as to stay quick, it
-  // gives `if_many` rather than look at many terms.
-  size_t measure(std::string_view prefix, const std::function<bool(std::string_view)>& accepts,
-                 size_t if_many) const;
+  uint32_t size() const { return end - begin; }
 };
 
 // Reads a list: for each entry its number, and then its position if the list has them.
 class PostingReader {
  public:
-  explicit PostingReader(std::string_view list) : rest_(list) {}
+  // `list` may be the rest of one, after an entry with `last_number`.
+  explicit PostingReader(std::string_view list, uint32_t last_number = 0)
+      : rest_(list), number_(last_number) {}
 
   // False at the end of the list, or of its numbers below `limit`.
   bool next(uint32_t limit) {
@@ -43,6 +35,7 @@ class PostingReader {
     return number_ < limit;
   }
   uint32_t number() const { return static_cast<uint32_t>(number_); }
+  size_t bytesLeft() const { return rest_.size(); }
   uint32_t takePosition() { return static_cast<uint32_t>(takeVarint() & INT32_MAX); }
 
  private:
@@ -60,7 +53,37 @@ class PostingReader {
   }
 
   std::string_view rest_;
-  uint64_t number_ = 0;
+  uint64_t number_;
+};
+
+// Safe to read from any thread. Throws a kCorrupt Failure where stored bytes are unsound.
+class Postings {
+ public:
+  // Returns whether to go on.
+  using Visitor = std::function<bool(std::string_view term, std::string_view list)>;
+
+  virtual ~Postings() = default;
+
+  // Visits the terms that start with `prefix`, in order.
+  virtual void scan(std::string_view prefix, const Visitor& visit) const = 0;
+
+  // Empty if there is no such term.
+  std::string_view find(std::string_view term) const;
+
+  // Reads one of its lists from the first entry whose number is at least `first`.
+  PostingReader readFrom(std::string_view list, bool has_positions, uint32_t first) const;
+
+  // The bytes in the lists of the terms with that prefix that `accepts`. So as to stay quick, it
+  // gives `if_many` rather than look at many terms.
+  size_t measure(std::string_view prefix, const std::function<bool(std::string_view)>& accepts,
+                 size_t if_many) const;
+
+ private:
+  // At the place that readFrom() gives, or before it.
+  virtual PostingReader readNear(std::string_view list, bool /*has_positions*/,
+                                 uint32_t /*first*/) const {
+    return PostingReader(list);
+  }
 };
 
 // `out` must be at a multiple of 8.
@@ -74,11 +97,24 @@ class StoredPostings final : public Postings {
   void scan(std::string_view prefix, const Visitor& visit) const override;
 
  private:
+  // A place between two entries of a list.
+  struct Waypoint {
+    uint32_t last_number = 0;
+    uint32_t offset = 0;
+  };
+
+  PostingReader readNear(std::string_view list, bool has_positions, uint32_t first) const override;
+  std::span<const Waypoint> waypointsOf(std::string_view list, bool has_positions) const;
   // Terms and their lists take turns.
   std::string_view piece(size_t index) const;
 
   std::span<const uint64_t> offsets_;
   std::string_view bytes_;
+
+  // By the address of a long list, made when it is first read from the middle. They take at most a
+  // sixteenth of its size, and never change.
+  mutable std::shared_mutex waypoints_mutex_;
+  mutable std::unordered_map<const char*, std::vector<Waypoint>> waypoints_;
 };
 
 }  // namespace gamay

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "index/postings/growing_postings.h"
+#include "index/postings/lookup_limits.h"
 #include "index/text/text_lookup.h"
 #include "index/text/text_settings.h"
 #include "table/config_document.h"
@@ -13,6 +14,20 @@ namespace {
 constexpr std::string_view kName = "text";
 constexpr uint16_t kSectionKind = 12;
 
+struct Search {
+  TextOptions options;
+  TextQuery query;
+};
+
+auto withSearch(const IndexedCall& call, const auto& use) {
+  const auto parse = [&] {
+    Search search{TextOptions::parse(call.constants[1].as<std::string_view>())};
+    search.query = TextQuery::parse(call.constants[0].as<std::string_view>(), search.options);
+    return search;
+  };
+  return withParsed(call, parse, use);
+}
+
 template <typename Base>
 class TextIndex : public Base {
  public:
@@ -20,13 +35,17 @@ class TextIndex : public Base {
 
   std::optional<Index::Estimate> estimateTexts(const IndexedCall& call) const final {
     if (call.function != "textmatch" || !has_current_words_) return std::nullopt;
-    const TextOptions options = optionsOf(call);
-    if (options.analyzer != analyzer_) return std::nullopt;
-    return estimateTextLookup(postings(), queryOf(call, options), textCount());
+    return withSearch(call, [&](const Search& search) -> std::optional<Index::Estimate> {
+      if (search.options.analyzer != analyzer_) return std::nullopt;
+      const uint32_t count = textCount();
+      return estimateTextLookup(postings(), search.query, textsAskedBy(call, count), count);
+    });
   }
 
   Buffer<uint32_t> findTexts(const IndexedCall& call, uint32_t text_count) const final {
-    return lookUpTexts(postings(), queryOf(call, optionsOf(call)), text_count);
+    return withSearch(call, [&](const Search& search) {
+      return lookUpTexts(postings(), search.query, textsAskedBy(call, text_count));
+    });
   }
 
  protected:
@@ -38,13 +57,6 @@ class TextIndex : public Base {
   virtual uint32_t textCount() const = 0;
 
  private:
-  static TextOptions optionsOf(const IndexedCall& call) {
-    return TextOptions::parse(call.constants[1].as<std::string_view>());
-  }
-  static TextQuery queryOf(const IndexedCall& call, const TextOptions& options) {
-    return TextQuery::parse(call.constants[0].as<std::string_view>(), options);
-  }
-
   Analyzer analyzer_;
   bool has_current_words_;  // Whether this build would split its texts in the same way.
 };

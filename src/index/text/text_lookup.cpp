@@ -11,7 +11,7 @@ namespace {
 
 using Kind = TextClause::Kind;
 using Role = TextClause::Role;
-using TextSet = std::vector<uint64_t>;  // A bit for each.
+using TextSet = std::vector<uint64_t>;  // A bit for each that is asked about.
 
 constexpr size_t kEntryBytesMin = 2;
 
@@ -37,15 +37,15 @@ size_t boundMatches(const TextQuery& query, const TextClause& clause,
 
 class Lookup {
  public:
-  Lookup(const Postings& postings, const TextQuery& query, uint32_t text_count)
-      : postings_(postings), query_(query), text_count_(text_count) {}
+  Lookup(const Postings& postings, const TextQuery& query, NumberRange asked)
+      : postings_(postings), query_(query), asked_(asked) {}
 
   // Sets the bits of the texts that match.
   void add(const TextClause& clause, TextSet& found) const {
     switch (clause.kind) {
       case Kind::kEverything:
         std::ranges::fill(found, ~uint64_t{0});
-        return keepBitRange(found, 0, text_count_);
+        return keepBitRange(found, 0, asked_.size());
       case Kind::kTerm:
         return addTerms(query_.terms[clause.index], found);
       case Kind::kPhrase:
@@ -56,6 +56,10 @@ class Lookup {
   }
 
  private:
+  PostingReader read(std::string_view list) const {
+    return postings_.readFrom(list, /*has_positions=*/true, asked_.begin);
+  }
+
   void addGroup(std::span<const TextClause> clauses, TextSet& found) const {
     const bool has_must = std::ranges::count(clauses, Role::kMust, &TextClause::role) > 0;
     TextSet kept(found.size(), has_must ? ~uint64_t{0} : 0);
@@ -77,8 +81,8 @@ class Lookup {
 
   void addTerms(const TermPattern& pattern, TextSet& found) const {
     const auto add_list = [&](std::string_view list) {
-      for (PostingReader entry(list); entry.next(text_count_); entry.takePosition()) {
-        setBit(found.data(), entry.number());
+      for (PostingReader entry = read(list); entry.next(asked_.end); entry.takePosition()) {
+        setBit(found.data(), entry.number() - asked_.begin);
       }
     };
     if (pattern.isExact()) return add_list(postings_.find(pattern.prefix));
@@ -102,9 +106,10 @@ class Lookup {
     std::vector<std::span<const Occurrence>> unread;
     for (const Phrase::Word& word : phrase.words) {
       std::vector<Occurrence>& occurrences = by_term[word.term];
-      for (PostingReader entry(word.twin ? "" : list_of(word)); entry.next(text_count_);) {
-        const Occurrence occurrence = occurrenceAt(entry.number(), entry.takePosition());
-        if (testBit(candidates.data(), entry.number())) occurrences.push_back(occurrence);
+      for (PostingReader entry = read(word.twin ? "" : list_of(word)); entry.next(asked_.end);) {
+        const uint32_t text = entry.number() - asked_.begin;
+        const Occurrence occurrence = occurrenceAt(text, entry.takePosition());
+        if (testBit(candidates.data(), text)) occurrences.push_back(occurrence);
       }
       if (occurrences.empty()) return;
       unread.emplace_back(occurrences);
@@ -117,13 +122,13 @@ class Lookup {
 
   const Postings& postings_;
   const TextQuery& query_;
-  uint32_t text_count_;
+  NumberRange asked_;
 };
 
 }  // namespace
 
 std::optional<Index::Estimate> estimateTextLookup(const Postings& postings, const TextQuery& query,
-                                                  uint32_t text_count) {
+                                                  NumberRange asked, uint32_t text_count) {
   std::vector<size_t> list_bytes;
   size_t total_bytes = 0;
   size_t scans = 0;
@@ -133,15 +138,15 @@ std::optional<Index::Estimate> estimateTextLookup(const Postings& postings, cons
                                         : postings.measure(term.prefix, term.accepts, text_count));
     total_bytes += list_bytes.back();
   }
-  return estimateLookup(boundMatches(query, query.root, list_bytes), total_bytes, text_count);
+  return estimateLookup(boundMatches(query, query.root, list_bytes), total_bytes, asked,
+                        text_count);
 }
 
-Buffer<uint32_t> lookUpTexts(const Postings& postings, const TextQuery& query,
-                             uint32_t text_count) {
-  TextSet found(wordsForBits(text_count));
-  Lookup(postings, query, text_count).add(query.root, found);
+Buffer<uint32_t> lookUpTexts(const Postings& postings, const TextQuery& query, NumberRange asked) {
+  TextSet found(wordsForBits(asked.size()));
+  Lookup(postings, query, asked).add(query.root, found);
   Buffer<uint32_t> texts;
-  listBits(found, 0, texts);
+  listBits(found, asked.begin, texts);
   return texts;
 }
 

@@ -10,9 +10,9 @@
 namespace gamay {
 
 std::optional<Index::Estimate> estimateTextLookup(const Postings& postings, const TextQuery& query,
-                                                  uint32_t text_count);
+                                                  NumberRange asked, uint32_t text_count);
 
-// The texts below `text_count` that match, ascending.
-Buffer<uint32_t> lookUpTexts(const Postings& postings, const TextQuery& query, uint32_t text_count);
+// Those of the texts asked about that match, ascending.
+Buffer<uint32_t> lookUpTexts(const Postings& postings, const TextQuery& query, NumberRange asked);
 
 }  // namespace gamay

@@ -183,6 +183,25 @@ TEST_F(ScanTest, TheFirstRowsAreFoundWithoutReadingTheRest) {
   }
 }
 
+TEST_F(ScanTest, AWindowOfSortedRowsChangesNoAnswer) {
+  RandomFilters filters;
+  std::mt19937 random(13);
+  for (int round = 0; round < 200; ++round) {
+    // At times across the end of a block, of a morsel or of the segment.
+    const int64_t near = std::array{0, 1024, 32768, 40003, 17000}[round % 5] - 20001;
+    const int64_t first = near - static_cast<int64_t>(random() % 60);
+    const std::string sql =
+        fmt::format("SELECT COUNT(*), SUM(id) FROM t WHERE {} AND id >= {} AND id < {} AND {}",
+                    filters.filter(round % 3), first, first + (int64_t{1} << random() % 15),
+                    round % 4 == 0 ? "rising > -20" : "TRUE");
+    const auto expected = ask(sql, consuming);
+    ASSERT_EQ(ask(sql, sealed), expected) << sql;
+    ASSERT_EQ(ask(sql, other_indexes[round % other_indexes.size()]), expected) << sql;
+  }
+  ask("SELECT COUNT(*) FROM t WHERE many > 5 AND id BETWEEN 5 AND 9", other_indexes[0]);
+  EXPECT_LE(engine_.last_stats.values_read_in_filter, 1024);
+}
+
 TEST_F(ScanTest, ShortcutsReadLess) {
   const auto values_read = [&](std::string_view sql,
                                const std::shared_ptr<const Segment>& segment) {

@@ -58,6 +58,13 @@ class IndexedTexts {
       if (holds(texts_[i])) expected.push_back(i);
     }
     EXPECT_EQ(find(*sealed_, call, count()), expected);
+    std::any parsed;
+    for (const uint32_t first : {1U, count() / 3, count() - 7, count()}) {
+      const IndexedCall part{call.function, call.constants, first, first + (count() / 4), &parsed};
+      Numbers within = expected;
+      std::erase_if(within, [&](uint32_t i) { return i < part.first_text || i >= part.end_text; });
+      EXPECT_EQ(find(*sealed_, part, count()), within);
+    }
     // A query on a consuming segment sees fewer texts than the index may have.
     std::erase_if(expected, [&](uint32_t i) { return i >= count() - 10; });
     EXPECT_EQ(find(*growing_, call, count() - 10), expected);
@@ -155,6 +162,26 @@ TEST(JsonIndex, FindsWhatTheFunctionMatchesWhateverItLeavesOut) {
     }
     EXPECT_GT(served, config == "{}" ? 200 : 5) << config;
     if (config != "{}") EXPECT_LT(served, 200) << config;
+  }
+}
+
+// Only long lists have waypoints. A text's entries may lie on both sides of one.
+TEST(SearchIndexes, FindTheSameFromAnyTextOn) {
+  std::vector<std::string> texts(3000);
+  for (size_t i = 0; i < texts.size(); ++i) {
+    texts[i] = i % 7 == 0 ? "{}" : R"({"x": "red", "y": "red", "z": "red"})";
+  }
+  for (const bool is_text : {true, false}) {
+    const IndexedTexts column(is_text ? "text" : "json", "{}", texts);
+    const std::unique_ptr<Index> index = column.open(column.bytes());
+    const auto values = is_text ? constants({"red", ""}) : constants({R"("$.x"='red')"});
+    std::any parsed;
+    for (uint32_t first = 0; first < column.count(); ++first) {
+      const IndexedCall call{is_text ? "textmatch" : "jsonmatch", values, first, first + 1,
+                             &parsed};
+      ASSERT_EQ(IndexedTexts::find(*index, call, column.count()),
+                first % 7 == 0 ? Numbers() : Numbers{first});
+    }
   }
 }
 
