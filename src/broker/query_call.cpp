@@ -1,5 +1,7 @@
 #include "broker/query_call.h"
 
+#include <simdjson.h>
+
 #include <nlohmann/json.hpp>
 
 #include "common/value_text.h"
@@ -14,6 +16,26 @@ constexpr size_t kCallBytesMax = size_t{32} << 20U;
 Status malformed(std::string_view fault) {
   return makeError(ErrorCode::kInvalidArgument, R"({}; send a body like {{"sql": "SELECT 1"}})",
                    fault);
+}
+
+// Nothing if anything is amiss. Several times as quick as the parser that can tell what that is.
+std::optional<QueryCall> parseSoundCall(std::string_view json) {
+  // A connection's thread keeps the parser, with memory in proportion to the longest text.
+  constexpr size_t kBytesMax = size_t{4} << 10U;
+  thread_local simdjson::dom::parser parser(kBytesMax);
+  simdjson::dom::object body;
+  if (json.size() > kBytesMax ||
+      parser.parse(json.data(), json.size()).get(body) != simdjson::SUCCESS) {
+    return std::nullopt;
+  }
+  std::optional<std::string_view> sql;
+  std::string_view options;
+  for (const auto [key, value] : body) {
+    if (key != "sql" && key != "queryOptions") continue;
+    if (value.get(key == "sql" ? sql.emplace() : options) != simdjson::SUCCESS) return std::nullopt;
+  }
+  if (!sql) return std::nullopt;
+  return QueryCall{std::string(*sql), std::string(options)};
 }
 
 Result<QueryCall> readSqlAndOptions(const HttpRequest& request) {
@@ -35,6 +57,7 @@ Result<QueryCall> parseQueryCall(std::string_view json) try {
     return makeError(ErrorCode::kInvalidArgument, "the query is longer than {} bytes",
                      kCallBytesMax);
   }
+  if (std::optional<QueryCall> call = parseSoundCall(json)) return *std::move(call);
   nlohmann::json body = nlohmann::json::parse(json);
   if (!body.is_object() || !body["sql"].is_string()) {
     return malformed(R"(the request has no string "sql")");

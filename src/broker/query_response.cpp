@@ -14,8 +14,25 @@
 namespace gamay {
 namespace {
 
-constexpr size_t kEnvelopeBytes = 2048;
+constexpr size_t kUsualBytesMax = 4000;
 constexpr int32_t kServerSilentCode = 427;
+
+// `,"name":`, put together by the compiler. A small query's response is mostly these.
+class Key {
+ public:
+  // NOLINTNEXTLINE(google-explicit-constructor): it stands for the name.
+  consteval Key(const char* name) {
+    for (const std::string_view part : {",\"", name, "\":"}) {
+      for (const char c : part) text_.at(size_++) = c;
+    }
+  }
+
+  std::string_view text() const { return {text_.data(), size_}; }
+
+ private:
+  std::array<char, 47> text_{};
+  uint8_t size_ = 0;
+};
 
 // Writes the members of an object, of which the first is already there.
 class Members {
@@ -23,15 +40,19 @@ class Members {
   explicit Members(std::string& out) : out_(out) {}
 
   // The caller appends the value.
-  std::string& key(std::string_view name) { return out_.append(",\"").append(name).append("\":"); }
+  std::string& key(const Key& name) { return out_.append(name.text()); }
 
-  void literal(std::string_view name, std::string_view json) { key(name) += json; }
-  void text(std::string_view name, std::string_view text) { appendJsonString(key(name), text); }
-  void number(std::string_view name, std::integral auto number) {
-    appendInteger(key(name), static_cast<int64_t>(number));
+  void literal(const Key& name, std::string_view json) { key(name) += json; }
+  void text(const Key& name, std::string_view text) { appendJsonString(key(name), text); }
+  void number(const Key& name, std::integral auto number) {
+    if (number == 0) {
+      key(name) += '0';
+    } else {
+      appendInteger(key(name), static_cast<int64_t>(number));
+    }
   }
-  void zeros(std::initializer_list<std::string_view> names) {
-    for (const std::string_view name : names) literal(name, "0");
+  void zeros(std::initializer_list<Key> names) {
+    for (const Key& name : names) number(name, 0);
   }
 
  private:
@@ -70,7 +91,8 @@ void writeOutcome(Members& members, const QueryResponse& response) {
   const QueryResult& result = response.result;
   const std::vector<std::string> exceptions = exceptionsOf(response);
   members.literal("partialResult", exceptions.empty() ? "false" : "true");
-  members.literal("exceptions", fmt::format("[{}]", fmt::join(exceptions, ",")));
+  members.literal("exceptions",
+                  exceptions.empty() ? "[]" : fmt::format("[{}]", fmt::join(exceptions, ",")));
   members.literal("numGroupsLimitReached", "false");
   members.literal("numGroupsWarningLimitReached", "false");
   members.number("timeUsedMs", response.time_used.count());
@@ -215,7 +237,7 @@ void appendAfterRows(std::string& out, const QueryResponse& response) {
 Result<std::string> toJson(const QueryResponse& response, MemoryReservation& memory) {
   const QueryResult& result = response.result;
   std::string out;
-  out.reserve(kEnvelopeBytes);
+  out.reserve(kUsualBytesMax);
   out += '{';
   const CursorPage* page = response.page;
   if (result.status.ok() && (page == nullptr || page->row_count > 0)) {

@@ -255,9 +255,7 @@ std::shared_ptr<Channel> ChannelLoop::connect(std::string host, uint16_t port,
 
 void ChannelLoop::adopt(Socket socket, std::shared_ptr<ChannelListener> listener) {
   const auto channel = std::make_shared<TcpChannel>(state_, std::move(listener));
-  const Result<int> released = std::move(socket).release();
-  if (!released.ok()) return;
-  const int descriptor = *released;
+  const int descriptor = std::move(socket).release();
   if (!state_->post([channel, descriptor] { channel->adopt(descriptor); })) ::close(descriptor);
 }
 

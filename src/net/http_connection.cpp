@@ -18,12 +18,17 @@ using BeastText = boost::beast::string_view;
 
 constexpr size_t kReadBytes = size_t{64} << 10U;
 constexpr uint64_t kLargeBodyBytesMax = uint64_t{64} << 30U;
+constexpr size_t kUsualHeadBytesMax = 256;
+constexpr size_t kUsualFieldsMax = 8;
 constexpr int kHttp11 = 11;
 constexpr std::string_view kResponseLead = "HTTP/1.1 ";
 
 // Line breaks become spaces, so that no text can add a header of its own.
 void appendOnOneLine(std::string& head, std::string_view text) {
-  for (const char c : text) head += c == '\r' || c == '\n' || c == '\0' ? ' ' : c;
+  head += text;
+  std::ranges::replace_if(
+      std::span(head).last(text.size()), [](char c) { return c == '\r' || c == '\n' || c == '\0'; },
+      ' ');
 }
 
 void appendHeader(std::string& head, std::string_view name, std::string_view value) {
@@ -35,8 +40,8 @@ void appendHeader(std::string& head, std::string_view name, std::string_view val
 
 void finishHead(std::string& head, const HttpFields& headers, size_t body_bytes, bool keep_alive) {
   for (const auto& [name, value] : headers) appendHeader(head, name, value);
-  fmt::format_to(std::back_inserter(head), "Content-Length: {}\r\nConnection: {}\r\n\r\n",
-                 body_bytes, keep_alive ? "keep-alive" : "close");
+  head.append("Content-Length: ").append(fmt::format_int(body_bytes).c_str());
+  head += keep_alive ? "\r\nConnection: keep-alive\r\n\r\n" : "\r\nConnection: close\r\n\r\n";
 }
 
 HttpResponse refusalFor(const BeastError& fault, const HttpLimits& limits, bool is_large) {
@@ -62,6 +67,7 @@ class HttpConnection::Parser final : public http::basic_parser<IsRequest> {
   explicit Parser(const HttpLimits& limits) : limits_(limits) {
     this->header_limit(limits.header_bytes_max);
     this->body_limit(limits.body_bytes_max);
+    headers.reserve(kUsualFieldsMax);
   }
 
   BeastError fault;
@@ -199,7 +205,10 @@ Result<HttpConnection::Incoming> HttpConnection::readRequest() {
 std::string HttpConnection::beginHead(const HttpResponse& response) {
   const std::string_view lead = kResponseLead.substr(std::exchange(lead_bytes_sent_, 0));
   const std::string_view reason = http::obsolete_reason(static_cast<http::status>(response.status));
-  std::string head = fmt::format("{}{} {}\r\n", lead, response.status, reason);
+  std::string head;
+  head.reserve(kUsualHeadBytesMax);
+  head.append(lead).append(fmt::format_int(response.status).c_str());
+  head.append(" ").append(reason).append("\r\n");
   if (!response.content_type.empty()) appendHeader(head, "Content-Type", response.content_type);
   return head;
 }

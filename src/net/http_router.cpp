@@ -1,5 +1,6 @@
 #include "net/http_router.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <fmt/ranges.h>
 
@@ -56,24 +57,25 @@ bool HttpRouter::allowsLargeBodies(std::string_view path) const {
 
 HttpResponse HttpRouter::route(HttpRequest& request) const {
   std::vector<std::string> path = splitPath(request.path);
-  for (std::string& segment : path) segment = percentDecode(segment);
+  for (std::string& segment : path) {
+    if (absl::StrContains(segment, '%')) segment = percentDecode(segment);
+  }
   const std::string_view method =
       request.method == "HEAD" ? "GET" : std::string_view(request.method);
 
   const Route* best = nullptr;
-  std::set<std::string_view> other_methods;
   for (const Route& route : routes_) {
-    if (!matches(route.segments, path)) continue;
-    if (route.method != method) {
-      other_methods.insert(route.method);
-    } else if (best == nullptr || isMoreLiteral(route.segments, best->segments)) {
-      best = &route;
-    }
-  }
-  if (best == nullptr && other_methods.empty()) {
-    return HttpResponse::error(404, "there is no route " + quoteForMessage(request.path));
+    if (!matches(route.segments, path) || route.method != method) continue;
+    if (best == nullptr || isMoreLiteral(route.segments, best->segments)) best = &route;
   }
   if (best == nullptr) {
+    std::set<std::string_view> other_methods;
+    for (const Route& route : routes_) {
+      if (matches(route.segments, path)) other_methods.insert(route.method);
+    }
+    if (other_methods.empty()) {
+      return HttpResponse::error(404, "there is no route " + quoteForMessage(request.path));
+    }
     const std::string allowed = fmt::to_string(fmt::join(other_methods, ", "));
     HttpResponse response = HttpResponse::error(
         405, fmt::format("{} takes only {}", quoteForMessage(request.path), allowed));

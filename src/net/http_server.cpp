@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "common/block_cache.h"
 #include "common/log.h"
 #include "net/http_connection.h"
 #include "net/http_responder.h"
@@ -87,6 +88,7 @@ class ThreadedServer final : public HttpServer {
   }
 
   void serve(Socket& socket) const try {
+    const BlockCache blocks;
     HttpConnection connection(socket, {options_.header_bytes_max, options_.body_bytes_max,
                                        std::bind_front(&HttpRouter::allowsLargeBodies, &router_)});
     while (true) {

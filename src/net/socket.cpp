@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -22,8 +23,12 @@ constexpr Milliseconds kConnectTimeMax = std::chrono::seconds(10);
 constexpr Milliseconds kDrainTimeMax = std::chrono::seconds(2);
 constexpr Milliseconds kInterruptCheckInterval = std::chrono::seconds(2);
 constexpr Milliseconds kWantedCheckInterval(100);
+// How long a read waits in the kernel before it turns to poll(), which takes two more system calls.
+constexpr Milliseconds kReceiveTimeMax(100);
 
 Status networkError(const AsioError& error) { return {ErrorCode::kUnavailable, error.message()}; }
+
+Status lastNetworkError() { return networkError({errno, boost::system::system_category()}); }
 
 Result<std::vector<Tcp::endpoint>> resolve(asio::io_context& context, const std::string& host,
                                            uint16_t port) {
@@ -41,32 +46,71 @@ Result<std::vector<Tcp::endpoint>> resolve(asio::io_context& context, const std:
 
 }  // namespace
 
+// Asio only makes the connection: its blocking calls have no time limit, and its reactor would be
+// told of every packet.
 struct Socket::State {
-  std::shared_ptr<asio::io_context> context;
+  explicit State(Milliseconds patience_given) : patience(patience_given) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    if (descriptor >= 0) ::close(descriptor);
+  }
+
   Milliseconds patience;
-  Tcp::socket socket{*context};
+  int descriptor = -1;
   std::atomic<bool> interrupted = false;
   std::function<bool()> is_wanted;
 
-  // Asio's own blocking calls have no time limit, so the socket never blocks and wait() does.
-  Status configure() {
+  Status adopt(Tcp::socket& socket) {
     AsioError error;
     socket.set_option(Tcp::no_delay(true), error);
-    if (!error) socket.non_blocking(true, error);
-    return error ? networkError(error) : Status();
+    if (!error) socket.native_non_blocking(false, error);
+    if (!error) descriptor = socket.release(error);
+    if (error) return networkError(error);
+    const timeval limit{.tv_usec = std::chrono::microseconds(kReceiveTimeMax).count()};
+    const bool is_set =
+        ::setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)) == 0;
+    return is_set ? Status() : lastNetworkError();
+  }
+
+  // 0 at the end of the input.
+  Result<size_t> receive(std::span<char> buffer, int flags) {
+    bool blocks = !is_wanted && patience > kReceiveTimeMax;
+    while (!interrupted) {
+      const ssize_t count =
+          ::recv(descriptor, buffer.data(), buffer.size(), blocks ? flags : flags | MSG_DONTWAIT);
+      if (count >= 0) return static_cast<size_t>(count);
+      if (errno == EINTR) continue;
+      if (errno != EAGAIN) return lastNetworkError();
+      const bool has_waited = std::exchange(blocks, false);
+      GAMAY_RETURN_IF_ERROR(wait(POLLIN, has_waited ? kReceiveTimeMax : Milliseconds(0)));
+    }
+    return size_t{0};
+  }
+
+  Result<size_t> send(std::string_view first, std::string_view second) {
+    std::array<iovec, 2> parts = {iovec{const_cast<char*>(first.data()), first.size()},
+                                  iovec{const_cast<char*>(second.data()), second.size()}};
+    const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+    while (true) {
+      const ssize_t count = ::sendmsg(descriptor, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+      if (count >= 0) return static_cast<size_t>(count);
+      if (errno != EAGAIN) return lastNetworkError();
+      GAMAY_RETURN_IF_ERROR(wait(POLLOUT));
+    }
   }
 
   // What interrupt() has done is not the peer's doing.
   bool shows(int16_t events) {
-    pollfd watched{.fd = socket.native_handle(), .events = events};
+    pollfd watched{.fd = descriptor, .events = events};
     return ::poll(&watched, 1, 0) > 0 && !interrupted;
   }
 
-  Status wait(int16_t events) {
-    const auto deadline = SteadyClock::now() + patience;
-    pollfd watched{.fd = socket.native_handle(), .events = events};
+  Status wait(int16_t events, Milliseconds waited = {}) {
+    const auto deadline = SteadyClock::now() + patience - waited;
+    pollfd watched{.fd = descriptor, .events = events};
     const Milliseconds interval = is_wanted ? kWantedCheckInterval : kInterruptCheckInterval;
-    for (Milliseconds left = patience; left.count() > 0;) {
+    for (Milliseconds left = patience - waited; left.count() > 0;) {
       if (::poll(&watched, 1, static_cast<int>(std::min(left, interval).count())) > 0) return {};
       if (interrupted) break;
       if (is_wanted && !is_wanted()) return {ErrorCode::kUnavailable, "the wait was given up"};
@@ -81,86 +125,59 @@ Socket::Socket(Socket&& other) noexcept = default;
 Socket::~Socket() = default;
 
 Result<Socket> Socket::connect(const std::string& host, uint16_t port, Milliseconds patience) try {
-  auto state = std::make_unique<State>(std::make_shared<asio::io_context>(), patience);
-  GAMAY_ASSIGN_OR_RETURN(const auto endpoints, resolve(*state->context, host, port));
+  asio::io_context context;
+  GAMAY_ASSIGN_OR_RETURN(const auto endpoints, resolve(context, host, port));
   AsioError first_error;
   for (const Tcp::endpoint& endpoint : endpoints) {
     AsioError error;
-    state->socket.async_connect(endpoint, [&](const AsioError& outcome) { error = outcome; });
-    state->context->restart();
-    state->context->run_for(std::min(patience, kConnectTimeMax));
-    if (!state->context->stopped()) {
-      state->socket.close();
-      state->context->run();
+    Tcp::socket socket(context);
+    socket.async_connect(endpoint, [&](const AsioError& outcome) { error = outcome; });
+    context.restart();
+    context.run_for(std::min(patience, kConnectTimeMax));
+    if (!context.stopped()) {
+      socket.close();
+      context.run();
       error = asio::error::timed_out;
     }
     if (!error) {
-      GAMAY_RETURN_IF_ERROR(state->configure());
+      auto state = std::make_unique<State>(patience);
+      GAMAY_RETURN_IF_ERROR(state->adopt(socket));
       return Socket(std::move(state));
     }
     if (!first_error) first_error = error;
-    state->socket.close();
   }
   return networkError(first_error);
 } catch (const boost::system::system_error& failure) {
   return networkError(failure.code());
 }
 
-Result<size_t> Socket::read(std::span<char> buffer) {
-  while (!state_->interrupted) {
-    AsioError error;
-    const size_t count =
-        state_->socket.read_some(asio::buffer(buffer.data(), buffer.size()), error);
-    if (!error || error == asio::error::eof) return count;
-    if (error != asio::error::would_block) return networkError(error);
-    GAMAY_RETURN_IF_ERROR(state_->wait(POLLIN));
-  }
-  return size_t{0};
-}
+Result<size_t> Socket::read(std::span<char> buffer) { return state_->receive(buffer, 0); }
 
 Result<char> Socket::peek() {
-  while (true) {
-    AsioError error;
-    char first = 0;
-    state_->socket.receive(asio::buffer(&first, 1), Tcp::socket::message_peek, error);
-    if (!error) return first;
-    if (error != asio::error::would_block) return networkError(error);
-    GAMAY_RETURN_IF_ERROR(state_->wait(POLLIN));
-  }
+  char first = 0;
+  GAMAY_ASSIGN_OR_RETURN(const size_t count, state_->receive({&first, 1}, MSG_PEEK));
+  if (count == 0) return networkError(asio::error::eof);
+  return first;
 }
 
 Status Socket::write(std::string_view first, std::string_view second) {
-  std::array<asio::const_buffer, 2> parts = {asio::buffer(first), asio::buffer(second)};
-  while (asio::buffer_size(parts) > 0) {
-    AsioError error;
-    const size_t count = state_->socket.write_some(parts, error);
-    if (error == asio::error::would_block) {
-      GAMAY_RETURN_IF_ERROR(state_->wait(POLLOUT));
-    } else if (error) {
-      return networkError(error);
-    }
-    parts[1] += count - std::min(count, parts[0].size());
-    parts[0] += count;
+  while (!first.empty() || !second.empty()) {
+    GAMAY_ASSIGN_OR_RETURN(const size_t count, state_->send(first, second));
+    const size_t of_first = std::min(count, first.size());
+    first.remove_prefix(of_first);
+    second.remove_prefix(count - of_first);
   }
   return {};
 }
 
-Result<size_t> Socket::writeSome(std::string_view bytes) {
-  while (true) {
-    AsioError error;
-    const size_t count = state_->socket.write_some(asio::buffer(bytes), error);
-    if (!error) return count;
-    if (error != asio::error::would_block) return networkError(error);
-    GAMAY_RETURN_IF_ERROR(state_->wait(POLLOUT));
-  }
-}
+Result<size_t> Socket::writeSome(std::string_view bytes) { return state_->send(bytes, {}); }
 
 bool Socket::hasPeerStoppedSending() const { return state_->shows(POLLRDHUP); }
 
 bool Socket::isBroken() const { return state_->shows(POLLHUP); }
 
 void Socket::drain() {
-  ::shutdown(state_->socket.native_handle(), SHUT_WR);
+  ::shutdown(state_->descriptor, SHUT_WR);
   state_->patience = std::min(state_->patience, kDrainTimeMax);
   const auto deadline = SteadyClock::now() + kDrainTimeMax;
   std::array<char, size_t{16} << 10U> discarded{};
@@ -172,23 +189,18 @@ void Socket::drain() {
 
 void Socket::interrupt() {
   state_->interrupted = true;
-  ::shutdown(state_->socket.native_handle(), SHUT_RD);
+  ::shutdown(state_->descriptor, SHUT_RD);
 }
 
 void Socket::waitOnlyWhile(std::function<bool()> is_wanted) {
   state_->is_wanted = std::move(is_wanted);
 }
 
-Result<int> Socket::release() && {
-  AsioError error;
-  const int descriptor = state_->socket.release(error);
-  if (error) return networkError(error);
-  return descriptor;
-}
+int Socket::release() && { return std::exchange(state_->descriptor, -1); }
 
 struct Listener::State {
-  std::shared_ptr<asio::io_context> context = std::make_shared<asio::io_context>();
-  Tcp::acceptor acceptor{*context};
+  asio::io_context context;
+  Tcp::acceptor acceptor{context};
   uint16_t port = 0;
 };
 
@@ -198,7 +210,7 @@ Listener::~Listener() = default;
 
 Result<Listener> Listener::open(const std::string& host, uint16_t port) try {
   auto state = std::make_unique<State>();
-  GAMAY_ASSIGN_OR_RETURN(const auto endpoints, resolve(*state->context, host, port));
+  GAMAY_ASSIGN_OR_RETURN(const auto endpoints, resolve(state->context, host, port));
   const Tcp::endpoint& endpoint = endpoints.at(0);
   state->acceptor.open(endpoint.protocol());
   // Lets a restarted process take its port while the old connections are still closing.
@@ -214,11 +226,12 @@ Result<Listener> Listener::open(const std::string& host, uint16_t port) try {
 uint16_t Listener::port() const { return state_->port; }
 
 Result<Socket> Listener::accept(Milliseconds patience) {
-  auto accepted = std::make_unique<Socket::State>(state_->context, patience);
+  Tcp::socket socket(state_->context);
   AsioError error;
-  state_->acceptor.accept(accepted->socket, error);
+  state_->acceptor.accept(socket, error);
   if (error) return networkError(error);
-  GAMAY_RETURN_IF_ERROR(accepted->configure());
+  auto accepted = std::make_unique<Socket::State>(patience);
+  GAMAY_RETURN_IF_ERROR(accepted->adopt(socket));
   return Socket(std::move(accepted));
 }
 

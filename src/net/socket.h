@@ -42,7 +42,7 @@ class Socket {
   // From now on, a call that waits asks this often, and fails with kUnavailable if it says no.
   void waitOnlyWhile(std::function<bool()> is_wanted);
   // Gives up the file descriptor, for the caller to close.
-  Result<int> release() &&;
+  int release() &&;
 
  private:
   friend class Listener;

@@ -1,7 +1,6 @@
 #include "query/scatter.h"
 
 #include <algorithm>
-#include <set>
 
 namespace gamay {
 namespace {
@@ -91,20 +90,31 @@ Status Scatter::checkSilence() {
 }
 
 ScatterReport Scatter::stop() {
-  std::set<std::pair<const TableScan*, uint32_t>> asked;
-  std::set<std::pair<const TableScan*, uint32_t>> answered;
+  ScatterReport report{.calls_repeated = static_cast<uint32_t>(calls_.size() - first_call_count_)};
   {
     const std::scoped_lock lock(mutex_);
+    report.servers_asked =
+        countServers([](const Call& call) { return call.started_at != Instant(); });
+    report.servers_answered =
+        countServers([](const Call& call) { return call.state == Call::State::kAnswered; });
     for (Call& call : calls_) {
-      if (call.started_at != Instant()) asked.emplace(call.scan, call.share.server);
-      if (call.state == Call::State::kAnswered) answered.emplace(call.scan, call.share.server);
       if (call.isOpen()) end(call, Call::State::kDropped);
     }
   }
   cancelDropped();
   for (Call& call : calls_) call.canceller = nullptr;  // It may refer to this object.
-  return {static_cast<uint32_t>(asked.size()), static_cast<uint32_t>(answered.size()),
-          static_cast<uint32_t>(calls_.size() - first_call_count_)};
+  return report;
+}
+
+uint32_t Scatter::countServers(bool (*counts)(const Call&)) const {
+  uint32_t count = 0;
+  for (auto call = calls_.begin(); call != calls_.end(); ++call) {
+    const auto is_counted_alike = [&](const Call& other) {
+      return other.scan == call->scan && other.share.server == call->share.server && counts(other);
+    };
+    if (counts(*call) && std::none_of(calls_.begin(), call, is_counted_alike)) ++count;
+  }
+  return count;
 }
 
 bool Scatter::admitBatch(Call& call) {

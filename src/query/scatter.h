@@ -98,6 +98,7 @@ class Scatter : public std::enable_shared_from_this<Scatter> {
   Status replaceFailed(Call& call);
   Status watch(Call& call, Instant now, Span silence_max);
   Status replaceSilent(Call& call, Span silence_max, Span waited);
+  uint32_t countServers(bool (*counts)(const Call&)) const;
   bool isSlow(const Call& call, Instant now) const;
   Choice chooseOthers(const Call& call, ChoiceRules rules) const;
 
