@@ -202,7 +202,7 @@ uint32_t PackedIntegers::upperBound(int64_t value) const {
     std::array<uint32_t, kProbes> positions;
     std::array<int64_t, kProbes> values;
     for (uint32_t i = 0; i < count; ++i) positions[i] = first + ((i + 1) * stride) - 1;
-    gatherPacked(blocks_, std::span(positions).first(count), values.data());
+    read(std::span<const uint32_t>(positions).first(count), values.data());
     uint32_t passed = 0;
     for (uint32_t i = 0; i < count; ++i) passed += values[i] <= value ? stride : 0;
     first += passed;
