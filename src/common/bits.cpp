@@ -33,6 +33,16 @@ void pack(std::span<const uint8_t> flags, uint64_t* words) {
   }
 }
 
+void lookUp(const uint64_t* table, std::span<const uint32_t> positions, uint64_t* words) {
+  for (size_t first = 0; first < positions.size(); first += 64) {
+    uint64_t word = 0;
+    HWY_UNROLL(16)
+    for (size_t i = first + 64; i-- > first;)
+      word = (word * 2) + (testBit(table, positions[i]) ? 1 : 0);
+    words[first / 64] = word;
+  }
+}
+
 size_t count(std::span<const uint64_t> words) {
   size_t total = 0;
   for (const uint64_t word : words) total += __builtin_popcountll(word);
@@ -82,10 +92,15 @@ namespace gamay {
 
 HWY_EXPORT(count);
 HWY_EXPORT(list);
+HWY_EXPORT(lookUp);
 HWY_EXPORT(pack);
 
 void packFlags(std::span<const uint8_t> flags, uint64_t* words) {
   HWY_DYNAMIC_DISPATCH(pack)(flags, words);
+}
+
+void lookUpBits(const uint64_t* table, std::span<const uint32_t> positions, uint64_t* words) {
+  HWY_DYNAMIC_DISPATCH(lookUp)(table, positions, words);
 }
 
 size_t countBits(std::span<const uint64_t> words) { return HWY_DYNAMIC_DISPATCH(count)(words); }

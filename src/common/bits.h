@@ -23,6 +23,9 @@ void keepBitRange(std::span<uint64_t> words, size_t begin, size_t end);
 // Writes a bit for each of `flags`, which are 0 or 1, and zeros to the end of the last word.
 void packFlags(std::span<const uint8_t> flags, uint64_t* words);
 
+// Writes a bit for each of `positions`, whose count is a multiple of 64: the one of `table` there.
+void lookUpBits(const uint64_t* table, std::span<const uint32_t> positions, uint64_t* words);
+
 size_t countBits(std::span<const uint64_t> words);
 
 // Refills `positions` with those of the set bits, each plus `first`.

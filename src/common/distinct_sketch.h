@@ -19,6 +19,13 @@ class DistinctSketch {
   void add(int64_t value) { addHash(mixBits(~static_cast<uint64_t>(value))); }
   void add(double value) { add(orderedCode(value)); }
   void add(std::string_view value) { addHash(checksumOf(value)); }
+  // For a text whose checksumOf() is at hand.
+  void addHash(uint64_t hash) {
+    uint8_t& rank = registers_[hash >> (64 - kIndexBits)];
+    const int zeros = std::countr_zero(hash | uint64_t{1} << (64 - kIndexBits));
+    if (zeros >= rank) [[unlikely]]
+      rank = static_cast<uint8_t>(zeros + 1);
+  }
 
   // Adds the values of the sketch that has these registers. Throws a kCorrupt Failure if too few.
   void merge(std::string_view registers);
@@ -32,11 +39,6 @@ class DistinctSketch {
 
  private:
   static constexpr int kIndexBits = 10;
-
-  void addHash(uint64_t hash) {
-    uint8_t& rank = registers_[hash >> (64 - kIndexBits)];
-    rank = std::max<uint8_t>(rank, std::countr_zero(hash | uint64_t{1} << (64 - kIndexBits)) + 1);
-  }
 
   std::array<uint8_t, size_t{1} << kIndexBits> registers_{};
 };

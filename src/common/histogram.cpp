@@ -28,10 +28,13 @@ std::vector<T> sortedSample(const Vector& values) {
     if (wanted < values.size()) {
       T least = std::numeric_limits<T>::max();
       T greatest = std::numeric_limits<T>::lowest();
+      Vector scratch;
+      const T* numbers = values.flat(scratch).template values<T>();
+      const uint8_t* nulls = values.nulls();
       for (size_t row = 0; row < values.size(); ++row) {
-        if (values.isNull(row)) continue;
-        least = std::min(least, values.at<T>(row));
-        greatest = std::max(greatest, values.at<T>(row));
+        if (nulls != nullptr && nulls[row] != 0) continue;
+        least = std::min(least, numbers[row]);
+        greatest = std::max(greatest, numbers[row]);
       }
       if (least <= greatest) sample.insert(sample.end(), {least, greatest});
     }

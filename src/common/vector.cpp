@@ -1,6 +1,7 @@
 #include "common/vector.h"
 
 #include "common/check.h"
+#include "common/compressed_texts.h"
 #include "common/status.h"
 
 namespace gamay {
@@ -59,6 +60,11 @@ const Vector& Vector::flat(Vector& scratch) const {
     const uint32_t* source = ids();
     const size_t count = size_;
     T* target = scratch.resetFlat<T>(count);
+    if constexpr (std::is_same_v<T, std::string_view>) {
+      if (dictionary.compressed != nullptr) {
+        return dictionary.compressed->decode({source, count}, target, scratch.arena_);
+      }
+    }
     for (size_t i = 0; i < count; ++i) target[i] = dictionary.at<T>(source[i]);
   });
   scratch.nulls_.append(nulls_);
@@ -133,6 +139,12 @@ void Vector::append(const Vector& source, Selection rows) {
     auto* ends = reinterpret_cast<uint32_t*>(slots_.extend(rows.size * sizeof(uint32_t)));
     const auto elements = gatherRanges(source.offsets(), rows, elements_->size(), ends);
     elements_->append(source.elements(), Selection::of(elements));
+  } else if (source.dictionary_ && source.dictionary_->compressed != nullptr) {
+    Buffer<uint32_t> ids;
+    gatherSlots(source.ids(), rows, ids.resize(rows.size));
+    auto* target = slots_.extend(rows.size * sizeof(std::string_view));
+    source.dictionary_->compressed->decode(ids, reinterpret_cast<std::string_view*>(target),
+                                           arena_);
   } else {
     withPhysicalType(type_.physical(), [&]<typename T>() {
       T* target = reinterpret_cast<T*>(slots_.extend(rows.size * sizeof(T)));

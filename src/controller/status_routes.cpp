@@ -104,7 +104,9 @@ HttpResponse getTableSize(ControllerContext& context, const HttpRequest& request
 
 // Under Pinot's names. An index's settings count with it.
 std::string nameOfSection(SectionKind kind) {
-  if (kind == SectionKind::kDictionary) return "dictionary";
+  if (kind == SectionKind::kDictionary || kind == SectionKind::kCompressedDictionary) {
+    return "dictionary";
+  }
   if (kind == SectionKind::kNullBits) return "nullvalue_vector";
   for (const IndexType* type : indexTypes()) {
     const uint16_t own = type->sectionKind();

@@ -2,7 +2,7 @@ gamay_library(expr
   PUBLIC gamay_common
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::strings absl::time hwy::hwy PkgConfig::xxhash re2::re2
           utf8proc::utf8proc absl::city absl::crc32c OpenSSL::Crypto ZLIB::ZLIB h3::h3
-  TEST_LINKS absl::time)
+  TEST_LINKS absl::time re2::re2)
 
 # Only one file sees simdjson.
 target_link_libraries(gamay_expr PRIVATE $<LINK_ONLY:simdjson::simdjson>)

@@ -1,5 +1,6 @@
 #include "expr/like_pattern.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "common/status.h"
@@ -47,11 +48,65 @@ LikePattern::LikePattern(std::string_view pattern, std::string_view escape, bool
     }
     pattern.remove_prefix(1);
   }
-  if (!ignore_case) return;
   for (Piece& piece : pieces_) {
     for (std::string& literal : piece.literals) {
-      appendLowerCase(literal, std::exchange(literal, {}));
+      if (ignore_case) appendLowerCase(literal, std::exchange(literal, {}));
+      if (literal.size() > longest_literal_.size()) longest_literal_ = literal;
     }
+  }
+  const auto is_only = [&](size_t piece, std::string_view literal) {
+    return pieces_[piece].literals.size() == 1 && pieces_[piece].literals[0] == literal;
+  };
+  literal_suffices_ =
+      pieces_.size() == 3 && is_only(0, "") && is_only(1, longest_literal_) && is_only(2, "");
+}
+
+std::vector<std::string> LikePattern::literals() const {
+  std::vector<std::string> all;
+  for (const Piece& piece : pieces_) {
+    all.insert(all.end(), piece.literals.begin(), piece.literals.end());
+  }
+  return all;
+}
+
+void LikePattern::matchAll(std::span<const std::string_view> texts, int64_t* results) {
+  constexpr size_t kRunBytesEnough = 8192;
+  // A pattern without a literal between two % looks only at the ends of a text.
+  const bool searches = pieces_.size() > 2 && !longest_literal_.empty();
+  while (!texts.empty()) {
+    std::string_view run = texts[0];
+    size_t count = 1;
+    for (; count < texts.size() && run.size() < kRunBytesEnough &&
+           texts[count].data() == run.data() + run.size();
+         ++count) {
+      run = {run.data(), run.size() + texts[count].size()};
+    }
+    // Only in ASCII does folding leave each text where it is.
+    if (searches && (!ignore_case_ || isAscii(run))) {
+      matchRun(run, texts.first(count), results);
+    } else {
+      for (size_t i = 0; i < count; ++i) results[i] = matches(texts[i]) ? 1 : 0;
+    }
+    texts = texts.subspan(count);
+    results += count;
+  }
+}
+
+// One search goes through all the texts, and only those in which it stops are matched.
+void LikePattern::matchRun(std::string_view run, std::span<const std::string_view> texts,
+                           int64_t* results) {
+  if (ignore_case_) {
+    folded_run_.clear();
+    appendLowerCase(folded_run_, run);
+    run = folded_run_;
+  }
+  size_t found = findText(run, longest_literal_);
+  size_t end = 0;
+  for (const std::string_view text : texts) {
+    if (found < end) found = findText(run, longest_literal_, end);
+    end += text.size();
+    const bool holds = found < end && longest_literal_.size() <= end - found;
+    *results++ = holds && (literal_suffices_ || matches(text)) ? 1 : 0;
   }
 }
 

@@ -1,7 +1,9 @@
 // A LIKE pattern, ready to match: % stands for any text, and _ for any one character.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +18,11 @@ class LikePattern {
   LikePattern(std::string_view pattern, std::string_view escape, bool ignore_case);
 
   bool matches(std::string_view text);
+  // Writes 1 or 0 for each. It is quickest where they lie end to end in memory.
+  void matchAll(std::span<const std::string_view> texts, int64_t* results);
+
+  // Every text that matches holds each of them, once in lower case if case is ignored.
+  std::vector<std::string> literals() const;
 
  private:
   // What lies between two %: literals, with one _ between each and the next.
@@ -29,9 +36,14 @@ class LikePattern {
     bool endsText(std::string_view text) const;
   };
 
+  void matchRun(std::string_view run, std::span<const std::string_view> texts, int64_t* results);
+
   std::vector<Piece> pieces_{1};
   bool ignore_case_;
+  std::string longest_literal_;
+  bool literal_suffices_ = false;
   std::string folded_;
+  std::string folded_run_;
 };
 
 }  // namespace gamay

@@ -10,12 +10,6 @@
 namespace gamay {
 namespace {
 
-bool isAscii(std::string_view text) {
-  unsigned char bits = 0;
-  for (const char byte : text) bits |= static_cast<unsigned char>(byte);
-  return bits < 0x80;
-}
-
 // Swaps the case of the 26 letters from `first_letter` on.
 void appendAscii(std::string& out, std::string_view text, char first_letter) {
   const size_t start = out.size();
@@ -54,6 +48,12 @@ void appendRepairedUtf8(std::string& out, std::string_view bytes) {
 
 size_t countCharacters(std::string_view text) {
   return std::ranges::count_if(text, startsCharacter);
+}
+
+bool isAscii(std::string_view text) {
+  unsigned char bits = 0;
+  for (const char byte : text) bits |= static_cast<unsigned char>(byte);
+  return bits < 0x80;
 }
 
 void appendLowerCase(std::string& out, std::string_view text) {

@@ -14,6 +14,7 @@ inline constexpr std::string_view kReplacementCharacter = "\uFFFD";
 // With U+FFFD in place of each byte that is part of no character.
 void appendRepairedUtf8(std::string& out, std::string_view bytes);
 
+bool isAscii(std::string_view text);
 size_t countCharacters(std::string_view text);
 
 // These map one character to one character, whatever the locale. Malformed bytes pass through.

@@ -4,96 +4,49 @@
 
 #include "common/bits.h"
 #include "common/bytes.h"
-#include "common/distinct_sketch.h"
-#include "common/group_table.h"
+#include "common/compressed_texts.h"
+#include "common/decimal_code.h"
 #include "common/histogram.h"
 #include "index/index_type.h"
 #include "segment/packed_integers.h"
+#include "segment/shredded_json.h"
 #include "table/timestamp_index.h"
 
 namespace gamay {
-
-DictionaryCoding codeByDictionary(const Vector& values) {
-  const Type type = values.type();
-  GroupTable distinct({&type, 1});
-  Buffer<uint32_t> groups;
-  groups.resize(values.size());
-  // In batches, since the table makes room for every row of a call to be distinct.
-  std::array<uint32_t, 4096> rows;
-  Vector batch;
-  for (size_t first = 0; first < values.size(); first += rows.size()) {
-    const size_t count = std::min(rows.size(), values.size() - first);
-    std::iota(rows.begin(), rows.end(), first);
-    batch.gather(values, {rows.data(), count});
-    batch.dropNulls();
-    distinct.findOrAdd(std::array<const Vector*, 1>{&batch}, count, &groups[first]);
-  }
-
-  Vector unsorted(type);
-  distinct.appendKeys(0, Selection::first(distinct.size()), unsorted);
-  std::vector<uint32_t> order(distinct.size());
-  std::iota(order.begin(), order.end(), 0);
-  withPhysicalType(type.physical(), [&]<typename T>() {
-    std::ranges::sort(order, {}, [&](uint32_t group) { return unsorted.values<T>()[group]; });
-  });
-  std::vector<uint32_t> id_of_group(order.size());
-  for (size_t id = 0; id < order.size(); ++id) id_of_group[order[id]] = id;
-
-  DictionaryCoding coding{.entries = Vector(type)};
-  coding.entries.append(unsorted, Selection::of(order));
-  std::ranges::transform(groups, coding.ids.resize(groups.size()),
-                         [&](uint32_t group) { return id_of_group[group]; });
-  return coding;
-}
-
 namespace {
 
-Encoding plainEncoding(Type type) {
-  if (type.physical() == Physical::kText) return Encoding::kText;
-  if (type.physical() == Physical::kInteger) return Encoding::kInteger;
-  return type.id == TypeId::kFloat ? Encoding::kFloat : Encoding::kDouble;
-}
+using Texts = std::span<const std::string_view>;
 
-Buffer<int64_t> codeNumbers(const Vector& numbers) {
-  const Encoding encoding = plainEncoding(numbers.type());
-  Buffer<int64_t> codes;
-  codes.resize(numbers.size());
-  for (size_t row = 0; row < numbers.size(); ++row) {
-    if (encoding == Encoding::kInteger) {
-      codes[row] = numbers.at<int64_t>(row);
-    } else if (encoding == Encoding::kFloat) {
-      codes[row] = orderedCode(static_cast<float>(numbers.at<double>(row)));
-    } else {
-      codes[row] = orderedCode(numbers.at<double>(row));
-    }
+// A column of texts gets a dictionary if it has at most `entries` distinct ones in `rows` rows.
+struct DistinctShare {
+  size_t entries;
+  size_t rows;
+};
+struct DictionaryRule {
+  DistinctShare by_default;
+  DistinctShare if_raw_is_preferred;
+
+  bool holds(const ColumnSpec& spec, size_t count, uint64_t distinct) const {
+    const DistinctShare most = spec.prefers_raw ? if_raw_is_preferred : by_default;
+    return spec.needs_codes || spec.type.is_array || distinct * most.rows <= count * most.entries;
   }
-  return codes;
-}
+};
+// Sorted entries share their beginnings, so even a dictionary whose entries seldom repeat is small.
+constexpr DictionaryRule kDictionaryPays{{3, 4}, {1, 4}};
+// Short of this, a column that has no dictionary is not worth a reload to give it one.
+constexpr DictionaryRule kDictionaryIsDue{{1, 2}, {1, 64}};
 
-DistinctSketch sketchOf(const Vector& values) {
-  DistinctSketch sketch;
-  const Dictionary* dictionary = values.dictionary();
-  std::vector<uint8_t> id_seen(dictionary != nullptr ? dictionary->size : 0);
-  withPhysicalType(values.type().physical(), [&]<typename T>() {
-    for (size_t row = 0; row < values.size(); ++row) {
-      if (dictionary == nullptr || std::exchange(id_seen[values.ids()[row]], 1) == 0) {
-        sketch.add(values.at<T>(row));
-      }
-    }
-  });
-  return sketch;
-}
+// Texts that take less are not worth a symbol table.
+constexpr size_t kCompressedBytesMin = size_t{32} << 10;
+// Most queries read a compressed dictionary as texts and not as ids, so it must save much a row.
+constexpr size_t kDictionaryBytesPerRowMin = 4;
+constexpr size_t kCompressedEntriesMin = size_t{1} << 14;
 
-bool dictionaryPays(const ColumnSpec& spec, size_t count, uint64_t distinct,
-                    std::span<const int64_t> plain_codes) {
-  if (spec.type.physical() == Physical::kText) {
-    const size_t repeats_min = spec.prefers_raw ? 64 : 2;
-    return spec.needs_codes || spec.type.is_array || distinct * repeats_min <= count;
-  }
-  // Every read of a number pays for the lookup, so its dictionary must save much and stay in cache.
+// Every read of a number pays for the lookup, so its dictionary must save much and stay in cache.
+bool numberDictionaryPays(uint64_t distinct, std::span<const int64_t> plain_codes) {
   constexpr uint64_t kNumbersMax = 1 << 15;
-  if (spec.prefers_raw || distinct > kNumbersMax) return false;
-  const uint64_t bits = count * std::bit_width(distinct) + distinct * 64;
+  if (distinct > kNumbersMax) return false;
+  const uint64_t bits = plain_codes.size() * std::bit_width(distinct) + distinct * 64;
   return bits * 3 < packedBitCount(plain_codes) * 2;
 }
 
@@ -102,39 +55,63 @@ bool indexNeedsDictionary(const ColumnSpec& spec) {
   return spec.type.physical() == Physical::kText && std::ranges::any_of(spec.indexes, needs_codes);
 }
 
+// Indexes and star-trees look at entries in place.
+bool mayCompressDictionary(const ColumnSpec& spec) {
+  return spec.indexes.empty() && !spec.needs_codes && !spec.type.is_array;
+}
+
+Texts textsOf(const Vector& flat) { return {flat.values<std::string_view>(), flat.size()}; }
+
+size_t bytesOf(Texts texts) {
+  size_t bytes = 0;
+  for (const std::string_view text : texts) bytes += text.size();
+  return bytes;
+}
+
+// Decoding takes time, so it must save a third.
+std::optional<std::string> compressIfSmaller(Texts texts, size_t bytes_min) {
+  const size_t bytes = bytesOf(texts);
+  if (bytes < std::max(bytes_min, kCompressedBytesMin)) return std::nullopt;
+  return compressTexts(texts, (bytes + texts.size()) * 2 / 3);
+}
+
 // The offset of each text among them all, end to end, and of their end.
-std::vector<int64_t> joinTexts(const Vector& texts, std::string& joined) {
-  std::vector<int64_t> offsets = {0};
-  for (size_t row = 0; row < texts.size(); ++row) {
-    joined += texts.at<std::string_view>(row);
-    offsets.push_back(static_cast<int64_t>(joined.size()));
-  }
+std::vector<int64_t> offsetsOf(Texts texts) {
+  std::vector<int64_t> offsets(texts.size() + 1);
+  for (size_t i = 0; i < texts.size(); ++i) offsets[i + 1] = offsets[i] + std::ssize(texts[i]);
   return offsets;
+}
+
+void appendTexts(Texts texts, std::string& out) {
+  out.reserve(out.size() + bytesOf(texts) + kSectionAlignment);
+  for (const std::string_view text : texts) out += text;
 }
 
 std::string writeDictionary(const Vector& entries) {
   ByteWriter out;
   out.put(uint64_t{entries.size()});
-  if (entries.type().physical() == Physical::kText) {
-    std::string joined;
-    out.putArray<int64_t>(joinTexts(entries, joined));
-    out.putRaw(joined);
-  } else {
+  if (entries.type().physical() != Physical::kText) {
     out.putRaw(entries.values<std::byte>(), entries.size() * sizeof(int64_t));
+    return out.take();
   }
-  return out.take();
+  out.putArray<int64_t>(offsetsOf(textsOf(entries)));
+  std::string bytes = out.take();
+  appendTexts(textsOf(entries), bytes);
+  return bytes;
 }
 
+// `rows` is flat.
 template <typename Sum, typename T>
 std::vector<Sum> blockSums(const Vector& rows) {
-  std::vector<Sum> sums((rows.size() + kBlockRows - 1) / kBlockRows);
-  for (size_t block = 0; block < sums.size(); ++block) {
+  const T* values = rows.values<T>();
+  const uint8_t* nulls = rows.nulls();
+  std::vector<Sum> sums;
+  for (size_t first = 0; first < rows.size(); first += kBlockRows) {
     Sum sum = 0;
-    for (size_t row = block * kBlockRows; row < std::min(rows.size(), (block + 1) * kBlockRows);
-         ++row) {
-      if (!rows.isNull(row)) sum += static_cast<Sum>(rows.at<T>(row));
+    for (size_t row = first; row < std::min(rows.size(), first + kBlockRows); ++row) {
+      if (nulls == nullptr || nulls[row] == 0) sum += static_cast<Sum>(values[row]);
     }
-    sums[block] = sum;
+    sums.push_back(sum);
   }
   return sums;
 }
@@ -174,41 +151,200 @@ void addIndexes(const ColumnSpec& spec, const IndexInput& input, EncodedColumn& 
   }
 }
 
+// The codes of numbers that have no dictionary.
+class NumberCodes {
+ public:
+  // `numbers` is flat, and must outlive this.
+  NumberCodes(const Vector& numbers, bool may_be_decimal) {
+    if (numbers.type().physical() == Physical::kInteger) {
+      codes_ = {numbers.values<int64_t>(), numbers.size()};
+      return;
+    }
+    const std::span reals(numbers.values<double>(), numbers.size());
+    const bool is_float = numbers.type().id == TypeId::kFloat;
+    int64_t* codes = made_.resize(reals.size());
+    codes_ = made_;
+    if (may_be_decimal) decimal_ = DecimalCode::fit(reals, is_float, codes);
+    encoding_ = decimal_ ? Encoding::kDecimal : is_float ? Encoding::kFloat : Encoding::kDouble;
+    if (decimal_) return;
+    for (const double real : reals) {
+      *codes++ = is_float ? orderedCode(static_cast<float>(real)) : orderedCode(real);
+    }
+  }
+
+  Encoding encoding() const { return encoding_; }
+  const std::optional<DecimalCode>& decimal() const { return decimal_; }
+  std::span<const int64_t> codes() const { return codes_; }
+
+ private:
+  Encoding encoding_ = Encoding::kInteger;
+  std::optional<DecimalCode> decimal_;
+  Buffer<int64_t> made_;
+  std::span<const int64_t> codes_;
+};
+
+class ColumnEncoder {
+ public:
+  // Numbers must be flat.
+  ColumnEncoder(const Vector& rows, const Vector& values, const ColumnSpec& spec)
+      : rows_(rows), values_(values), spec_(spec), census_(values) {}
+
+  EncodedColumn encode() && {
+    column_.info = {.id = spec_.id, .name = spec_.name, .type = spec_.type};
+    column_.info.distinct_count = std::min<uint64_t>(census_.sketch().estimate(), values_.size());
+    addNulls(rows_, column_);
+    section(SectionKind::kDistinctSketch) = census_.sketch().bytes();
+    if (!spec_.type.is_array) section(SectionKind::kHistogram) = Histogram::of(values_).encode();
+    if (spec_.type.physical() == Physical::kText) {
+      encodeTexts();
+    } else {
+      encodeNumbers();
+    }
+    return std::move(column_);
+  }
+
+ private:
+  std::string& section(SectionKind kind) { return column_.sections[kind]; }
+
+  void encodeNumbers() {
+    const NumberCodes plain(values_, /*may_be_decimal=*/true);
+    if (!spec_.prefers_raw && numberDictionaryPays(column_.info.distinct_count, plain.codes())) {
+      return addDictionary(census_.code());
+    }
+    column_.encoding = plain.encoding();
+    if (plain.decimal()) section(SectionKind::kDecimalScale).push_back(plain.decimal()->scale());
+    addCodes(plain.codes(), values_);
+  }
+
+  void encodeTexts() {
+    const bool pays = kDictionaryPays.holds(spec_, values_.size(), column_.info.distinct_count);
+    Vector scratch;
+    // Even beside an index's dictionary: reading rows through that would jump about in it.
+    if (!pays) addTextsByRow(textsOf(values_.flat(scratch)));
+    if (pays || indexNeedsDictionary(spec_)) {
+      const DictionaryCoding coding = census_.code();
+      addDictionary(coding);
+      addShreds(textsOf(coding.entries));
+      return;
+    }
+    const Vector& flat = values_.dictionary() != nullptr ? scratch : values_;
+    column_.encoding = Encoding::kText;
+    addIndexes(spec_, {.row_count = static_cast<uint32_t>(rows_.size()), .values = &flat}, column_);
+    addShreds(textsOf(flat));
+  }
+
+  void addTextsByRow(Texts texts) {
+    if (std::optional<std::string> compressed = compressIfSmaller(texts, 0)) {
+      section(SectionKind::kCompressedTexts) = std::move(*compressed);
+      return;
+    }
+    section(SectionKind::kTextOffsets) = packIntegers(offsetsOf(texts));
+    appendTexts(texts, section(SectionKind::kTextBytes));
+  }
+
+  void addShreds(Texts texts) {
+    const bool may_be_json = spec_.type == TypeId::kString || spec_.type == TypeId::kJson;
+    if (!may_be_json || spec_.needs_codes) return;
+    if (auto shreds = shredJson(texts)) section(SectionKind::kShreddedJson) = std::move(*shreds);
+  }
+
+  void addDictionary(const DictionaryCoding& coding) {
+    column_.encoding = Encoding::kDictionary;
+    column_.info.distinct_count = coding.entries.size();
+    std::optional<std::string> compressed;
+    if (spec_.type.physical() == Physical::kText && mayCompressDictionary(spec_) &&
+        coding.entries.size() >= kCompressedEntriesMin) {
+      compressed =
+          compressIfSmaller(textsOf(coding.entries), rows_.size() * kDictionaryBytesPerRowMin);
+    }
+    if (compressed) {
+      section(SectionKind::kCompressedDictionary) = std::move(*compressed);
+    } else {
+      section(SectionKind::kDictionary) = writeDictionary(coding.entries);
+    }
+    addCodes(coding.ids, coding.entries);
+  }
+
+  // `values` are the dictionary's entries, if there is one.
+  void addCodes(std::span<const int64_t> codes, const Vector& values) {
+    const uint32_t* offsets = spec_.type.is_array ? rows_.offsets() : nullptr;
+    addIndexes(spec_,
+               {.row_count = static_cast<uint32_t>(rows_.size()),
+                .has_dictionary = column_.encoding == Encoding::kDictionary,
+                .values = &values,
+                .codes = codes,
+                .offsets = offsets},
+               column_);
+    section(SectionKind::kCodes) = packIntegers(codes);
+    if (offsets != nullptr) {
+      section(SectionKind::kArrayOffsets) =
+          packIntegers(std::vector<int64_t>(offsets, offsets + rows_.size() + 1));
+    } else {
+      section(SectionKind::kBlockTotals) = writeBlockTotals(values_);
+      column_.info.sorted = std::ranges::is_sorted(codes);
+    }
+  }
+
+  const Vector& rows_;
+  const Vector& values_;  // The rows, or their elements.
+  const ColumnSpec& spec_;
+  const ValueCensus census_;
+  EncodedColumn column_;
+};
+
+bool hasSection(const ColumnInfo& column, uint16_t kind) {
+  return std::ranges::count(column.sections, kind, &SectionSize::kind) > 0;
+}
+
 }  // namespace
 
 Buffer<int64_t> sortCodes(const Vector& values) {
-  return values.type().physical() == Physical::kText ? codeByDictionary(values).ids
-                                                     : codeNumbers(values);
+  if (values.type().physical() == Physical::kText) return codeByDictionary(values).ids;
+  Vector scratch;
+  Buffer<int64_t> codes;
+  codes.append(NumberCodes(values.flat(scratch), /*may_be_decimal=*/false).codes());
+  return codes;
 }
 
 bool encodingSuits(const ColumnInfo& stored, size_t row_count, const ColumnSpec& spec) {
   if (spec.type.physical() != Physical::kText) return !(stored.has_dictionary && spec.prefers_raw);
-  if (indexNeedsDictionary(spec)) return stored.has_dictionary;
-  if (!stored.has_dictionary) return !dictionaryPays(spec, row_count, stored.distinct_count, {});
+  const uint64_t distinct = stored.distinct_count;
+  if (!stored.has_dictionary) {
+    return !indexNeedsDictionary(spec) && !kDictionaryIsDue.holds(spec, row_count, distinct);
+  }
+  if (hasSection(stored, static_cast<uint16_t>(SectionKind::kCompressedDictionary))) {
+    if (!mayCompressDictionary(spec)) return false;
+  } else if (mayCompressDictionary(spec) && distinct >= kCompressedEntriesMin) {
+    const auto is_stored = [&](const IndexType* type) {
+      return hasSection(stored, type->sectionKind());
+    };
+    // It may be only for the sake of its indexes that the dictionary is not compressed.
+    if (std::ranges::any_of(indexTypes(), is_stored)) return false;
+  }
   // The choice was made on an estimate, which may have been this far below the exact count.
-  return dictionaryPays(spec, row_count, stored.distinct_count - (stored.distinct_count / 8), {});
+  return indexNeedsDictionary(spec) ||
+         kDictionaryPays.holds(spec, row_count, distinct - (distinct / 8));
 }
 
 void indexSealedColumn(const Vector& rows, const ColumnSpec& spec, EncodedColumn& column) {
   const Vector& values = spec.type.is_array ? rows.elements() : rows;
-  const Dictionary* dictionary = values.dictionary();
+  IndexInput input{.row_count = static_cast<uint32_t>(rows.size()),
+                   .values = &values,
+                   .offsets = spec.type.is_array ? rows.offsets() : nullptr};
   Buffer<int64_t> codes;
   Vector ids(values.type());
   Vector entries;
-  if (dictionary != nullptr) {
+  if (const Dictionary* dictionary = values.dictionary()) {
     std::copy_n(values.ids(), values.size(), codes.resize(values.size()));
     uint32_t* all = ids.resetIds(dictionary->size, *dictionary);
     std::iota(all, all + dictionary->size, 0);
+    input.has_dictionary = true;
+    input.values = &ids.flat(entries);
   } else if (column.encoding != Encoding::kText) {
-    codes = codeNumbers(values);
+    codes.append(NumberCodes(values, column.encoding == Encoding::kDecimal).codes());
   }
-  addIndexes(spec,
-             {.row_count = static_cast<uint32_t>(rows.size()),
-              .has_dictionary = dictionary != nullptr,
-              .values = dictionary != nullptr ? &ids.flat(entries) : &values,
-              .codes = codes,
-              .offsets = spec.type.is_array ? rows.offsets() : nullptr},
-             column);
+  input.codes = codes;
+  addIndexes(spec, input, column);
 }
 
 std::vector<std::string_view> truncatedTimesOf(const ColumnSpec& column, const SegmentSpec& spec) {
@@ -231,53 +367,9 @@ EncodedColumn encodeTruncatedTime(const Vector& times, std::string_view name) {
 
 EncodedColumn encodeColumn(const Vector& rows, const ColumnSpec& spec) {
   const Vector& values = spec.type.is_array ? rows.elements() : rows;
-  const uint32_t* array_offsets = spec.type.is_array ? rows.offsets() : nullptr;
-  EncodedColumn column{.info = {.id = spec.id, .name = spec.name, .type = spec.type},
-                       .encoding = plainEncoding(spec.type)};
-  auto& sections = column.sections;
-  addNulls(rows, column);
-
-  const DistinctSketch sketch = sketchOf(values);
-  sections[SectionKind::kDistinctSketch].assign(sketch.registers().begin(),
-                                                sketch.registers().end());
-  column.info.distinct_count = std::min<uint64_t>(sketch.estimate(), values.size());
-  if (!spec.type.is_array) sections[SectionKind::kHistogram] = Histogram::of(rows).encode();
-
-  Buffer<int64_t> codes;
-  std::optional<Vector> entries;
-  if (column.encoding != Encoding::kText) codes = codeNumbers(values);
-  const bool pays = dictionaryPays(spec, values.size(), column.info.distinct_count, codes);
-  // Even beside an index's dictionary: reading rows through that would jump about in it.
-  if (!pays && column.encoding == Encoding::kText) {
-    const auto offsets = joinTexts(values, sections[SectionKind::kTextBytes]);
-    sections[SectionKind::kTextOffsets] = packIntegers(offsets);
-  }
-  if (pays || indexNeedsDictionary(spec)) {
-    DictionaryCoding coding = codeByDictionary(values);
-    codes = std::move(coding.ids);
-    column.encoding = Encoding::kDictionary;
-    column.info.distinct_count = coding.entries.size();
-    sections[SectionKind::kDictionary] = writeDictionary(coding.entries);
-    entries = std::move(coding.entries);
-  }
-  addIndexes(spec,
-             {.row_count = static_cast<uint32_t>(rows.size()),
-              .has_dictionary = entries.has_value(),
-              .values = entries ? &*entries : &values,
-              .codes = codes,
-              .offsets = array_offsets},
-             column);
-  if (column.encoding == Encoding::kText) return column;
-
-  sections[SectionKind::kCodes] = packIntegers(codes);
-  if (array_offsets != nullptr) {
-    sections[SectionKind::kArrayOffsets] =
-        packIntegers(std::vector<int64_t>(array_offsets, array_offsets + rows.size() + 1));
-  } else {
-    sections[SectionKind::kBlockTotals] = writeBlockTotals(rows);
-    column.info.sorted = std::ranges::is_sorted(codes);
-  }
-  return column;
+  const bool is_text = spec.type.physical() == Physical::kText;
+  Vector scratch;
+  return ColumnEncoder(rows, is_text ? values : values.flat(scratch), spec).encode();
 }
 
 }  // namespace gamay

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/vector.h"
+#include "segment/dictionary_coding.h"
 #include "segment/segment_file.h"
 #include "segment/segment_spec.h"
 
@@ -22,13 +23,6 @@ struct EncodedColumn {
 
 // `rows` is the whole column, in its final order.
 EncodedColumn encodeColumn(const Vector& rows, const ColumnSpec& spec);
-
-struct DictionaryCoding {
-  Vector entries;  // Sorted.
-  Buffer<int64_t> ids;
-};
-// Takes a null for the value in its place.
-DictionaryCoding codeByDictionary(const Vector& values);
 
 // Whether encodeColumn() could have given a column of `row_count` rows the encoding that it has.
 bool encodingSuits(const ColumnInfo& stored, size_t row_count, const ColumnSpec& spec);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "common/decimal_code.h"
 #include "common/dictionary.h"
 #include "common/value.h"
 #include "index/code_set.h"
@@ -19,6 +20,7 @@ struct PackedColumn {
   Encoding encoding{};
   PackedIntegers codes;  // Of the rows or, in a multi-value column, of their elements.
   std::optional<Dictionary> dictionary;
+  DecimalCode decimal;  // For Encoding::kDecimal.
   bool sorted = false;  // The codes ascend.
 
   // For each block of a single-value column. A sum is of the numbers that are not null: the bits of

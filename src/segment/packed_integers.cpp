@@ -13,6 +13,8 @@
 namespace gamay {
 namespace {
 
+constexpr uint32_t kSparseLaneBytes = 0;
+
 uint32_t widthFor(IntegerRange range) {
   return std::bit_width(static_cast<uint64_t>(range.max) - static_cast<uint64_t>(range.min));
 }
@@ -42,6 +44,18 @@ size_t countBelow(std::span<const uint32_t> positions, size_t end) {
   return first + (positions[first] < end ? 1 : 0);
 }
 
+void markSparseMatches(const SparseBlocks& blocks, size_t block, const CodeSet& codes,
+                       std::span<uint64_t> matches) {
+  const bool usual_matches = codes.containsAny({blocks.usualValue(), blocks.usualValue()});
+  std::ranges::fill(matches, usual_matches ? UINT64_MAX : 0);
+  std::array<uint8_t, kBlockRows> found;
+  codes.test(blocks.values(block), found.data());
+  const uint8_t* is_found = found.data();
+  for (const uint16_t place : blocks.places(block)) {
+    matches[place / 64] ^= uint64_t{(*is_found++ != 0) != usual_matches} << place % 64;
+  }
+}
+
 }  // namespace
 
 uint64_t packedBitCount(std::span<const int64_t> values) {
@@ -63,11 +77,14 @@ std::string packIntegers(std::span<const int64_t> values) {
     while (lane_bytes * 8 < widthFor(bounds)) lane_bytes *= 2;
   });
 
+  const std::optional<std::string> sparse =
+      writeSparseBlocks(values, first_lines.back() * kLineBytes / 2);
   ByteWriter directory;
   directory.put(static_cast<uint32_t>(values.size()));
-  directory.put(lane_bytes);
+  directory.put(sparse ? kSparseLaneBytes : lane_bytes);
   directory.putArray<int64_t>(minima);
   directory.putArray<int64_t>(maxima);
+  if (sparse) return directory.take() + *sparse;
   directory.putArray<uint32_t>(first_lines);
   std::string bytes = directory.take();
   const size_t lines_offset = roundUp(bytes.size(), kSectionAlignment);
@@ -76,7 +93,8 @@ std::string packIntegers(std::span<const int64_t> values) {
   auto* lines = reinterpret_cast<uint8_t*>(bytes.data() + lines_offset);
   size_t index = 0;
   forEachBlock(values, [&](auto block) {
-    std::array<uint64_t, kBlockRows> distances{};
+    std::array<uint64_t, kBlockRows> distances;
+    std::fill(distances.begin() + block.size(), distances.end(), 0);
     const auto base = static_cast<uint64_t>(minima[index]);
     for (size_t i = 0; i < block.size(); ++i) distances[i] = static_cast<uint64_t>(block[i]) - base;
     packBlock(distances.data(), first_lines[index + 1] - first_lines[index], lane_bytes,
@@ -90,29 +108,61 @@ PackedIntegers::PackedIntegers(std::string_view bytes, size_t size) : size_(size
   ByteReader in(bytes);
   ByteReader::require(in.get<uint32_t>() == size, "a wrong count of packed values");
   blocks_.lane_bytes = in.get<uint32_t>();
-  ByteReader::require(std::has_single_bit(blocks_.lane_bytes) && blocks_.lane_bytes <= 8,
-                      "an unknown lane size");
   blocks_.bases = in.getArray<int64_t>(blockCount()).data();
   maxima_ = in.getArray<int64_t>(blockCount()).data();
+  if (size > 0) bounds_ = blockBounds(0);
+  for (size_t block = 0; block < blockCount(); ++block) {
+    const IntegerRange range = blockBounds(block);
+    ByteReader::require(range.min <= range.max, "a block with an empty range");
+    bounds_ = {std::min(bounds_.min, range.min), std::max(bounds_.max, range.max)};
+  }
+  if (blocks_.lane_bytes != kSparseLaneBytes) {
+    openLines(in);
+    return;
+  }
+  sparse_.emplace(in, blockCount());
+  for (size_t block = 0; block < blockCount(); ++block) {
+    const IntegerRange range = blockBounds(block);
+    const auto is_within = [&](int64_t value) { return range.min <= value && value <= range.max; };
+    const std::span<const uint16_t> places = sparse_->places(block);
+    const size_t count = std::min(kBlockRows, size_ - (block * kBlockRows));
+    ByteReader::require(std::ranges::all_of(sparse_->values(block), is_within) &&
+                            (places.empty() || places.back() < count) &&
+                            (places.size() == count || is_within(sparse_->usualValue())),
+                        "a block with a value outside its range");
+  }
+}
+
+void PackedIntegers::openLines(ByteReader& in) {
+  ByteReader::require(std::has_single_bit(blocks_.lane_bytes) && blocks_.lane_bytes <= 8,
+                      "an unknown lane size");
   blocks_.first_lines = in.getArray<uint32_t>(blockCount() + 1).data();
   in.skipToMultipleOf(kSectionAlignment);
   blocks_.lines =
       in.getArray<uint8_t>((blocks_.first_lines[blockCount()] + size_t{1}) * kLineBytes).data();
-
   ByteReader::require(blocks_.first_lines[0] == 0, "a misplaced block");
-  if (size > 0) bounds_ = blockBounds(0);
   for (size_t block = 0; block < blockCount(); ++block) {
-    const IntegerRange range = blockBounds(block);
-    ByteReader::require(range.min <= range.max && blockWidth(block) == widthFor(range) &&
+    ByteReader::require(blockWidth(block) == widthFor(blockBounds(block)) &&
                             blockWidth(block) <= blocks_.lane_bytes * 8,
                         "a block whose width does not suit its range");
-    bounds_ = {std::min(bounds_.min, range.min), std::max(bounds_.max, range.max)};
   }
+}
+
+template <typename Out>
+void PackedIntegers::unpack(size_t block, Out* values) const {
+  if (sparse_) return sparse_->unpack(block, values);
+  unpackBlock(blocks_, block, values);
+}
+
+template <typename Out>
+void PackedIntegers::gather(std::span<const uint32_t> positions, Out* values) const {
+  if (sparse_) return sparse_->gather(positions, values);
+  gatherPacked(blocks_, positions, values);
 }
 
 int64_t PackedIntegers::at(uint32_t position) const {
   int64_t value = 0;
-  gatherPacked(blocks_, {&position, 1}, &value);
+  gather({&position, 1}, &value);
   return value;
 }
 
@@ -125,7 +175,7 @@ void PackedIntegers::read(std::span<const uint32_t> positions, Out* values) cons
   // Fetching one value costs about as much as unpacking this many.
   constexpr size_t kUnpackedPerGathered = 10;
   if (positions.size() * kUnpackedPerGathered < positions.back() - positions.front() + kBlockRows) {
-    gatherPacked(blocks_, positions, values);
+    gather(positions, values);
     return;
   }
   while (!positions.empty()) {
@@ -134,10 +184,10 @@ void PackedIntegers::read(std::span<const uint32_t> positions, Out* values) cons
     const size_t count =
         countBelow(positions.first(std::min(positions.size(), kBlockRows)), block_end);
     if (count == kBlockRows) {
-      unpackBlock(blocks_, block, values);
+      unpack(block, values);
     } else {
       std::array<Out, kBlockRows> unpacked;
-      unpackBlock(blocks_, block, unpacked.data());
+      unpack(block, unpacked.data());
 #pragma clang loop unroll_count(8) vectorize(disable)
       for (size_t i = 0; i < count; ++i) values[i] = unpacked[positions[i] % kBlockRows];
     }
@@ -148,6 +198,11 @@ void PackedIntegers::read(std::span<const uint32_t> positions, Out* values) cons
 
 template void PackedIntegers::read(std::span<const uint32_t>, int64_t*) const;
 template void PackedIntegers::read(std::span<const uint32_t>, uint32_t*) const;
+
+size_t PackedIntegers::readBlock(size_t block, uint32_t* values) const {
+  unpack(block, values);
+  return std::min(kBlockRows, size_ - (block * kBlockRows));
+}
 
 size_t PackedIntegers::keepMatching(const CodeSet& codes, size_t first_block,
                                     std::span<uint64_t> mask) const {
@@ -171,7 +226,9 @@ bool PackedIntegers::keepMatchingInBlock(const CodeSet& codes, size_t block, uin
   std::array<uint64_t, kBlockMaskWords> matches{};
   // A pass for each range is cheaper than a lookup for each value, up to about here.
   constexpr size_t kPassesMaxOnByteLanes = 16;
-  if (ranges.size() * blocks_.lane_bytes <= kPassesMaxOnByteLanes) {
+  if (sparse_) {
+    if (!ranges.empty()) markSparseMatches(*sparse_, block, codes, matches);
+  } else if (ranges.size() * blocks_.lane_bytes <= kPassesMaxOnByteLanes) {
     for (const IntegerRange range : ranges) {
       std::array<uint64_t, kBlockMaskWords> hits;
       markPackedInRange(blocks_, block, std::max(range.min, bounds.min),
@@ -181,7 +238,7 @@ bool PackedIntegers::keepMatchingInBlock(const CodeSet& codes, size_t block, uin
   } else {
     std::array<int64_t, kBlockRows> values;
     std::array<uint8_t, kBlockRows> found;
-    unpackBlock(blocks_, block, values.data());
+    unpack(block, values.data());
     codes.test<int64_t>(values, found.data());
     packFlags(found, matches.data());
   }
@@ -215,7 +272,7 @@ template <typename Test>
 bool PackedIntegers::allBlocksPass(Test test) const {
   std::array<int64_t, kBlockRows> values;
   for (size_t block = 0; block < blockCount(); ++block) {
-    unpackBlock(blocks_, block, values.data());
+    unpack(block, values.data());
     if (!test(std::span(values).first(std::min(kBlockRows, size_ - block * kBlockRows))))
       return false;
   }

@@ -72,7 +72,7 @@ StoredColumn readColumn(ByteReader& footer, std::string_view file, ColumnInfo& i
   info.null_count = footer.get<uint32_t>();
   info.distinct_count = footer.get<uint64_t>();
   info.sorted = footer.get<bool>();
-  StoredColumn column{.encoding = footer.getEnum(Encoding::kText)};
+  StoredColumn column{.encoding = footer.getEnum(Encoding::kDecimal)};
   for (uint32_t left = footer.getCount(); left > 0; --left) {
     column.sections.insert(readSection(footer, file, "column " + info.name));
   }

@@ -15,7 +15,7 @@ namespace gamay {
 
 class WritableFile;
 
-inline constexpr uint32_t kSegmentFormatVersion = 1;
+inline constexpr uint32_t kSegmentFormatVersion = 2;
 
 // Throws a Failure if the file cannot be written.
 class SegmentFileWriter {

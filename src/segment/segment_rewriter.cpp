@@ -11,7 +11,8 @@ namespace gamay {
 namespace {
 
 bool holdsValues(SectionKind kind) {
-  return kind <= SectionKind::kDistinctSketch || kind == SectionKind::kHistogram;
+  return kind <= SectionKind::kDistinctSketch || kind == SectionKind::kHistogram ||
+         (kind >= SectionKind::kCompressedTexts && kind <= SectionKind::kDecimalScale);
 }
 
 bool hasIndex(const StoredColumn& column, const IndexSpec& index) {

@@ -3,6 +3,7 @@
 #include "common/bits.h"
 #include "exec/key_filter.h"
 #include "exec/scan/key_choice.h"
+#include "exec/scan/text_sieve.h"
 #include "segment/packed_column.h"
 
 namespace gamay {
@@ -147,12 +148,20 @@ void MorselFilter::keep(const SegmentFilter::ReadCodes& way, Mask mask) {
 }
 
 void MorselFilter::keep(const SegmentFilter::Evaluate& way, Mask mask) {
+  Buffer<uint64_t> passing;
+  if (way.sieve) {
+    passing.resize(mask.size());
+    values_read_ += countBits(mask);
+    way.sieve->settle(first_row_, mask, passing);
+    values_read_ -= countBits(mask);
+  }
   keepRowsThatPass(mask, [&](std::span<const RowId> rows) {
     for (const uint32_t column : way.test->columns) segment_->read(column, rows, vectors_[column]);
     values_read_ += rows.size() * way.test->columns.size();
     batch_.rows = Selection::first(rows.size());
     return evaluators_.passes(*way.test, batch_);
   });
+  for (size_t word = 0; word < passing.size(); ++word) mask[word] |= passing[word];
 }
 
 // A filter that rejects little is left out for a while, and for longer each time. It is tried

@@ -204,12 +204,18 @@ Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
       absent_columns_(node.columns.begin(), node.columns.end()),
       segments_(segments.size()) {
   order_.reserve(segments.size());
+  std::vector<ShreddedPath> paths;
+  if (std::ranges::any_of(node.columns,
+                          [](const ScanColumn& spec) { return spec.sole_use.has_value(); })) {
+    for (const ScanColumn& spec : node.columns) paths.emplace_back(spec, context);
+  }
   for (size_t i = 0; i < segments.size(); ++i) {
     SegmentState& state = segments_[i];
     state.segment = {.specs = node.columns, .row_count = segments[i].row_count};
     state.segment.columns.reserve(node.columns.size());
     for (size_t position = 0; position < node.columns.size(); ++position) {
       const Column* column = columnOf(*segments[i].segment, position);
+      if (!paths.empty()) column = paths[position].standInFor(*column);
       if (auto other =
               makeStandInColumn(*column, segments[i].row_count, node.columns[position], context)) {
         column = stand_in_columns_.emplace_back(std::move(other)).get();

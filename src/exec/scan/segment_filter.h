@@ -2,6 +2,7 @@
 // the tests in the order that rejects rows soonest. Immutable once chosen, so threads share it.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <variant>
 #include <vector>
@@ -13,6 +14,8 @@
 #include "segment/segment.h"
 
 namespace gamay {
+
+class TextSieve;
 
 struct SegmentFilter {
   // Statistics or the dictionary settle it for every row.
@@ -51,6 +54,7 @@ struct SegmentFilter {
   // Reads values and evaluates the test's definition, which is always possible.
   struct Evaluate {
     const FilterTest* test = nullptr;
+    std::shared_ptr<TextSieve> sieve;  // If given, it first settles the rows that it can.
   };
   // Reads values and asks a join's filter, for as long as that rejects enough of them.
   struct ReadKeys {

@@ -4,8 +4,12 @@
 #include <atomic>
 #include <mutex>
 
+#include "common/status.h"
+#include "expr/json/json_filter.h"
+#include "expr/json/json_path.h"
 #include "expr/scalar_function.h"
 #include "index/index.h"
+#include "segment/shredded_json.h"
 
 namespace gamay {
 namespace {
@@ -80,11 +84,48 @@ class StandInColumn final : public Column {
   mutable Dictionary dictionary_;
 };
 
+// Empty unless the filter tests just one path, which goes through no array.
+std::string soleKeyOf(const JsonFilter& filter) {
+  if (!filter.arrays.empty() || filter.tests.empty()) return {};
+  const std::string& key = filter.tests[0].place.key;
+  const auto has_key = [&](const JsonTest& test) { return test.place.key == key; };
+  return std::ranges::all_of(filter.tests, has_key) ? key : std::string();
+}
+
 }  // namespace
+
+ShreddedPath::ShreddedPath(const ScanColumn& spec, const QueryContext& context) {
+  if (!spec.sole_use || !context.accelerate) return;
+  const Expr& call = *spec.sole_use;
+  is_filter_ = call.function->name == "jsonmatch";
+  if ((is_filter_ || call.function->reads_json_path) && call.args[1].kind == ExprKind::kParameter) {
+    path_ = &context.parameters[call.args[1].index];
+  }
+}
+
+const Column* ShreddedPath::standInFor(const Column& stored) {
+  if (path_ == nullptr || path_->isNull() || stored.shreddedJson() == nullptr) return &stored;
+  // An index that lists rows, and not just entries, may spare reading most of them.
+  if (is_filter_ && !stored.indexes().empty() && !stored.dictionary()) return &stored;
+  if (!key_) {
+    key_.emplace();
+    // It is for the call to report a malformed argument.
+    std::ignore = catchFailure([&] {
+      const auto text = path_->as<std::string_view>();
+      key_ = is_filter_ ? soleKeyOf(JsonFilter::parse(text))
+                        : ShreddedJson::keyOf(JsonPath(text).memberNames());
+    });
+  }
+  const Column* hidden = stored.shreddedJson()->find(*key_);
+  return hidden != nullptr ? hidden : &stored;
+}
 
 std::unique_ptr<Column> makeStandInColumn(const Column& stored, RowId row_count,
                                           const ScanColumn& spec, const QueryContext& context) {
-  if (!spec.sole_use || !context.accelerate || stored.indexes().empty()) return nullptr;
+  if (!spec.sole_use || !context.accelerate || stored.indexes().empty() ||
+      spec.sole_use->function->name != "jsonextractindex") {
+    return nullptr;
+  }
   const std::optional<Dictionary> dictionary = stored.dictionary();
   const uint32_t text_count = dictionary ? dictionary->size : row_count;
   if (text_count * kRowsPerEntryEnough <= row_count) return nullptr;

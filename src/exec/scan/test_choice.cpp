@@ -6,6 +6,7 @@
 #include "exec/scan/code_choice.h"
 #include "exec/scan/key_choice.h"
 #include "exec/scan/nearest_choice.h"
+#include "exec/scan/text_sieve.h"
 
 namespace gamay {
 namespace {
@@ -25,7 +26,7 @@ class ValueTestChooser {
       : test_(test),
         segment_(segment),
         evaluators_(evaluators),
-        column_(*segment.columns[test.columns[0]]),
+        column_(withCodes(*segment.columns[test.columns[0]])),
         dictionary_(column_.dictionary()),
         is_array_(column_.type().is_array),
         wanted_(is_array_ || !test.negated) {}
@@ -48,7 +49,7 @@ class ValueTestChooser {
     const bool entries_repeat =
         dictionary_ &&
         dictionary_->size <= std::max<size_t>(segment_.window().size() / 4, kBlockRows);
-    if (!entries_repeat) return std::nullopt;
+    if (!entries_repeat) return offerSieve();
     std::optional<CodeSet> ids = idsThatGive(wanted_, CodeSet({allIds()}));
     return ids ? std::optional(chooseForWanted(std::move(*ids))) : std::nullopt;
   }
@@ -71,6 +72,14 @@ class ValueTestChooser {
   // `codes` make the condition true, and all others make it false.
   TestChoice chooseForAccepted(CodeSet codes) const {
     return chooseForWanted(wanted_ ? std::move(codes) : codes.complement());
+  }
+
+  std::optional<TestChoice> offerSieve() const {
+    auto sieve = TextSieve::of(test_, *segment_.columns[test_.columns[0]]);
+    if (!sieve) return std::nullopt;
+    TestChoice choice = evaluationChoice(test_, segment_);
+    choice.filter.way = SegmentFilter::Evaluate{&test_, std::move(sieve)};
+    return choice;
   }
 
   // Evaluates the test once for each of `candidates`. Nothing if an entry raises an error, as it

@@ -73,17 +73,28 @@ void forEachElement(const JsonPath& path, Nodes found, Use use) {
 
 JsonPath pathOf(const CallSite& site) { return JsonPath(site.constants[kPath]->as<Text>()); }
 
+// The only members that a call needs of a document, or none if it needs them all.
+std::vector<std::string> membersNeeded(const JsonPath& path, Type result_type) {
+  const TypeId type = result_type.id;
+  if (type == TypeId::kBigDecimal || type == TypeId::kBytes) return {};  // They take spellings.
+  return path.memberNames();
+}
+
 std::unique_ptr<ScalarKernel> makeJsonPath(const CallSite& site) {
+  JsonPath parsed = pathOf(site);
+  std::vector<std::string> members = membersNeeded(parsed, site.result_type);
   return makeJsonKernel(
-      site, [path = pathOf(site), writer = ValueWriter(site)](
-                JsonDocument& document, const JsonNode* root, Vector& out) mutable {
+      site,
+      [path = std::move(parsed), writer = ValueWriter(site)](
+          JsonDocument& document, const JsonNode* root, Vector& out) mutable {
         if (root == nullptr) return out.pushNull();
         const Nodes found = path.find(*root);
         const bool is_pushed = path.isDefinite()
                                    ? !isMissing(found) && writer.tryPush(document, *found[0], out)
                                    : writer.tryPushList(found, out);
         if (!is_pushed) out.pushNull();
-      });
+      },
+      std::move(members));
 }
 
 std::unique_ptr<ScalarKernel> makeJsonPathArray(const CallSite& site, bool is_empty_if_missing) {
@@ -111,9 +122,11 @@ std::unique_ptr<ScalarKernel> makeExtractScalar(const CallSite& site) {
     fail(ErrorCode::kSqlRuntime, "the JSON path {} finds a list; ask for {}",
          quoteForMessage(site.constants[kPath]->as<Text>()), type.array().name());
   }
+  std::vector<std::string> members = membersNeeded(parsed, type);
   return makeJsonKernel(
-      site, [path = std::move(parsed), writer = ValueWriter(site), fallback = fallbackOf(site)](
-                JsonDocument& document, const JsonNode* root, Vector& out) mutable {
+      site,
+      [path = std::move(parsed), writer = ValueWriter(site), fallback = fallbackOf(site)](
+          JsonDocument& document, const JsonNode* root, Vector& out) mutable {
         const Nodes found = root != nullptr ? path.find(*root) : Nodes();
         if (out.type().is_array) {
           forEachElement(path, found, [&](const JsonNode& element) {
@@ -131,7 +144,8 @@ std::unique_ptr<ScalarKernel> makeExtractScalar(const CallSite& site) {
           if (fallback == nullptr) writer.rejectMissing();
           out.pushNull();
         }
-      });
+      },
+      std::move(members));
 }
 
 std::unique_ptr<ScalarKernel> makeExtractIndex(const CallSite& site) {
@@ -160,10 +174,12 @@ std::unique_ptr<ScalarKernel> makeExtractIndex(const CallSite& site) {
                         });
 }
 
-void addTypedOverloads(FunctionRegistry& registry, const KernelFactory& make_kernel) {
+void addTypedOverloads(FunctionRegistry& registry, const KernelFactory& make_kernel,
+                       bool reads_json_path) {
   for (const Type form : {TypeId::kLong, TypeId::kDouble, TypeId::kString}) {
     registry.overloadsWithConstants({kText, kText, kText, kBoolean, form}, kFallback + 1, form,
                                     make_kernel);
+    registry.last().reads_json_path = reads_json_path;
     registry.overloadsWithConstants({kText, kText, kText, kBoolean, form, kBoolean},
                                     kKeepsElements + 1, form.array(), make_kernel);
   }
@@ -176,29 +192,35 @@ void registerJsonExtractionFunctions(FunctionRegistry& registry) {
                   "The value at a [path](search.md#extracting-values), as a type that may end in "
                   "_ARRAY. Without a default, a missing value is an error.",
                   {R"(jsonExtractScalar('{"a": {"b": 7}}', '$.a.b', 'INT'))", "7"});
-  addTypedOverloads(registry, makeExtractScalar);
+  addTypedOverloads(registry, makeExtractScalar, /*reads_json_path=*/true);
   registry.define(
       "jsonExtractIndex(json, path, type[, default[, filter]])",
       "The same for a path of JSON_MATCH, from the array elements that pass a filter.",
       {R"(jsonExtractIndex('[1, 5, 9]', '$[*]', 'INT_ARRAY', 0, '"$[*]" > 2'))", "[5, 9]"});
-  addTypedOverloads(registry, makeExtractIndex);
+  addTypedOverloads(registry, makeExtractIndex, /*reads_json_path=*/false);
 
   registry
       .define("jsonPathString(json, path[, default])",
               "The value at a path as text, or else the default or null.",
               {R"(jsonPathString('{"a": ["x", "y"]}', '$.a[1]'))", "y"})
       .alias("jsonPath")
-      .overloadsWithConstants({kText, kText}, 2, kText, makeJsonPath);
+      .overloadsWithConstants({kText, kText}, 2, kText, makeJsonPath)
+      .last()
+      .reads_json_path = true;
   registry
       .define("jsonPathLong(json, path[, default])",
               "The value at a path as a LONG, or else the default or the least LONG.",
               {R"(jsonPathLong('{"a": 7}', '$.b', -1))", "-1"})
-      .overloadsWithConstants({kText, kText}, 2, TypeId::kLong, makeJsonPath);
+      .overloadsWithConstants({kText, kText}, 2, TypeId::kLong, makeJsonPath)
+      .last()
+      .reads_json_path = true;
   registry
       .define("jsonPathDouble(json, path[, default])",
               "The value at a path as a DOUBLE, or else the default or NaN.",
               {R"(jsonPathDouble('{"a": "2.5"}', '$.a'))", "2.5"})
-      .overloadsWithConstants({kText, kText}, 2, TypeId::kDouble, makeJsonPath);
+      .overloadsWithConstants({kText, kText}, 2, TypeId::kDouble, makeJsonPath)
+      .last()
+      .reads_json_path = true;
   registry
       .define("jsonPathArray(json, path)", "The values at a path as texts. Null if it is missing.",
               {R"(jsonPathArray('[{"a": 1}, {"a": 2}]', '$[*].a'))", "[1, 2]"})

@@ -1,4 +1,5 @@
 // LIKE.
+#include "common/text_pattern.h"
 #include "expr/function_registry.h"
 #include "expr/like_pattern.h"
 
@@ -7,11 +8,30 @@ namespace {
 
 using Text = std::string_view;
 
+class LikeKernel final : public ScalarKernel {
+ public:
+  explicit LikeKernel(LikePattern pattern) : pattern_(std::move(pattern)) {}
+
+  void compute(const KernelInput& input, Vector& result) override {
+    pattern_.matchAll({input.arguments[0]->values<Text>(), input.rows},
+                      result.resetFlat<int64_t>(input.rows));
+  }
+
+ private:
+  LikePattern pattern_;
+};
+
+template <bool IgnoresCase>
+std::optional<TextPattern> patternOfLike(std::span<const Value> constants) {
+  return TextPattern{
+      LikePattern(constants[0].as<Text>(), constants[1].as<Text>(), IgnoresCase).literals(),
+      IgnoresCase};
+}
+
 std::unique_ptr<ScalarKernel> makeLike(const CallSite& site, bool ignore_case) {
   if (site.constants[1] != nullptr && site.constants[2] != nullptr) {
     LikePattern pattern(site.constants[1]->as<Text>(), site.constants[2]->as<Text>(), ignore_case);
-    return makeRowKernel<Text>(
-        site, [pattern = std::move(pattern)](Text text) mutable { return pattern.matches(text); });
+    if (site.constants[0] == nullptr) return std::make_unique<LikeKernel>(std::move(pattern));
   }
   return makeRowKernel<Text, Text, Text>(site, [=](Text text, Text pattern, Text escape) {
     return LikePattern(pattern, escape, ignore_case).matches(text);
@@ -29,12 +49,14 @@ void registerPatternFunctions(FunctionRegistry& registry) {
               {"'50%' LIKE '_0!%' ESCAPE '!'", "true"})
       .overload({kText, kText, kText}, TypeId::kBoolean,
                 [](const CallSite& site) { return makeLike(site, /*ignore_case=*/false); });
+  registry.last().text_pattern = patternOfLike<false>;
   registry
       .define("ilike(text, pattern[, escape])",
               "`text ILIKE pattern`: the same, ignoring case in every dialect.",
               {"'Gamay' ILIKE 'g%Y'", "true"})
       .overload({kText, kText, kText}, TypeId::kBoolean,
                 [](const CallSite& site) { return makeLike(site, /*ignore_case=*/true); });
+  registry.last().text_pattern = patternOfLike<true>;
   registry.define("likeVar(text, pattern)",
                   "`ilike` with `\\` as its escape. In all three, the pattern may vary by row.",
                   {"likeVar('Gamay', 'g_m%')", "true"});

@@ -4,7 +4,9 @@
 
 #include <vector>
 
+#include "common/text_pattern.h"
 #include "expr/functions/family.h"
+#include "expr/plain_regex.h"
 #include "expr/text_positions.h"
 #include "expr/unicode.h"
 
@@ -65,11 +67,23 @@ class Regex {
   Regex(const CallSite& site, bool ignore_case, bool captures) : options_(RE2::Quiet) {
     options_.set_case_sensitive(!ignore_case);
     options_.set_never_capture(!captures);
-    if (site.constants[1] != nullptr) use(site.constants[1]->as<Text>());
+    if (site.constants[1] == nullptr) return;
+    use(site.constants[1]->as<Text>());
+    is_constant_ = true;
+    // Without groups to find, RE2 runs an automaton that is as quick.
+    if (captures && !ignore_case) plain_ = PlainRegex::compile(site.constants[1]->as<Text>());
+  }
+
+  // Of the pattern last used.
+  bool search(Text text, std::span<Text> groups) {
+    const std::optional<bool> found = plain_ ? plain_->search(text, groups) : std::nullopt;
+    return found ? *found
+                 : regex_->Match(text, 0, text.size(), RE2::UNANCHORED, groups.data(),
+                                 static_cast<int>(groups.size()));
   }
 
   const RE2& use(Text pattern) {
-    if (regex_ != nullptr && regex_->pattern() == pattern) return *regex_;
+    if (is_constant_ || (regex_ != nullptr && regex_->pattern() == pattern)) return *regex_;
     auto regex = std::make_unique<RE2>(pattern, options_);
     if (!regex->ok()) {
       failValue("{} is not a valid RE2 regular expression: {} (at position {})",
@@ -87,8 +101,21 @@ class Regex {
 
  private:
   RE2::Options options_;
+  bool is_constant_ = false;
   std::unique_ptr<RE2> regex_;
+  std::optional<PlainRegex> plain_;
 };
+
+std::optional<TextPattern> patternOfRegexpLike(std::span<const Value> constants) {
+  const std::optional<PlainRegex> plain = PlainRegex::compile(constants[0].as<Text>());
+  const Text mode = constants.size() > 1 ? constants[1].as<Text>() : "c";
+  if (!plain || (mode != "c" && mode != "i")) return std::nullopt;
+  TextPattern pattern{plain->requiredLiterals(), mode == "i"};
+  if (pattern.ignores_case) {
+    for (std::string& part : pattern.parts) absl::AsciiStrToLower(&part);
+  }
+  return pattern;
+}
 
 Kernel makeRegexpLike(const CallSite& site) {
   const Text mode = site.constantOr<Text>(2, "c");
@@ -115,8 +142,7 @@ Kernel makeRegexpExtract(const CallSite& site) {
         if (group > compiled.NumberOfCapturingGroups()) return otherwise;
         groups.resize(group + 1);
         if (text.empty()) text = "";  // Only a group that took no part may lack an address.
-        const bool found = compiled.Match(text, 0, text.size(), RE2::UNANCHORED, groups.data(),
-                                          static_cast<int>(groups.size()));
+        const bool found = regex.search(text, groups);
         return found && groups.back().data() != nullptr ? groups.back() : otherwise;
       });
 }
@@ -217,7 +243,10 @@ void registerRegexFunctions(FunctionRegistry& registry) {
           "regexpLike(text, pattern[, mode])",
           "Whether a constant regular expression matches anywhere. A mode of `'i'` ignores case.",
           {"regexp_like('Gamay', '^g.m', 'i')", "true"})
-      .overloadsWithConstants({kText, kText, kText}, 2, kBoolean, makeRegexpLike);
+      .overloadsWithConstants({kText, kText}, 2, kBoolean, makeRegexpLike);
+  registry.last().text_pattern = patternOfRegexpLike;
+  registry.overloadsWithConstants({kText, kText, kText}, 3, kBoolean, makeRegexpLike);
+  registry.last().text_pattern = patternOfRegexpLike;
   registry
       .define("regexpLikeVar(text, pattern[, mode])", "The same, for a pattern that varies by row.",
               {"regexpLikeVar('Gamay', 'y$')", "true"})

@@ -4,6 +4,7 @@
 #include <simdjson.h>
 
 #include <cmath>
+#include <span>
 
 #include "common/value_text.h"
 
@@ -66,12 +67,35 @@ void addNodes(simdjson::dom::element value, std::vector<JsonNode>& nodes) {
   }
 }
 
+// As addNodes(), but for the last member of the first name alone, and so on down.
+void addNodesAlong(simdjson::dom::element value, std::span<const std::string> names,
+                   std::vector<JsonNode>& nodes) {
+  const size_t first = nodes.size() - 1;
+  for (; !names.empty() && value.type() == element_type::OBJECT; names = names.subspan(1)) {
+    nodes.back().kind = JsonKind::kObject;
+    const simdjson::dom::object object = value.get_object().value_unsafe();
+    bool is_found = false;
+    for (auto member = object.begin(); member != object.end(); ++member) {
+      if (!member.key_equals(names[0])) continue;
+      value = member.value();
+      is_found = true;
+    }
+    if (!is_found) break;
+    nodes.back().integer = 1;
+    nodes.push_back({.parent_distance = 1, .key = names[0]});
+  }
+  const size_t last = nodes.size() - 1;
+  if (names.empty()) addNodes(value, nodes);
+  for (size_t i = first; i < last; ++i) nodes[i].extent = static_cast<uint32_t>(nodes.size() - i);
+}
+
 // Takes the next number off `json`, which is valid and has one.
 std::string_view takeNumber(std::string_view& json) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   size_t start = 0;
-  while (json[start = json.find_first_of("\"-0123456789", start)] == '"') {
+  for (; json[start] != '-' && !is_digit(json[start]); ++start) {
+    if (json[start] != '"') continue;
     for (++start; json[start] != '"'; ++start) start += json[start] == '\\' ? 1 : 0;
-    ++start;
   }
   json.remove_prefix(start);
   const std::string_view number = json.substr(0, json.find_first_not_of("+-.0123456789eE"));
@@ -92,6 +116,7 @@ const JsonNode* JsonNode::member(std::string_view name) const {
 
 struct JsonDocument::Parser {
   simdjson::dom::parser dom;
+  std::vector<std::string> names;
 };
 
 JsonDocument::JsonDocument() : parser_(std::make_unique<Parser>()) {
@@ -109,11 +134,17 @@ const JsonNode* JsonDocument::parse(std::string_view text) {
   source_ = text;
   has_spellings_ = false;
   nodes_.assign(1, {});
-  addNodes(root, nodes_);
-  const auto big = std::ranges::find(nodes_, JsonKind::kBigInteger, &JsonNode::kind);
-  if (big != nodes_.end()) spelling(*big);
+  addNodesAlong(root, parser_->names, nodes_);
+  if (std::ranges::count(nodes_, JsonKind::kBigInteger, &JsonNode::kind) > 0) {
+    // Its digits are found by counting all the numbers before it.
+    nodes_.assign(1, {});
+    addNodes(root, nodes_);
+    spelling(nodes_[0]);
+  }
   return nodes_.data();
 }
+
+void JsonDocument::keepOnly(std::vector<std::string> names) { parser_->names = std::move(names); }
 
 std::string_view JsonDocument::spelling(const JsonNode& number) {
   if (!std::exchange(has_spellings_, true)) {

@@ -67,6 +67,10 @@ class JsonDocument {
   // until the next call, and while `text` is.
   const JsonNode* parse(std::string_view text);
 
+  // From now on, parse() may leave out whatever is not on the way through these members, or within
+  // the last. spelling() must then not be called.
+  void keepOnly(std::vector<std::string> names);
+
   // A number as the text spells it, with the digits that a double would lose.
   std::string_view spelling(const JsonNode& number);
 

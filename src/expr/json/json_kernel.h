@@ -14,7 +14,10 @@ namespace gamay {
 template <typename Body>
 class JsonKernel final : public ScalarKernel {
  public:
-  JsonKernel(const CallSite& site, Body body) : texts_(site.constants[0]), body_(std::move(body)) {}
+  JsonKernel(const CallSite& site, Body body, std::vector<std::string> names)
+      : texts_(site.constants[0]), body_(std::move(body)) {
+    document_.keepOnly(std::move(names));
+  }
 
   void compute(const KernelInput& input, Vector& result) override {
     texts_.bind(input.arguments[0]);
@@ -35,9 +38,11 @@ class JsonKernel final : public ScalarKernel {
   Body body_;
 };
 
+// `names` are for JsonDocument::keepOnly().
 template <typename Body>
-std::unique_ptr<ScalarKernel> makeJsonKernel(const CallSite& site, Body body) {
-  return std::make_unique<JsonKernel<Body>>(site, std::move(body));
+std::unique_ptr<ScalarKernel> makeJsonKernel(const CallSite& site, Body body,
+                                             std::vector<std::string> names = {}) {
+  return std::make_unique<JsonKernel<Body>>(site, std::move(body), std::move(names));
 }
 
 }  // namespace gamay

@@ -303,6 +303,15 @@ JsonPath::JsonPath(std::string_view text) {
 JsonPath::JsonPath(JsonPath&& other) noexcept = default;
 JsonPath::~JsonPath() = default;
 
+std::vector<std::string> JsonPath::memberNames() const {
+  std::vector<std::string> names;
+  for (const Step& step : steps_) {
+    if (step.kind != Step::Kind::kMember || takes_length_) return {};
+    names.emplace_back(step.name);
+  }
+  return names;
+}
+
 std::span<const JsonNode* const> JsonPath::find(const JsonNode& root) {
   found_.assign(1, &root);
   bool follows_descent = false;

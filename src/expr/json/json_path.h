@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,6 +20,9 @@ class JsonPath {
 
   // Whether it names one place. Any other path stands for the list of what it finds.
   bool isDefinite() const { return is_definite_; }
+
+  // The names on the way, if it is made of nothing else. Else none.
+  std::vector<std::string> memberNames() const;
 
   // Valid until the next call. Throws kResourceLimit if it finds the same values over and over.
   std::span<const JsonNode* const> find(const JsonNode& root);

@@ -31,8 +31,10 @@ bool suitsScatterGather(const logical::Query& query) {
 }
 
 bool mayUseStandIns(const Expr& expr) {
-  return logical::isCallOf(expr, "jsonextractindex") && logical::isVariable(expr.args[0]) &&
-         !expr.type.is_array;
+  const bool reads_path = expr.kind == ExprKind::kCall && expr.function->reads_json_path;
+  return (reads_path || logical::isCallOf(expr, "jsonextractindex") ||
+          logical::isCallOf(expr, "jsonmatch")) &&
+         logical::isVariable(expr.args[0]) && !expr.type.is_array;
 }
 
 // The lowest filter's come first.

@@ -1,6 +1,7 @@
 #include "unit/exec/test_engine.h"
 
 #include <latch>
+#include <mutex>
 
 #include "common/batch_codec.h"
 
@@ -9,9 +10,11 @@ namespace {
 
 struct Rows final : Exchange {
   Flow send(Batch batch, const Waker& /*waker*/) override {
+    const std::scoped_lock lock(mutex);
     std::ranges::move(describeRows(batch), std::back_inserter(rows));
     return Flow::kMore;
   }
+  std::mutex mutex;
   std::vector<std::string> rows;
 };
 

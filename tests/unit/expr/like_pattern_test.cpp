@@ -40,6 +40,31 @@ TEST(LikePattern, AgreesWithTheDefinition) {
   }
 }
 
+TEST(LikePattern, MatchesTextsThatLieEndToEndAsItDoesEachAlone) {
+  const std::array<std::string_view, 7> alphabet = {"a", "b", "B", "É", "%", "_", "%"};
+  std::mt19937 random(5);
+  for (int round = 0; round < 3000; ++round) {
+    std::string pattern = round % 2 == 0 ? "%" : "";
+    for (size_t left = random() % 5; left > 0; --left) pattern += alphabet[random() % 7];
+    LikePattern like(pattern + (round % 3 == 0 ? "" : "%"), "", random() % 2 == 0);
+    std::string joined;
+    joined.reserve(1000);
+    std::vector<std::string_view> texts;
+    const size_t letters = 3 + (random() % 2);
+    while (texts.size() < 30) {
+      if (random() % 10 == 0) joined += 'a';
+      const size_t begin = joined.size();
+      for (size_t left = random() % 6; left > 0; --left) joined += alphabet[random() % letters];
+      texts.push_back(std::string_view(joined).substr(begin));
+    }
+    std::vector<int64_t> results(texts.size());
+    like.matchAll(texts, results.data());
+    for (size_t i = 0; i < texts.size(); ++i) {
+      ASSERT_EQ(results[i], like.matches(texts[i])) << texts[i] << " LIKE " << pattern;
+    }
+  }
+}
+
 TEST(LikePattern, EscapesOnlyWildcardsAndItself) {
   EXPECT_TRUE(LikePattern("é%é_éééxé", "é", false).matches("%_ééxé"));
   EXPECT_FALSE(LikePattern("a!%", "!", false).matches("ab"));

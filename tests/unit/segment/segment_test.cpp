@@ -2,10 +2,13 @@
 
 #include <thread>
 
+#include "common/bits.h"
 #include "index/index_type.h"
+#include "segment/dictionary_coding.h"
 #include "segment/packed_column.h"
 #include "segment/segment_file.h"
 #include "segment/segment_rewriter.h"
+#include "segment/shredded_json.h"
 #include "storage/string_file.h"
 #include "support/random_rows.h"
 #include "support/segments.h"
@@ -226,10 +229,10 @@ TEST(SealedSegment, AnyChangedByteOrLostEndIsRefused) {
 
 TEST(SealedSegment, ANewerFormatIsRefusedByName) {
   std::string bytes = smallTable().seal().bytes;
-  bytes[bytes.size() - 12] = 2;
+  bytes[bytes.size() - 12] = 3;
   const Status status = openBytes(bytes).status();
   EXPECT_EQ(status.code(), ErrorCode::kUnsupported);
-  EXPECT_NE(status.message().find("format version 2"), std::string::npos);
+  EXPECT_NE(status.message().find("format version 3"), std::string::npos);
 }
 
 using Sections = std::map<SectionKind, std::string>;
@@ -276,6 +279,195 @@ TEST(SealedSegment, NonsenseUnderRightChecksumsIsRefusedOrReadsSafely) {
       ASSERT_EQ(readRows(**opened, column, all).size(), 70);
   }
   EXPECT_GT(refused, 300);
+}
+
+Table tableOf(std::vector<Vector> columns, bool prefers_raw = false) {
+  Table table(columns[0].size());
+  for (const Vector& column : columns) {
+    const std::string name = fmt::format("c{}", table.spec.columns.size());
+    table.spec.columns.push_back({columnIdFor(name), name, column.type(), prefers_raw});
+  }
+  table.rows.columns = std::move(columns);
+  return table;
+}
+
+template <typename T>
+Vector vectorOf(Type type, size_t count, const auto& value_at) {
+  Vector values(type);
+  for (size_t row = 0; row < count; ++row) values.push(T(value_at(row)));
+  return values;
+}
+
+std::vector<RowId> allRows(size_t count) {
+  std::vector<RowId> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+TEST(Segment, RealsThatAreShortDecimalsAreStoredAsIntegers) {
+  constexpr size_t kRows = 3000;
+  const auto cents = [](size_t row) { return (static_cast<double>(row * 7 % 4001) - 2000) / 100; };
+  const auto but_last = [&](double last) {
+    return vectorOf<double>(TypeId::kDouble, kRows,
+                            [&](size_t row) { return row + 1 < kRows ? cents(row) : last; });
+  };
+  std::vector<Vector> columns;
+  columns.push_back(but_last(0.00001));
+  columns.push_back(vectorOf<double>(TypeId::kFloat, kRows,
+                                     [&](size_t row) { return static_cast<float>(cents(row)); }));
+  for (const double misfit : {0.1 + 0.2, 1e300, 5e-324, -HUGE_VAL})
+    columns.push_back(but_last(misfit));
+  const Table table = tableOf(std::move(columns), /*prefers_raw=*/true);
+  const auto sealed = valueOrFail(openBytes(table.seal().bytes));
+  for (size_t i = 0; i < table.spec.columns.size(); ++i) {
+    const Column& column = *sealed->findColumn(table.spec.columns[i].id);
+    EXPECT_EQ(column.packed()->encoding == Encoding::kDecimal, i < 2) << i;
+    Vector values(column.type());
+    column.read(allRows(kRows), true, values);
+    for (size_t row = 0; row < kRows; ++row) {
+      const auto expected = table.rows.columns[i].at<double>(row);
+      ASSERT_EQ(values.at<double>(row), expected);
+      const Value value = Value::of(column.type(), expected);
+      const CodeSet codes = column.packed()->codesFor(std::array{ValueRange{value, value}});
+      const int64_t code = column.packed()->codes.at(row);
+      ASSERT_TRUE(codes.containsAll({code, code}));
+    }
+  }
+}
+
+// One block has only exceptions, and another none.
+std::vector<int64_t> mostlySevens() {
+  std::vector<int64_t> values(40000, 7);
+  for (size_t i = 2048; i < values.size(); ++i) {
+    if (i < 3072 || mixBits(i) % 60 == 0) values[i] = static_cast<int64_t>(mixBits(~i));
+  }
+  values[0] = INT64_MIN;
+  values.back() = INT64_MAX;
+  return values;
+}
+
+TEST(PackedIntegers, MostlyEqualOnesTakeLittleRoomAndAreReadAndTestedLikeOthers) {
+  const std::vector<int64_t> values = mostlySevens();
+  const std::string bytes = packIntegers(values);
+  EXPECT_LT(bytes.size(), values.size() / 2);
+  const PackedIntegers packed(bytes, values.size());
+  std::vector<int64_t> read(values.size());
+  packed.read(allRows(values.size()), read.data());
+  EXPECT_EQ(read, values);
+  for (const CodeSet& codes : {CodeSet({{7, 7}}), CodeSet({{8, INT64_MAX}}),
+                               CodeSet({{7, 7}}).complement(), CodeSet({{INT64_MIN, 7}})}) {
+    std::vector<uint64_t> mask(packed.blockCount() * kBlockMaskWords, UINT64_MAX);
+    keepBitRange(mask, 0, values.size());
+    packed.keepMatching(codes, 0, mask);
+    for (size_t i = 0; i < values.size(); ++i) {
+      ASSERT_EQ(packed.at(i), values[i]) << i;
+      ASSERT_EQ(testBit(mask.data(), i), codes.containsAny({values[i], values[i]})) << i;
+    }
+  }
+}
+
+TEST(PackedIntegers, NonsenseInSparseOnesIsRefusedOrStaysWithinTheirBounds) {
+  const std::vector<int64_t> values = mostlySevens();
+  const std::string bytes = packIntegers(values);
+  std::mt19937_64 random(9);
+  int refused = 0;
+  for (int round = 0; round < 500; ++round) {
+    std::string damaged = bytes;
+    damaged[random() % damaged.size()] = static_cast<char>(random());
+    const Status status = catchFailure([&] {
+      const PackedIntegers packed(damaged, values.size());
+      const uint32_t position = random() % values.size();
+      EXPECT_GE(packed.at(position), packed.blockBounds(position / kBlockRows).min);
+      std::ignore = packed.ascends();
+    });
+    refused += status.ok() ? 0 : 1;
+  }
+  EXPECT_GT(refused, 40);
+}
+
+TEST(Segment, ADictionaryHasEachTextOnceAndInOrder) {
+  std::mt19937_64 random(4);
+  const Vector texts = vectorOf<std::string>(TypeId::kString, 20000, [&](size_t) {
+    std::string text(random() % 4 * 6, 'x');
+    for (size_t left = random() % 9; left > 0; --left) text += "\0\xffx"[random() % 3];
+    return text;
+  });
+  const DictionaryCoding coding = codeByDictionary(texts);
+  const std::span entries(coding.entries.values<std::string_view>(), coding.entries.size());
+  EXPECT_EQ(std::ranges::adjacent_find(entries, std::greater_equal()), entries.end());
+  for (size_t row = 0; row < texts.size(); ++row) {
+    ASSERT_EQ(entries[coding.ids[row]], texts.at<std::string_view>(row));
+  }
+}
+
+// A compressed dictionary, compressed rows, and both with JSON paths.
+Table tableOfLongTexts(size_t rows) {
+  std::vector<Vector> columns;
+  for (const size_t repeats : {2, 1}) {
+    columns.push_back(vectorOf<std::string>(TypeId::kString, rows, [&](size_t row) {
+      const uint64_t n = mixBits(row / repeats);
+      return fmt::format(R"({{"kind":"k{}","page":"https://example.com/{}"}})", n % 5, n >> 40);
+    }));
+    columns.back().mutableNulls()[7] = 1;
+  }
+  return tableOf(std::move(columns));
+}
+
+TEST(Segment, LongTextsAreCompressedUnlessAnIndexNeedsTheirDictionary) {
+  Table table = tableOfLongTexts(36000);
+  const std::string bytes = table.seal().bytes;
+  const auto sealed = valueOrFail(openBytes(bytes));
+  const Column* coded = sealed->findColumn(table.spec.columns[0].id)->coded();
+  ASSERT_NE(coded, nullptr);
+  EXPECT_NE(sealed->findColumn(table.spec.columns[1].id)->compressedTexts(), nullptr);
+  EXPECT_LT(bytes.size(), 36000 * 2 * 50 / 4);
+  const std::vector<RowId> all = allRows(36000);
+  for (size_t i = 0; i < 2; ++i) {
+    EXPECT_EQ(readRows(*sealed, table.spec.columns[i], all), describeRows(table.rows.columns[i]));
+  }
+  Vector ids(TypeId::kString);
+  Vector flat;
+  Vector appended(TypeId::kString);
+  coded->read(all, true, ids);
+  appended.append(ids, Selection::first(ids.size()));
+  EXPECT_EQ(describeRows(ids.flat(flat)), describeRows(table.rows.columns[0]));
+  EXPECT_EQ(describeRows(appended), describeRows(table.rows.columns[0]));
+  // Its columns read as flat texts, and those of a consuming segment as ids.
+  EXPECT_TRUE(sealToBytes(*sealed, 36000, table.spec).bytes == bytes);
+
+  const auto rewrite = [](const SealedSegment& stored, const SegmentSpec& spec) {
+    StringFile file;
+    SegmentRewriter(stored, stored, spec).write(file);
+    return file.take();
+  };
+  SegmentSpec indexed = table.spec;
+  indexed.columns[0].indexes = {{findIndexType("fst")}};
+  const auto with_index = valueOrFail(openBytes(rewrite(*sealed, indexed)));
+  EXPECT_EQ(with_index->findColumn(table.spec.columns[0].id)->coded(), nullptr);
+  EXPECT_TRUE(rewrite(*with_index, table.spec) == bytes);
+}
+
+TEST(SealedSegment, NonsenseInJsonPathsIsRefusedOrReadsSafely) {
+  const Table table = tableOfLongTexts(300);
+  const std::string bytes = table.seal().bytes;
+  std::mt19937_64 random(9);
+  int refused = 0;
+  for (int round = 0; round < 500; ++round) {
+    const auto opened = openBytes(rewritten(bytes, [&](Sections& sections) {
+      if (!sections.contains(SectionKind::kShreddedJson)) return;
+      std::string& section = sections[SectionKind::kShreddedJson];
+      section[random() % section.size()] = static_cast<char>(random());
+    }));
+    refused += opened.ok() ? 0 : 1;
+    if (!opened.ok()) continue;
+    const Column* path =
+        (*opened)->findColumn(table.spec.columns[1].id)->shreddedJson()->find(".kind");
+    if (path == nullptr) continue;
+    Vector values(TypeId::kString);
+    path->read(allRows(300), true, values);
+    ASSERT_EQ(describeRows(values).size(), 300);
+  }
+  EXPECT_GT(refused, 100);
 }
 
 TEST(ConsumingSegment, ReadersSeeWholeRowsWhileItGrows) {
