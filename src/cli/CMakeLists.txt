@@ -4,6 +4,9 @@ gamay_library(cli
           absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json utf8proc::utf8proc
           yaml-cpp::yaml-cpp)
 
+# For huge_pages.h: the code starts on a huge page, both in the file and in memory.
+target_link_options(gamay PRIVATE LINKER:-z,max-page-size=0x200000,-z,separate-code)
+
 set_source_files_properties(command_line.cpp
   PROPERTIES COMPILE_DEFINITIONS GAMAY_VERSION="${PROJECT_VERSION}")
 

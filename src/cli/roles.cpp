@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "broker/broker.h"
+#include "cli/huge_pages.h"
 #include "cluster/cluster_view.h"
 #include "cluster/resource_use.h"
 #include "controller/controller.h"
@@ -165,6 +166,7 @@ ProcessResources::ProcessResources(Path folder, std::optional<size_t> memory_byt
       queries(memory, withSpillFolder(std::move(workload), files, data_dir)),
       read_permissions(std::move(permissions)) {
   fitAllocatorTo(memory.limitBytes());
+  useHugePagesForCode();
 }
 
 RunningRole::RunningRole(Role role, const RoleEnvironment& environment) {
