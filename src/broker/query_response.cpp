@@ -20,7 +20,6 @@ constexpr int32_t kServerSilentCode = 427;
 // `,"name":`, put together by the compiler. A small query's response is mostly these.
 class Key {
  public:
-  // NOLINTNEXTLINE(google-explicit-constructor): it stands for the name.
   consteval Key(const char* name) {
     for (const std::string_view part : {",\"", name, "\":"}) {
       for (const char c : part) text_.at(size_++) = c;

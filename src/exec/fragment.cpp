@@ -20,6 +20,8 @@ constexpr std::chrono::microseconds kFirstSliceOfLarge{500};
 // Work that ends sooner than this would not repay waking another thread, giving it operators and
 // merging what it finds.
 constexpr std::chrono::microseconds kAloneFor{100};
+// Where other queries fill the cores, more threads only help a long query at their expense.
+constexpr std::chrono::microseconds kAloneInCrowdFor{3000};
 
 // glibc keeps freed batches for the thread that made them. After a few queries that each took much
 // of the budget, the process would hold more than all of it.
@@ -39,6 +41,8 @@ class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
         drivers_(std::clamp<size_t>(context_->threads_max, 1, scheduler.threadCount())) {}
 
   void start() {
+    if (scansOneTable()) scheduler_.noteScanBegun();
+    was_crowded_ = scheduler_.isCrowded();
     drivers_[0].state = State::kRunning;
     const Status prepared = catchFailure([&] { plan_.emplace(job_); });
     if (prepared.ok()) {
@@ -91,13 +95,24 @@ class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
       if (failed_.load(std::memory_order_relaxed)) return Flow::kEnough;
       context_->failIfStopped(now);
       Scheduler::offerCore(now);
-      if (driver == 0 && is_alone_ && now - start >= kAloneFor && !pipeline->sourceIsDone()) {
+      if (driver == 0 && is_alone_ && repaysHelp(now - start) && !pipeline->sourceIsDone()) {
         addDrivers();
       }
       if (const Flow flow = pipeline->step(); flow != Flow::kMore) return flow;
       now = SteadyClock::now();
     } while (now - start < slice);
     return Flow::kMore;
+  }
+
+  bool scansOneTable() const {
+    return job_.plan->fragments[job_.fragment].placement == Placement::kTableServers;
+  }
+
+  // A crowd thins for a moment between one request and the next, so it is remembered.
+  bool repaysHelp(SteadyClock::duration worked) {
+    if (worked < kAloneFor) return false;
+    was_crowded_ = was_crowded_ || scheduler_.isCrowded();
+    return !was_crowded_ || worked >= kAloneInCrowdFor;
   }
 
   void addDrivers() {
@@ -193,6 +208,7 @@ class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
     FragmentStats stats = plan_ ? plan_->stats() : FragmentStats();
     stats.profile.add(profile_);
     plan_.reset();
+    if (scansOneTable()) scheduler_.noteScanEnded();
     FragmentJob job = std::move(job_);
     for (const auto& [fragment, queues] : job.inputs) {
       for (const std::shared_ptr<ExchangeQueue>& queue : queues) queue->close();
@@ -210,7 +226,8 @@ class FragmentRun : public std::enable_shared_from_this<FragmentRun> {
   Scheduler& scheduler_;
   std::optional<PipelinePlan> plan_;
   size_t present_ = 0;    // Among the pipelines. It changes only while no driver runs.
-  bool is_alone_ = true;  // For the first driver.
+  bool is_alone_ = true;  // These two are for the first driver.
+  bool was_crowded_ = false;
 
   std::mutex mutex_;  // Guards the drivers' states, `failure_` and `profile_`.
   std::vector<Driver> drivers_;

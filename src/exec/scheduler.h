@@ -5,6 +5,7 @@
 // thread its share, so that no class starves and ingestion keeps up.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -36,6 +37,12 @@ class Scheduler {
   // For each class.
   size_t threadCount() const { return small_.threads.size(); }
 
+  // A query of one table calls these around its scan here.
+  void noteScanBegun() { scan_count_.fetch_add(1, std::memory_order_relaxed); }
+  void noteScanEnded() { scan_count_.fetch_sub(1, std::memory_order_relaxed); }
+  // Whether there are enough of those to keep every core busy, with one thread each.
+  bool isCrowded() const { return scan_count_.load(std::memory_order_relaxed) >= threadCount(); }
+
   // A class's tasks start in the order given. A running fragment queues at most one for each
   // thread.
   void post(std::function<void()> task) { small_.post(std::move(task)); }
@@ -57,6 +64,7 @@ class Scheduler {
     std::vector<std::thread> threads;
   };
 
+  std::atomic<size_t> scan_count_ = 0;
   Lane small_;
   Lane large_;
 };

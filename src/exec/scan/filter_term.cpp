@@ -21,6 +21,7 @@ class FilterSplitter {
                                                                  : FilterTerm::Kind::kAnyOf;
       FilterTerm& term = kind == parent.kind ? parent : parent.terms.emplace_back();
       term.kind = kind;
+      if (term.terms.empty()) term.terms.reserve(expr.args.size());
       for (const Expr& argument : expr.args) addTo(term, argument, negated);
     } else {
       parent.terms.push_back({.kind = FilterTerm::Kind::kTest, .test = testOf(expr, negated)});

@@ -224,7 +224,8 @@ Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
     }
     state.segment.live_rows = segments[i].live_rows.get();
     if (state.segment.live_rows == nullptr &&
-        segments[i].row_count == segments[i].segment->rowCount()) {
+        segments[i].row_count == segments[i].segment->rowCount() &&
+        mayRunOnTrees(filter_, state.segment, segments[i].segment->starTrees())) {
       state.star_trees = segments[i].segment->starTrees();
     }
     order_.push_back(&state);

@@ -183,6 +183,21 @@ std::vector<StarTree::Demand> demandsOn(const StarTreeQuery& query, const Filter
 
 }  // namespace
 
+// One value of a column that has several cannot be true of every row, so such a test must be run.
+bool mayRunOnTrees(const FilterTerm& filter, const ScannedSegment& segment,
+                   std::span<const std::unique_ptr<StarTree>> trees) {
+  const auto defeats_all = [&](const FilterTerm& term) {
+    const std::optional<ValueTest>& test = term.test.value_test;
+    if (!test || !test->call || test->call->function != "equals" || term.test.negated) return false;
+    const ScanColumn& spec = segment.specs[test->column];
+    const PackedColumn* packed = segment.columns[test->column]->packed();
+    const auto has_it = [&](const auto& tree) { return tree->findDimension(spec.id).has_value(); };
+    return packed != nullptr && packed->codes.bounds().min < packed->codes.bounds().max &&
+           std::ranges::none_of(trees, has_it);
+  };
+  return !trees.empty() && std::ranges::none_of(filter.terms, defeats_all);
+}
+
 std::optional<StarTreeQuery> StarTreeQuery::of(const AggregateNode& aggregation,
                                                const ScanNode& scan) {
   StarTreeQuery query{.scan = &scan};

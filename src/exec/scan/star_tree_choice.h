@@ -34,6 +34,11 @@ struct StarTreeQuery {
   Cost record_cost{};
 };
 
+// False only if no tree can run the filter, whatever the segment settles of it. This is far quicker
+// than making a StarTreeQuery.
+bool mayRunOnTrees(const FilterTerm& filter, const ScannedSegment& segment,
+                   std::span<const std::unique_ptr<StarTree>> trees);
+
 // The records that stand in for one segment's rows. Threads share it.
 struct StarTreeRoute {
   ScannedSegment records;  // A column that is not needed is null.
