@@ -79,6 +79,9 @@ ColumnWriter::ColumnWriter(const Field& field, const TableConfig& config, const 
   const bool is_narrow = id == TypeId::kInt || id == TypeId::kDate;
   takes_integers_ = is_narrow || id == TypeId::kLong || id == TypeId::kTimestamp;
   if (is_narrow) integer_range_ = {INT32_MIN, INT32_MAX};
+  if (id == TypeId::kString && field.role != FieldRole::kDateTime) {
+    plain_text_bytes_end_ = uncheckedBytesMax();
+  }
 }
 
 bool ColumnWriter::holdsNumbers() const {

@@ -16,6 +16,7 @@
 #include "ingest/instant_cache.h"
 #include "ingest/json_minifier.h"
 #include "ingest/logical_text.h"
+#include "ingest/padded_text.h"
 #include "ingest/spelling.h"
 #include "table/table_config.h"
 
@@ -45,6 +46,8 @@ class ColumnWriter {
     return field_.type == TypeId::kString || field_.type == TypeId::kJson;
   }
 
+  // Whether addInteger() stores a number in its range as it is.
+  bool takesIntegers() const { return takes_integers_; }
   bool holdsNumbers() const;
   bool holdsTimes() const {
     return field_.type.id == TypeId::kDate || field_.type.id == TypeId::kTimestamp ||
@@ -62,7 +65,7 @@ class ColumnWriter {
   bool isDerived() const { return is_derived_; }
 
   void addBoolean(bool value);
-  void addInteger(int64_t value) {
+  [[gnu::always_inline]] void addInteger(int64_t value) {
     if (takes_integers_ && value >= integer_range_.min && value <= integer_range_.max) {
       values().push(value);
     } else {
@@ -77,6 +80,15 @@ class ColumnWriter {
   void addDecimal(int64_t unscaled, uint8_t scale);
   // `text` must be UTF-8. A date-time column turns a date or an ISO 8601 time into its format.
   void addText(std::string_view text);
+  // The same but quicker, for a text that has kTextPaddingBytes after it that may be read.
+  [[gnu::always_inline, gnu::flatten]] void addPaddedText(std::string_view text) {
+    if (text.size() >= plain_text_bytes_end_) return addText(text);
+    Vector& texts = values();
+    char* copy = texts.arena().allocate(text.size() + kTextPaddingBytes);
+    copyPadded(text, copy);
+    texts.push(std::string_view());
+    texts.mutableValues<std::string_view>()[texts.size() - 1] = {copy, text.size()};
+  }
   // Bytes from a source that does not promise UTF-8.
   void addUncheckedText(std::string_view text);
   void addBytes(std::string_view bytes);
@@ -170,6 +182,7 @@ class ColumnWriter {
   bool takes_integers_ = false;
   bool is_derived_ = false;
   IntegerRange integer_range_{INT64_MIN, INT64_MAX};
+  size_t plain_text_bytes_end_ = 0;  // A shorter text is stored as it is.
 
   Vector column_;
   size_t row_count_ = 0;

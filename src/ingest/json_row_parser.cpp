@@ -1,69 +1,75 @@
 #include "ingest/json_row_parser.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 #include <absl/strings/ascii.h>
-#include <simdjson.h>
 
 #include "common/value_text.h"
 #include "ingest/column_names.h"
+#include "ingest/json_cursor.h"
 
 namespace gamay {
 namespace {
 
-namespace ondemand = simdjson::ondemand;
-
 constexpr size_t kObjectBytesMax = size_t{64} << 20;
-constexpr size_t kOtherNamesMax = 4096;
+constexpr size_t kKnownKeyBytesMax = size_t{1} << 20;
 constexpr size_t kNoColumn = SIZE_MAX;
 
-[[noreturn]] void failAsMalformed(simdjson::error_code error) {
-  failAsMalformedJson(error == simdjson::UTF8_ERROR);
-}
-
-template <typename T>
-T wellFormed(simdjson::simdjson_result<T> result) {
-  T value;
-  if (const simdjson::error_code error = std::move(result).get(value)) failAsMalformed(error);
-  return value;
-}
-
-void addNumberOrWord(ondemand::value& value, ColumnWriter& column) {
-  if (column.field().type.physical() == Physical::kInteger) {
-    if (int64_t integer = 0; value.get_int64().get(integer) == simdjson::SUCCESS) {
-      return column.addInteger(integer);
-    }
+// A member's key as it is written: all from the end of the value before it, to its colon.
+struct Key {
+  Key() = default;
+  explicit Key(std::string_view spelling) : spelling(spelling) {
+    const size_t size = std::min(spelling.size(), sizeof(head));
+    std::memcpy(head.data(), spelling.data(), size);
+    std::memset(head_mask.data(), 0xFF, size);
   }
+
+  bool isAt(const JsonCursor& json) const {
+    Words next;
+    std::memcpy(next.data(), json.place(), sizeof(next));
+    uint64_t differences = 0;
+    for (size_t i = 0; i < next.size(); ++i) differences |= (next[i] ^ head[i]) & head_mask[i];
+    return differences == 0 && (spelling.size() <= sizeof(head) || json.isAt(spelling));
+  }
+
+  using Words = std::array<uint64_t, 4>;
+  static_assert(sizeof(Words) <= JsonCursor::kLookAheadBytes);
+
+  Words head{};
+  Words head_mask{};
+  std::string_view spelling;
+  Key* successor = nullptr;  // The one that followed it last.
+  size_t column = kNoColumn;
+  bool is_exact = false;
+};
+
+[[gnu::noinline]] void addToken(std::string_view token, ColumnWriter& column) {
+  if (token == "null") return;
+  if (token == "true" || token == "false") return column.addBoolean(token == "true");
+  if (token[0] == 'n' || token[0] == 't' || token[0] == 'f') failAsMalformedJson(false);
   // From its digits, which may say more than a double can. Python writes NaN and Infinity so too.
-  column.addNumber(absl::StripTrailingAsciiWhitespace(value.raw_json_token()));
+  column.addNumber(token);
 }
 
-// Any value but a list that is to be taken apart.
-void addValue(ondemand::value& value, ondemand::json_type type, ColumnWriter& column) {
-  switch (type) {
-    case ondemand::json_type::string:
-      return column.addText(wellFormed(value.get_string(/*allow_replacement=*/true)));
-    case ondemand::json_type::boolean:
-      return column.addBoolean(wellFormed(value.get_bool()));
-    case ondemand::json_type::null:
-      if (!wellFormed(value.is_null())) failAsMalformed(simdjson::N_ATOM_ERROR);
-      return;
-    case ondemand::json_type::array:
-    case ondemand::json_type::object:
-      return column.addNested(wellFormed(value.raw_json()));
-    default:
-      return addNumberOrWord(value, column);
+// Any value but a list that is to be taken apart. It starts with `first`.
+void addValue(JsonCursor& json, char first, ColumnWriter& column) {
+  if (first == '"') return column.addPaddedText(json.takeString());
+  if (int64_t integer = 0; column.takesIntegers() && json.takePlainInteger(integer)) {
+    return column.addInteger(integer);
   }
+  const bool takes_doubles = column.field().type.id == TypeId::kDouble;
+  if (double real = 0; takes_doubles && json.takePlainDouble(real)) return column.addReal(real);
+  if (first == '[' || first == '{') return column.addNested(json.takeNested());
+  addToken(json.takeToken(), column);
 }
 
-void addField(ondemand::value& value, ColumnWriter& column) {
-  const ondemand::json_type type = wellFormed(value.type());
-  if (type != ondemand::json_type::array || column.keepsListsAsJson()) {
-    return addValue(value, type, column);
-  }
-  for (auto item : wellFormed(value.get_array())) {
-    ondemand::value element = wellFormed(item);
-    addValue(element, wellFormed(element.type()), column);
-  }
+[[gnu::noinline]] void addElements(JsonCursor& json, ColumnWriter& column) {
+  json.require('[');
+  if (json.take(']')) return;
+  do {
+    addValue(json, json.peek(), column);
+  } while (json.take(','));
+  json.require(']');
 }
 
 }  // namespace
@@ -102,71 +108,93 @@ class JsonRowParser::State {
     if (json.size() > kObjectBytesMax) {
       fail(ErrorCode::kInvalidArgument, "the object is larger than {} MiB", kObjectBytesMax >> 20);
     }
-    padded_.resize(json.size() + simdjson::SIMDJSON_PADDING);
-    std::ranges::copy(json, padded_.data());
+    if (known_key_bytes_ > kKnownKeyBytesMax) forgetKeys();
     ++object_number_;
-
-    auto document = wellFormed(parser_.iterate(padded_.data(), json.size(), padded_.size()));
-    size_t position = 0;
-    for (auto member : wellFormed(document.get_object())) {
-      ondemand::field field = wellFormed(member);
-      const size_t index = columnFor(field, position++);
-      if (index == kNoColumn) continue;
-      ColumnWriter& column = rows_.columns()[index];
-      const uint64_t last_filled = std::exchange(filled_in_object_[index], object_number_);
-      if (last_filled == object_number_) column.truncate(column.rowCount());  // The last key wins.
-      if (last_filled == 0) seen_[index] = true;
-      addField(field.value(), column);
-    }
-    if (!document.at_end()) {
+    json_.start(json);
+    json_.require('{');
+    addMembers();
+    if (!json_.atEnd()) {
       fail(ErrorCode::kInvalidArgument, "there is more after the object; send one at a time");
     }
   }
 
  private:
-  // Objects from one source mostly list their keys in one order, so the last object is the guess.
-  size_t columnFor(ondemand::field& field, size_t position) {
-    std::string_view key = field.escaped_key();
-    if (position == last_keys_.size()) last_keys_.emplace_back();
-    Key& last = last_keys_[position];
-    if (last.text != key) {
-      const std::string_view name =
-          key.find('\\') == std::string_view::npos ? key : wellFormed(field.unescaped_key(true));
-      last.text = key;
-      const auto found = by_name_.find(name);
-      last.is_exact = found != by_name_.end();
-      last.column = last.is_exact ? found->second : columnAlike(name);
-      if (last.is_exact) has_exact_key_[last.column] = true;
+  // A member takes so few instructions that calls would double them.
+  [[gnu::flatten]] void addMembers() {
+    const std::span<ColumnWriter> columns = rows_.columns();
+    for (Key* key = takeKeyAfter(start_); key != nullptr; key = takeKeyAfter(*key)) {
+      const size_t index = key->column;
+      if (index == kNoColumn || (!key->is_exact && has_exact_key_[index])) {
+        json_.skipValue();
+        continue;
+      }
+      ColumnWriter& column = columns[index];
+      const uint64_t last_filled = std::exchange(filled_in_object_[index], object_number_);
+      if (last_filled == object_number_) column.truncate(column.rowCount());  // The last key wins.
+      if (last_filled == 0) seen_[index] = true;
+      const char first = json_.peek();
+      if (first == '[' && !column.keepsListsAsJson()) {
+        addElements(json_, column);
+      } else {
+        addValue(json_, first, column);
+      }
     }
-    const bool is_outdone =
-        !last.is_exact && last.column != kNoColumn && has_exact_key_[last.column];
-    return is_outdone ? kNoColumn : last.column;
   }
 
-  size_t columnAlike(std::string_view name) {
-    if (keys_ == Keys::kExact) return kNoColumn;
-    if (by_other_name_.size() == kOtherNamesMax) by_other_name_.clear();
-    const auto [entry, is_new] = by_other_name_.try_emplace(name, kNoColumn);
-    for (size_t i = 0; is_new && i < seen_.size(); ++i) {
+  // Objects from one source mostly spell their keys alike and in one order, so that one comparison
+  // stands for reading a key and finding its column. nullptr at the end of the object.
+  Key* takeKeyAfter(Key& previous) {
+    if (Key* expected = previous.successor; expected != nullptr && expected->isAt(json_)) {
+      json_.advance(expected->spelling.size());
+      return expected;
+    }
+    const char* first = json_.place();
+    return json_.take('}') ? nullptr : readKey(first, previous);
+  }
+
+  [[gnu::noinline]] Key* readKey(const char* first, Key& previous) {
+    if (&previous != &start_) json_.require(',');
+    if (json_.peek() != '"') failAsMalformedJson(false);
+    const std::string_view name = json_.takeString();
+    json_.require(':');
+    return previous.successor = &knownKey({first, json_.place()}, name);
+  }
+
+  Key& knownKey(std::string_view spelling, std::string_view name) {
+    const auto [entry, is_new] = known_keys_.try_emplace(spelling);
+    Key& key = entry->second;
+    if (!is_new) return key;
+    known_key_bytes_ += sizeof(*entry) + spelling.size();
+    key = Key(entry->first);
+    const auto found = by_name_.find(name);
+    key.is_exact = found != by_name_.end();
+    key.column = key.is_exact ? found->second : columnAlike(name);
+    if (key.is_exact) has_exact_key_[key.column] = true;
+    return key;
+  }
+
+  void forgetKeys() {
+    start_ = {};
+    known_keys_.clear();
+    known_key_bytes_ = 0;
+  }
+
+  size_t columnAlike(std::string_view name) const {
+    size_t found = kNoColumn;
+    for (size_t i = 0; keys_ == Keys::kAlike && i < seen_.size(); ++i) {
       const ColumnWriter& column = rows_.columns()[i];
-      if (!column.isDerived() && isAlikeName(name, column.field().name)) entry->second = i;
+      if (!column.isDerived() && isAlikeName(name, column.field().name)) found = i;
     }
-    return entry->second;
+    return found;
   }
-
-  struct Key {
-    std::string text;
-    size_t column = kNoColumn;
-    bool is_exact = false;
-  };
 
   RowWriter& rows_;
   Keys keys_;
-  ondemand::parser parser_;
-  std::vector<char> padded_;
+  JsonCursor json_;
   absl::flat_hash_map<std::string, size_t> by_name_;
-  absl::flat_hash_map<std::string, size_t> by_other_name_;
-  std::vector<Key> last_keys_;
+  Key start_;                                         // Stands before an object's first key.
+  absl::node_hash_map<std::string, Key> known_keys_;  // By spelling.
+  size_t known_key_bytes_ = 0;
   std::vector<bool> seen_;
   std::vector<bool> has_exact_key_;
   uint64_t object_number_ = 0;

@@ -2,6 +2,7 @@
 // its records or one rejection, and each record gets the message's key, headers and place.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,6 +27,7 @@ class MessageRecords {
     for (const StreamMessage& message : messages) {
       if (message.is_tombstone) continue;
       message_ = &message;
+      if (message_ != &messages.back()) prefetch(message_[1].payload);
       const size_t records_before = offsets_.size();
       const Status status = catchFailure([&] { parse(message.payload); });
       if (!status.ok()) reject(records_before, status.message());
@@ -52,6 +54,13 @@ class MessageRecords {
     Part part = Part::kKey;
     std::string_view header;
   };
+
+  // Another thread received the payloads, so they are in another core's cache at best.
+  static void prefetch(std::string_view payload) {
+    constexpr size_t kLineBytes = 64;
+    const size_t bytes = std::min(payload.size(), 16 * kLineBytes);
+    for (size_t at = 0; at < bytes; at += kLineBytes) __builtin_prefetch(&payload[at]);
+  }
 
   void fill(const EnvelopeColumn& column) const;
   void reject(size_t records_before, const std::string& cause);

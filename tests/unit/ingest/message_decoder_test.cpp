@@ -122,6 +122,76 @@ TEST(MessageDecoder, SkipsABadMessageWholeAndGoesOn) {
   EXPECT_THAT(decoded.rejected[2].cause, AllOf(HasSubstr("column at"), HasSubstr("'soon'")));
 }
 
+TEST(MessageDecoder, ReadsNumbersOfEveryLength) {
+  const TestTable table = TestTable::of({"n LONG", "x DOUBLE"});
+  MessageDecoder decoder(table.schema, table.config, kTestClock);
+  std::mt19937_64 random(3);
+  for (int round = 0; round < 5000; ++round) {
+    const int64_t integer = static_cast<int64_t>(random()) >> random() % 64;
+    const std::string real =
+        fmt::format("{}.{:0{}}", integer, random() >> (1 + random() % 63), 1 + random() % 9);
+    const std::string message = fmt::format(R"({{"n":{},"x":{}}})", integer, real);
+    const BatchView rows = decoder.decode(std::array{StreamMessage{{}, message}}).rows;
+    ASSERT_EQ(rows.rows.size, 1) << message;
+    ASSERT_EQ(rows.columns[0]->at<int64_t>(0), integer) << message;
+    ASSERT_EQ(rows.columns[1]->at<double>(0), std::stod(real)) << message;
+  }
+}
+
+TEST(MessageDecoder, ReadsEscapesWhereverTheyFall) {
+  const TestTable table = TestTable::of({"s STRING"});
+  const std::vector<std::pair<std::string_view, std::string_view>> escapes = {
+      {R"(\"\\\/\b\f\n\r\t)", "\"\\/\b\f\n\r\t"},
+      {R"(\u0041\u00E9\u20ac\ud83d\ude00)", "Aé€\U0001F600"},
+      {R"(\ud83d\u0041\ude00\ud83d)", "\uFFFDA\uFFFD\uFFFD"},
+      {R"(é\\)", "é\\"}};
+  for (size_t length = 0; length < 40; ++length) {
+    const std::string plain(length, 'x');
+    for (const auto& [written, meant] : escapes) {
+      const std::string text = fmt::format("\"{0}{1}{0}\"", plain, written);
+      EXPECT_EQ(decodeOne(table, fmt::format(R"({{"a":{0},"b":[{0},"]"],"s":{0}}})", text)),
+                fmt::format("{0}{1}{0}", plain, meant));
+    }
+  }
+}
+
+TEST(MessageDecoder, RejectsMalformedJsonEvenAfterKeysLikeItsOwn) {
+  const TestTable table = TestTable::of({"a INT", "s STRING"});
+  MessageDecoder decoder(table.schema, table.config, kTestClock);
+  const std::string_view good = R"({"a":1,"s":"x","z":0})";
+  for (const std::string_view bad : std::vector<std::string_view>{
+           R"({"a":1,"s":"x")", R"({"a":1,"s":"x)",  R"({"a":1,"s":)", R"({"a":1,})",
+           R"({,"s":"x"})",     R"({"a":1"s":"x"})", R"({"a":1 2})",   R"({"a" 1})",
+           R"({a:1})",          R"({"a":nul})",      R"({"a":truer})", R"({"a":[1,]})",
+           R"({"a":[1})",       R"({"z":[[1]})",     R"({"z":})",      R"({"z":"\)",
+           R"({"s":"\q"})",     R"({"s":"\u12g4"})", R"({"s":"\u12)",  "{\"s\":\"\n\"}",
+           "{\"z\":\"\xFF\"}",  {"{}\0", 3}}) {
+    const DecodedMessages& decoded =
+        decoder.decode(std::array{StreamMessage{{}, good}, StreamMessage{StreamOffset{1}, bad}});
+    EXPECT_THAT(rowsOf(decoded.rows), ElementsAre("1|x")) << bad;
+  }
+}
+
+TEST(MessageDecoder, FindsKeysInAnyOrderAndSpelling) {
+  const std::string first = std::string(40, 'k') + "1";
+  const std::string second = std::string(40, 'k') + "2";
+  const TestTable table = TestTable::of({first + " INT", second + " INT", "k INT"});
+  MessageDecoder decoder(table.schema, table.config, kTestClock);
+  std::mt19937 random(5);
+  // With so many other keys, it forgets those that it knows now and then.
+  for (int round = 0; round < 20'000; ++round) {
+    std::array<std::string, 4> members = {first, second, "k", fmt::format("k{}", round)};
+    for (size_t i = 0; i < members.size(); ++i) {
+      members[i] = fmt::format("{0}\"{1}\"{0}:{0}{2}", random() % 4 == 0 ? " \n" : "", members[i],
+                               round + i);
+    }
+    std::ranges::shuffle(members, random);
+    const std::string message = fmt::format("{{{} }}", fmt::join(members, ","));
+    ASSERT_THAT(rowsOf(decoder.decode(std::array{StreamMessage{{}, message}}).rows),
+                ElementsAre(fmt::format("{}|{}|{}", round, round + 1, round + 2)));
+  }
+}
+
 TEST(MessageDecoder, StoresTheDefaultUnderANull) {
   const TestTable table = TestTable::of({"n INT", "tags STRING[]"});
   MessageDecoder decoder(table.schema, table.config, kTestClock);
