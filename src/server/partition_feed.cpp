@@ -13,6 +13,7 @@ constexpr std::chrono::milliseconds kPollWait(250);
 // A Kafka reader goes on into a recreated topic without a word, but only after a failed fetch and
 // its back-off (kafka_client.cpp). So what it gives this soon after a check is of the same topic.
 constexpr std::chrono::milliseconds kTopicCheckAgeMax(150);
+constexpr std::chrono::milliseconds kTopicCheckLead(30);
 
 }  // namespace
 
@@ -51,7 +52,7 @@ Result<Fetched> PartitionFeed::poll(size_t messages_max, StreamOffset end) {
     GAMAY_RETURN_IF_ERROR(idle_watch_.check(*stream_, range_.partition, position, now));
   } else {
     idle_watch_.noteProgress(now);
-    if (now > topic_checked_at_ + kTopicCheckAgeMax) GAMAY_RETURN_IF_ERROR(checkTopic());
+    GAMAY_RETURN_IF_ERROR(keepTopicChecked(now));
   }
   const auto past_end = std::ranges::lower_bound(*polled, reached, {}, &StreamMessage::offset);
   return Fetched{{polled->begin(), past_end}, reached};
@@ -69,15 +70,34 @@ Result<Fetched> PartitionFeed::findLoss(StreamOffset position, StreamOffset end)
   return Fetched{.reached = std::min(offsets.earliest, end), .is_lost = true};
 }
 
-Status PartitionFeed::checkTopic() {
-  const SteadyClock::time_point asked_at = SteadyClock::now();
-  GAMAY_ASSIGN_OR_RETURN(const TopicInfo topic, stream_->describe());
-  GAMAY_RETURN_IF_ERROR(range_.checkIsOf(topic.id));
-  topic_checked_at_ = asked_at;
+// While messages flow, the next check is made on the side, so that they need not wait for it.
+Status PartitionFeed::keepTopicChecked(SteadyTime now) {
+  const auto is_too_old = [&] { return now > topic_checked_at_ + kTopicCheckAgeMax; };
+  if (next_check_.valid() && is_too_old()) GAMAY_RETURN_IF_ERROR(accept(next_check_.get()));
+  if (is_too_old()) return checkTopic();
+  if (!next_check_.valid() && now > topic_checked_at_ + kTopicCheckAgeMax - kTopicCheckLead) {
+    next_check_ = std::async(std::launch::async | std::launch::deferred, ask, stream_);
+  }
   return {};
 }
 
-void PartitionFeed::close() { setReader(nullptr); }
+PartitionFeed::TopicCheck PartitionFeed::ask(const std::shared_ptr<Stream>& stream) {
+  return {.asked_at = SteadyClock::now(), .topic = stream->describe()};
+}
+
+Status PartitionFeed::checkTopic() { return accept(ask(stream_)); }
+
+Status PartitionFeed::accept(const TopicCheck& check) {
+  GAMAY_RETURN_IF_ERROR(check.topic.status());
+  GAMAY_RETURN_IF_ERROR(range_.checkIsOf(check.topic->id));
+  topic_checked_at_ = check.asked_at;
+  return {};
+}
+
+void PartitionFeed::close() {
+  setReader(nullptr);
+  next_check_ = {};
+}
 
 void PartitionFeed::setReader(std::unique_ptr<PartitionReader> reader) {
   const std::scoped_lock lock(mutex_);

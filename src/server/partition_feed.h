@@ -2,6 +2,7 @@
 // messages are known to be of the right topic.
 #pragma once
 
+#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -32,15 +33,27 @@ class PartitionFeed {
   void wake();
 
  private:
+  using SteadyTime = std::chrono::steady_clock::time_point;
+
+  struct TopicCheck {
+    SteadyTime asked_at;
+    Result<TopicInfo> topic;
+  };
+
+  static TopicCheck ask(const std::shared_ptr<Stream>& stream);
+
   Result<Fetched> poll(size_t messages_max, StreamOffset end);
   Result<Fetched> findLoss(StreamOffset position, StreamOffset end);
+  Status keepTopicChecked(SteadyTime now);
   Status checkTopic();
+  Status accept(const TopicCheck& check);
   void setReader(std::unique_ptr<PartitionReader> reader);
 
   std::shared_ptr<Stream> stream_;
   StreamRange range_;  // Only its stream_id and partition.
   IdleWatch idle_watch_;
-  std::chrono::steady_clock::time_point topic_checked_at_;
+  SteadyTime topic_checked_at_;
+  std::future<TopicCheck> next_check_;
 
   std::mutex mutex_;
   std::unique_ptr<PartitionReader> reader_;  // Only replacing it, and wake(), take the mutex.

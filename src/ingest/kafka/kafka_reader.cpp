@@ -1,5 +1,6 @@
 #include "ingest/kafka/kafka_reader.h"
 
+#include <array>
 #include <vector>
 
 #include "ingest/kafka/kafka_client.h"
@@ -8,6 +9,7 @@ namespace gamay {
 namespace {
 
 constexpr size_t kPollBytesMax = size_t{4} << 20;
+constexpr size_t kTakenAtOnce = 128;
 
 using KafkaMessage = KafkaPointer<rd_kafka_message_t, rd_kafka_message_destroy>;
 
@@ -70,22 +72,29 @@ class KafkaReader final : public PartitionReader {
 
   void fetch(size_t messages_max, std::chrono::milliseconds wait) {
     auto wait_ms = static_cast<int>(std::clamp<int64_t>(wait.count(), 0, INT32_MAX));
-    size_t bytes = 0;
-    while (messages_.size() < messages_max && bytes < kPollBytesMax && fault_.ok()) {
-      KafkaMessage message(rd_kafka_consume_queue(queue_.get(), std::exchange(wait_ms, 0)));
-      if (!message) return;
-      if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
-        noteEvent(*message);
-        continue;
-      }
-      const StreamOffset offset{message->offset};
-      const std::optional<std::string_view> payload = bytesAt(message->payload, message->len);
-      messages_.push_back(
-          {offset, payload.value_or(""), !payload, bytesAt(message->key, message->key_len)});
-      position_ = offsetAfter(offset);
-      bytes += message->len + message->key_len;
-      held_.push_back(std::move(message));
+    std::array<rd_kafka_message_t*, kTakenAtOnce> taken;
+    held_bytes_ = 0;
+    while (messages_.size() < messages_max && held_bytes_ < kPollBytesMax && fault_.ok()) {
+      // librdkafka waits for all that it is asked for, so the first is asked for alone.
+      const size_t wanted =
+          wait_ms > 0 ? 1 : std::min(taken.size(), messages_max - messages_.size());
+      const ssize_t count = rd_kafka_consume_batch_queue(queue_.get(), std::exchange(wait_ms, 0),
+                                                         taken.data(), wanted);
+      if (count <= 0) return;
+      for (ssize_t i = 0; i < count; ++i) take(KafkaMessage(taken[i]));
     }
+  }
+
+  void take(KafkaMessage message) {
+    if (!fault_.ok()) return;  // It is fetched again.
+    if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) return noteEvent(*message);
+    const StreamOffset offset{message->offset};
+    const std::optional<std::string_view> payload = bytesAt(message->payload, message->len);
+    messages_.push_back(
+        {offset, payload.value_or(""), !payload, bytesAt(message->key, message->key_len)});
+    position_ = offsetAfter(offset);
+    held_bytes_ += message->len + message->key_len;
+    held_.push_back(std::move(message));
   }
 
   void addMetadata() {
@@ -124,6 +133,7 @@ class KafkaReader final : public PartitionReader {
   bool is_assigned_ = false;
   Status fault_;  // Kept for the next poll if it came after some messages.
   std::vector<KafkaMessage> held_;
+  size_t held_bytes_ = 0;
   std::vector<StreamMessage> messages_;
   std::vector<std::vector<MessageHeader>> headers_;  // Kept between polls, for their memory.
 };
