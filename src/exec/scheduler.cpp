@@ -1,10 +1,8 @@
 #include "exec/scheduler.h"
 
 #include <sched.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include "common/thread_priority.h"
 #include "exec/query_context.h"
 
 namespace gamay {
@@ -22,32 +20,13 @@ constexpr std::chrono::nanoseconds kKernelSlice = std::chrono::microseconds(100)
 // Never, on a thread that is not a scheduler's.
 thread_local SteadyClock::time_point next_offer = SteadyClock::time_point::max();
 
-// The argument of sched_setattr(2), which older C libraries do not declare.
-struct KernelScheduling {
-  uint32_t size = sizeof(KernelScheduling);
-  uint32_t policy = SCHED_OTHER;
-  uint64_t flags = 0;
-  int32_t niceness = 0;
-  uint32_t priority = 0;
-  uint64_t slice_nanoseconds = 0;  // Linux ignores it before 6.12.
-  uint64_t deadline = 0;
-  uint64_t period = 0;
-};
-
-// It needs no privilege. Where a sandbox refuses it, the thread stays an ordinary one.
-void tuneThisThread(int added_niceness) {
-  KernelScheduling wanted{.niceness = getpriority(PRIO_PROCESS, 0) + added_niceness,
-                          .slice_nanoseconds = kKernelSlice.count()};
-  if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &wanted, 0);
-}
-
 }  // namespace
 
 Scheduler::Scheduler(size_t thread_count) {
   for (size_t i = 0; i < thread_count; ++i) {
     for (Lane* lane : {&small_, &large_}) {
       lane->threads.emplace_back([this, lane] {
-        tuneThisThread(lane == &large_ ? kLargeNiceness : 0);
+        tuneThisThread(lane == &large_ ? kLargeNiceness : 0, kKernelSlice);
         next_offer = SteadyClock::now();
         lane->work();
       });

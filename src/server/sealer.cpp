@@ -3,6 +3,7 @@
 #include "cluster/cluster_view.h"
 #include "cluster/segment_summary.h"
 #include "common/log.h"
+#include "common/thread_priority.h"
 #include "segment/segment_file.h"
 #include "segment/segment_writer.h"
 #include "segment/table_spec.h"
@@ -16,6 +17,10 @@ constexpr std::chrono::milliseconds kRoomWait(200);
 constexpr std::chrono::milliseconds kLookPeriod(250);
 constexpr std::chrono::milliseconds kFirstRetryDelay(50);
 constexpr std::chrono::seconds kRetryDelayMax(10);
+// Queries and consumers go first, since someone waits for those. Sealing keeps a quarter of a core
+// that it shares with one of them.
+constexpr int kNiceness = 5;
+constexpr std::chrono::milliseconds kKernelSlice(5);
 
 // A change of config ends a consuming segment, which so needs no reload to have the new indexes.
 SegmentSpec specToSeal(const TableDefinition& consumed_under, const ClusterState& state) {
@@ -126,6 +131,7 @@ std::shared_ptr<Sealer::Job> Sealer::awaitJob(std::unique_lock<std::mutex>& lock
 }
 
 void Sealer::run() {
+  tuneThisThread(kNiceness, kKernelSlice);
   std::unique_lock lock(mutex_);
   while (const std::shared_ptr<Job> job = awaitJob(lock)) {
     job->next_look = Backoff::Clock::now() + kLookPeriod;
