@@ -14,6 +14,10 @@ template <typename T>
 class PublishedArray {
  public:
   const T* data() const { return data_.load(std::memory_order_acquire); }
+  // For an array whose last item may be replaced.
+  T load(size_t index) const {
+    return std::atomic_ref(const_cast<T&>(data()[index])).load(std::memory_order_acquire);
+  }
 
   // The rest is for the writer alone.
   size_t size() const { return size_; }
@@ -27,6 +31,9 @@ class PublishedArray {
       data_.store(copies_.back().get(), std::memory_order_release);
     }
     copies_.back()[size_++] = item;
+  }
+  void replaceLast(T item) {
+    std::atomic_ref(copies_.back()[size_ - 1]).store(item, std::memory_order_release);
   }
 
  private:

@@ -3,7 +3,9 @@
 #include <numeric>
 
 #include "common/bits.h"
+#include "common/short_text_cache.h"
 #include "common/text_interner.h"
+#include "segment/growing_integers.h"
 
 namespace gamay {
 
@@ -17,6 +19,7 @@ class ConsumingColumn::Values {
   virtual void read(std::span<const uint32_t> positions, Vector& out) const = 0;
   virtual std::optional<IntegerRange> integerBounds() const { return std::nullopt; }
   virtual std::optional<Dictionary> dictionary() const { return std::nullopt; }
+  virtual const GrowingIntegers* codes() const { return nullptr; }
 };
 
 namespace {
@@ -27,56 +30,62 @@ void readItems(const ChunkedArray<Stored>& items, std::span<const uint32_t> posi
   for (const uint32_t position : positions) *out++ = reader[position];
 }
 
-// Numbers stay as they are: appending needs no lookup, and sealing picks the encoding.
-template <typename Stored, typename T>
-class Numbers final : public ConsumingColumn::Values {
+// Numbers get no dictionary: appending needs no lookup, and sealing picks the encoding.
+class Integers final : public ConsumingColumn::Values {
  public:
   void append(const Vector& values, size_t count) override {
     Vector scratch;
-    const T* numbers = values.flat(scratch).values<T>();
-    numbers_.append(count, [&](size_t i) { return numbers[i]; });
-    if constexpr (std::is_integral_v<T>) {
-      IntegerRange range{min_, max_};
-      for (const T number : std::span(numbers, count)) {
-        range = {std::min(range.min, number), std::max(range.max, number)};
-      }
-      min_ = range.min;
-      max_ = range.max;
-    }
+    integers_.append({values.flat(scratch).values<int64_t>(), count});
   }
-  size_t memoryBytes() const override { return numbers_.memoryBytes(); }
+  size_t memoryBytes() const override { return integers_.memoryBytes(); }
 
   void read(std::span<const uint32_t> positions, Vector& out) const override {
-    readItems(numbers_, positions, out.resetFlat<T>(positions.size()));
+    integers_.read(positions, out.resetFlat<int64_t>(positions.size()));
   }
-  std::optional<IntegerRange> integerBounds() const override {
-    const IntegerRange range{min_, max_};
-    return range.min <= range.max ? std::optional(range) : std::nullopt;
+  std::optional<IntegerRange> integerBounds() const override { return integers_.bounds(); }
+  const GrowingIntegers* codes() const override { return &integers_; }
+
+ private:
+  GrowingIntegers integers_;
+};
+
+template <typename Stored>
+class Reals final : public ConsumingColumn::Values {
+ public:
+  void append(const Vector& values, size_t count) override {
+    Vector scratch;
+    const double* reals = values.flat(scratch).values<double>();
+    reals_.append(count, [&](size_t i) { return reals[i]; });
+  }
+  size_t memoryBytes() const override { return reals_.memoryBytes(); }
+
+  void read(std::span<const uint32_t> positions, Vector& out) const override {
+    readItems(reals_, positions, out.resetFlat<double>(positions.size()));
   }
 
  private:
-  ChunkedArray<Stored> numbers_;
-  std::atomic<int64_t> min_ = INT64_MAX;
-  std::atomic<int64_t> max_ = INT64_MIN;
+  ChunkedArray<Stored> reals_;
 };
 
 class DictionaryTexts final : public ConsumingColumn::Values {
  public:
   void append(const Vector& values, size_t count) override {
-    interner_.intern(values, count, batch_ids_.resize(count));
+    findIds(values, count);
     for (const std::string_view text : interner_.texts().subspan(entries_.size())) {
       entries_.push(text);
     }
     entry_count_.store(entries_.size(), std::memory_order_release);
-    ids_.append(count, [&](size_t i) { return batch_ids_[i]; });
+    ids_.append(batch_ids_);
   }
   size_t memoryBytes() const override {
-    return interner_.memoryBytes() + entries_.memoryBytes() + ids_.memoryBytes();
+    return interner_.memoryBytes() + recent_.memoryBytes() + entries_.memoryBytes() +
+           ids_.memoryBytes();
   }
 
   void read(std::span<const uint32_t> positions, Vector& out) const override {
-    readItems(ids_, positions, out.resetIds(positions.size(), *dictionary()));
+    ids_.read(positions, out.resetIds(positions.size(), *dictionary()));
   }
+  const GrowingIntegers* codes() const override { return &ids_; }
   std::optional<Dictionary> dictionary() const override {
     // The count is read first, so that the copy read next holds at least that many.
     const uint32_t size = entry_count_.load(std::memory_order_acquire);
@@ -84,12 +93,43 @@ class DictionaryTexts final : public ConsumingColumn::Values {
   }
 
  private:
+  void findIds(const Vector& values, size_t count) {
+    int64_t* ids = batch_ids_.resize(count);
+    if (values.dictionary() != nullptr) {
+      interner_.intern(values, count, interned_ids_.resize(count));
+      std::ranges::copy(interned_ids_, ids);
+      return;
+    }
+    const auto* texts = values.values<std::string_view>();
+    missed_rows_.clear();
+    for (uint32_t row = 0; row < count; ++row) {
+      if (const uint32_t* id = recent_.find(texts[row])) {
+        ids[row] = *id;
+      } else {
+        missed_rows_.push(row);
+      }
+    }
+    if (missed_rows_.empty()) return;
+    missed_.gather(values, Selection::of(missed_rows_));
+    interner_.intern(missed_, missed_.size(), interned_ids_.resize(missed_.size()));
+    for (size_t i = 0; i < missed_rows_.size(); ++i) {
+      ids[missed_rows_[i]] = interned_ids_[i];
+      recent_.remember(texts[missed_rows_[i]], interned_ids_[i]);
+    }
+  }
+
   const uint64_t identity_ = Dictionary::newIdentity();
   TextInterner interner_;
-  Buffer<uint32_t> batch_ids_;
+  ShortTextCache<uint32_t> recent_;
   PublishedArray<std::string_view> entries_;
   std::atomic<uint32_t> entry_count_ = 0;
-  ChunkedArray<uint32_t> ids_;
+  GrowingIntegers ids_;
+
+  // Of the latest batch.
+  Buffer<int64_t> batch_ids_;
+  Buffer<uint32_t> missed_rows_;
+  Vector missed_;
+  Buffer<uint32_t> interned_ids_;
 };
 
 class RawTexts final : public ConsumingColumn::Values {
@@ -108,28 +148,24 @@ class RawTexts final : public ConsumingColumn::Values {
   ChunkedArray<std::string_view> texts_;
 };
 
-std::unique_ptr<ConsumingColumn::Values> makeValues(const ColumnSpec& spec, bool needs_dictionary) {
+std::unique_ptr<ConsumingColumn::Values> makeValues(const ColumnSpec& spec,
+                                                    ConsumingColumn::Texts texts) {
   if (spec.type.physical() == Physical::kText) {
-    if (spec.prefers_raw && !needs_dictionary) return std::make_unique<RawTexts>();
+    if (texts == ConsumingColumn::Texts::kRaw) return std::make_unique<RawTexts>();
     return std::make_unique<DictionaryTexts>();
   }
-  switch (spec.type.id) {
-    case TypeId::kBoolean:
-    case TypeId::kInt:
-      return std::make_unique<Numbers<int32_t, int64_t>>();
-    case TypeId::kFloat:
-      return std::make_unique<Numbers<float, double>>();
-    case TypeId::kDouble:
-      return std::make_unique<Numbers<double, double>>();
-    default:
-      return std::make_unique<Numbers<int64_t, int64_t>>();
-  }
+  if (spec.type.physical() == Physical::kInteger) return std::make_unique<Integers>();
+  if (spec.type.id == TypeId::kFloat) return std::make_unique<Reals<float>>();
+  return std::make_unique<Reals<double>>();
 }
 
 }  // namespace
 
-ConsumingColumn::ConsumingColumn(const ColumnSpec& spec)
-    : type_(spec.type), indexes_(spec), values_(makeValues(spec, indexes_.needsDictionary())) {
+ConsumingColumn::ConsumingColumn(const ColumnSpec& spec, Texts texts)
+    : type_(spec.type),
+      prefers_raw_(spec.prefers_raw),
+      indexes_(spec),
+      values_(makeValues(spec, texts)) {
   if (type_.is_array) array_offsets_.append(1, [](size_t) { return 0; });
 }
 
@@ -146,6 +182,29 @@ void ConsumingColumn::append(const Vector& rows, size_t count) {
   if (!indexes_.all().empty()) indexAppended(rows, count, values);
   row_count_ += count;
   value_count_ += values;
+  judgeDictionary();
+}
+
+void ConsumingColumn::judgeDictionary() {
+  // Where the table asked for none, one that shows no sign of filling up goes before it is large.
+  constexpr size_t kEarlyValues = 4096;
+  // Enough to tell a column of some 100,000 texts from one whose texts never repeat.
+  constexpr size_t kSampleValues = 1 << 16;
+  const std::optional<Dictionary> entries = dictionary();
+  if (!entries || indexes_.needsDictionary() || judged_.values >= kSampleValues) return;
+  if (value_count_ < std::clamp(judged_.values * 2, kEarlyValues / 2, kSampleValues)) return;
+
+  const Growth now{.values = value_count_, .entries = entries->size};
+  const Growth before = std::exchange(judged_, now);
+  const bool is_sampled = now.values >= kSampleValues;
+  if (!prefers_raw_) {
+    has_useless_dictionary_ = is_sampled && now.entries > now.values / 8 * 7;
+    return;
+  }
+  const bool grows_as_fast =
+      before.values > 0 && (now.entries - before.entries) * before.values * 8 >
+                               before.entries * (now.values - before.values) * 7;
+  has_useless_dictionary_ = now.entries > now.values / 4 && (is_sampled || grows_as_fast);
 }
 
 void ConsumingColumn::indexAppended(const Vector& rows, size_t count, size_t value_count) {
@@ -204,5 +263,9 @@ std::optional<IntegerRange> ConsumingColumn::integerBounds() const {
 }
 
 std::optional<Dictionary> ConsumingColumn::dictionary() const { return values_->dictionary(); }
+
+const GrowingIntegers* ConsumingColumn::growingCodes() const {
+  return type_.is_array ? nullptr : values_->codes();
+}
 
 }  // namespace gamay

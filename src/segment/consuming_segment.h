@@ -32,11 +32,17 @@ class ConsumingSegment final : public Segment {
   size_t memoryBytes() const { return memory_bytes_.load(std::memory_order_relaxed); }
 
   RowId rowCount() const override { return row_count_.load(std::memory_order_acquire); }
+  // The column has the rows that rowCount() told of before this call, and perhaps no later ones.
   const Column* findColumn(ColumnId id) const override;
 
  private:
+  void dropDictionary(size_t position, RowId row_count);
+
   const SegmentSpec spec_;
-  std::vector<std::unique_ptr<ConsumingColumn>> columns_;
+  std::vector<std::atomic<ConsumingColumn*>> columns_;
+  // A column of texts starts with a dictionary. If they seldom repeat, a copy without one takes its
+  // place, and it is kept for the readers that have it.
+  std::vector<std::unique_ptr<ConsumingColumn>> owned_columns_;
   std::atomic<RowId> row_count_ = 0;
   std::atomic<size_t> memory_bytes_ = 0;
 };

@@ -13,18 +13,15 @@ class RowStage {
 
   // As ConsumingSegment's.
   bool hasRoomFor(const BatchView& rows) const { return rows_->hasRoomFor(rows); }
-  void append(const BatchView& rows);
+  void append(const BatchView& rows) { rows_->append(rows); }
   size_t memoryBytes() const { return rows_->memoryBytes(); }
 
   // The rows so far, for writeSegment(). The stage is then empty.
   std::unique_ptr<const Segment> take();
 
  private:
-  void dropUselessDictionaries();
-
-  SegmentSpec spec_;
+  SegmentSpec spec_;  // Without what would make an index.
   std::unique_ptr<ConsumingSegment> rows_;
-  bool has_judged_dictionaries_ = false;
 };
 
 }  // namespace gamay

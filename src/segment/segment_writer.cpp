@@ -4,7 +4,9 @@
 #include <tuple>
 
 #include "common/check.h"
+#include "common/radix_order.h"
 #include "segment/column_encoder.h"
+#include "segment/growing_integers.h"
 #include "segment/segment_file.h"
 #include "segment/star_tree/star_tree_writer.h"
 
@@ -22,14 +24,35 @@ class SourceRows {
   std::span<const RowId> ids() const { return rows_; }
 
   Vector read(size_t position, bool with_nulls) const {
-    const Column* column = segment_.findColumn(spec_.columns[position].id);
-    GAMAY_CHECK(column != nullptr && column->type() == spec_.columns[position].type);
-    Vector values(column->type());
-    column->read(rows_, with_nulls, values);
+    const Column& column = columnAt(position);
+    Vector values(column.type());
+    column.read(rows_, with_nulls, values);
+    return values;
+  }
+
+  // With nulls. The result may borrow from `unordered`.
+  Vector readInOrder(size_t position, std::span<const RowId> order, Vector& unordered) const {
+    const Column& column = columnAt(position);
+    Vector values(column.type());
+    const GrowingIntegers* codes = column.growingCodes();
+    if (codes == nullptr || column.mayHaveNulls()) {
+      unordered = read(position, true);
+      values.gather(unordered, Selection::of(order));
+    } else if (const std::optional<Dictionary> dictionary = column.dictionary()) {
+      codes->gather(order, values.resetIds(order.size(), *dictionary));
+    } else {
+      codes->gather(order, values.resetFlat<int64_t>(order.size()));
+    }
     return values;
   }
 
  private:
+  const Column& columnAt(size_t position) const {
+    const Column* column = segment_.findColumn(spec_.columns[position].id);
+    GAMAY_CHECK(column != nullptr && column->type() == spec_.columns[position].type);
+    return *column;
+  }
+
   const Segment& segment_;
   const SegmentSpec& spec_;
   std::vector<RowId> rows_;
@@ -38,17 +61,10 @@ class SourceRows {
 // The source rows by sorted column, then time, then arrival.
 std::vector<RowId> sealedOrder(const SourceRows& source, const SegmentSpec& spec) {
   std::vector<RowId> order(source.ids().begin(), source.ids().end());
-  // Stable sorts, the least significant key first. Times mostly arrive in order already.
+  // Stable sorts, the least significant key first.
   for (const auto position : {spec.time_column, spec.sorted_column}) {
     if (!position) continue;
-    const Buffer<int64_t> codes = sortCodes(source.read(*position, false));
-    std::vector<std::pair<int64_t, RowId>> keyed;
-    keyed.reserve(order.size());
-    for (const RowId row : order) keyed.emplace_back(codes[row], row);
-    const auto key = &std::pair<int64_t, RowId>::first;
-    if (std::ranges::is_sorted(keyed, {}, key)) continue;
-    std::ranges::stable_sort(keyed, {}, key);
-    std::ranges::transform(keyed, order.begin(), &std::pair<int64_t, RowId>::second);
+    sortByKeys(order, sortCodes(source.read(*position, false)));
   }
   return order;
 }
@@ -72,11 +88,10 @@ Result<WrittenSegment> writeSegment(const Segment& source, RowId row_count, cons
     const bool reorders = !std::ranges::is_sorted(order);
 
     SegmentFileWriter writer(file);
-    Vector reordered;
     for (size_t position = 0; position < spec.columns.size(); ++position) {
-      const Vector values = rows.read(position, true);
-      if (reorders) reordered.gather(values, Selection::of(order));
-      const Vector& in_order = reorders ? reordered : values;
+      Vector unordered;
+      const Vector in_order =
+          reorders ? rows.readInOrder(position, order, unordered) : rows.read(position, true);
       encodeColumn(in_order, spec.columns[position]).addTo(writer);
       for (const std::string_view hidden : truncatedTimesOf(spec.columns[position], spec)) {
         encodeTruncatedTime(in_order, hidden).addTo(writer);

@@ -30,6 +30,7 @@ std::shared_ptr<const Segment> copyLiveRows(const PinnedSegment& pinned, Segment
     column.indexes.clear();  // No query reads the copy.
     batch.columns.emplace_back(column.type);
   }
+  spec.sorted_column.reset();
   auto copy = std::make_shared<ConsumingSegment>(spec);
   for (size_t first = 0; first < live.size(); first += kBatchRows) {
     batch.row_count = std::min(kBatchRows, live.size() - first);

@@ -1,5 +1,6 @@
 #include "exec/scan/code_choice.h"
 
+#include "segment/growing_integers.h"
 #include "segment/packed_column.h"
 
 namespace gamay {
@@ -184,6 +185,11 @@ TestChoice chooseForCodes(CodeSet codes, bool inverted, const FilterTest& test,
     choice.estimate = {
         .row_share = share,
         .row_cost = (is_array ? kLookUpPerArray : kLookUpPerValue) * segment.row_count};
+    if (const GrowingIntegers* growing = column.growingCodes()) {
+      const Cost per_block = kComparePerBlock + kComparePerLine * 8 * growing->laneBytes();
+      choice.estimate = {.row_share = share,
+                         .block_cost = per_block * (segment.row_count / double{kBlockRows})};
+    }
     choice.filter.way = SegmentFilter::ReadCodes{position, std::move(codes), inverted};
   } else {
     choice = evaluationChoice(test, segment);

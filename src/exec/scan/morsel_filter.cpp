@@ -4,6 +4,7 @@
 #include "exec/key_filter.h"
 #include "exec/scan/key_choice.h"
 #include "exec/scan/text_sieve.h"
+#include "segment/growing_integers.h"
 #include "segment/packed_column.h"
 
 namespace gamay {
@@ -122,6 +123,10 @@ void MorselFilter::keepRowsThatPass(Mask mask, Test test) {
 }
 
 void MorselFilter::keep(const SegmentFilter::ReadCodes& way, Mask mask) {
+  if (const GrowingIntegers* codes = segment_->columns[way.column]->growingCodes()) {
+    values_read_ += codes->keepMatching(way.codes, first_row_ / kBlockRows, mask);
+    return;
+  }
   keepRowsThatPass(mask, [&](std::span<const RowId> rows) -> std::span<const uint8_t> {
     Vector& column = vectors_[way.column];
     segment_->columns[way.column]->read(rows, /*with_nulls=*/false, column);

@@ -152,7 +152,7 @@ Character decodeAt(std::string_view text, size_t at) {
   return {code_point, classOf(code_point), static_cast<uint16_t>(bytes)};
 }
 
-inline Character characterAt(std::string_view text, size_t at) {
+[[gnu::always_inline]] inline Character characterAt(std::string_view text, size_t at) {
   if (at >= text.size()) return {};
   const auto byte = static_cast<uint8_t>(text[at]);
   return byte < 0x80 ? Character{byte, kAsciiClasses[byte]} : decodeAt(text, at);
@@ -178,7 +178,17 @@ size_t measureWord(std::string_view text, Character first, Classes& seen) {
   Character last = first;  // Not counting marks.
   bool is_after_joiner = false;
   size_t end = first.bytes;
-  for (size_t characters = 1; characters < kWordCharactersMax; ++characters) {
+  size_t characters = 1;
+  // Most words are ASCII letters and digits, which always continue one another.
+  if (first.is(kAlphanumeric)) {
+    for (; end < text.size() && characters < kWordCharactersMax; ++end, ++characters) {
+      const auto byte = static_cast<uint8_t>(text[end]);
+      if (byte == ' ') return end;
+      if (byte >= 0x80 || (kAsciiClasses[byte] & kAlphanumeric) == 0) break;
+      last = {byte, kAsciiClasses[byte]};
+    }
+  }
+  for (; characters < kWordCharactersMax; ++characters) {
     const Character next = characterAt(text, end);
     if (next.is(followersOf(last)) || (is_after_joiner && last.is(kEmoji) && next.is(kEmoji))) {
       last = next;

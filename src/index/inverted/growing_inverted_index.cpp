@@ -48,10 +48,11 @@ class Postings {
     return {rows_.load(std::memory_order_acquire), count};
   }
 
+  bool endsWith(uint32_t row) const { return rows().back() == row; }
+
   void add(uint32_t row, RowPool& pool) {
     const uint32_t count = count_.load(std::memory_order_relaxed);
     uint32_t* rows = rows_.load(std::memory_order_relaxed);
-    if (rows[count - 1] == row) return;
     if (std::has_single_bit(count)) {
       uint32_t* grown = pool.allocate(size_t{count} * 2);
       std::copy_n(rows, count, grown);
@@ -77,16 +78,26 @@ class GrowingInvertedIndex final : public GrowingIndex {
 
   void append(const IndexInput& rows) override {
     const uint32_t first_row = row_count_.load(std::memory_order_relaxed);
+    const std::span<const int64_t> codes = rows.codes;
+    const bool is_array = rows.offsets != nullptr;
+    const bool prefetches = postings_.size() > kCachedListsMax;
     for (uint32_t row = 0, entry = 0; row < rows.row_count; ++row) {
-      const uint32_t end = rows.offsets != nullptr ? rows.offsets[row + 1] : row + 1;
-      for (; entry < end; ++entry) add(rows.codes[entry], first_row + row);
+      for (const uint32_t end = is_array ? rows.offsets[row + 1] : row + 1; entry < end; ++entry) {
+        if (prefetches) prefetchAhead(codes.subspan(entry));
+        Postings* postings = find(codes[entry]);
+        if (postings == nullptr) {
+          addList(codes[entry], first_row + row);
+        } else if (!is_array || !postings->endsWith(first_row + row)) {
+          postings->add(first_row + row, pool_);
+        }
+      }
     }
     row_count_.store(first_row + rows.row_count, std::memory_order_relaxed);
   }
 
   size_t memoryBytes() const override {
     return pool_.memoryBytes() + postings_.size() * sizeof(Postings) + numbered_.memoryBytes() +
-           2 * tables_.back().size() * sizeof(uint32_t);
+           2 * tables_.back().size() * sizeof(Table::value_type);
   }
 
   std::optional<Estimate> estimateRows(const CodeSet& codes, Cost scan_cost) const override {
@@ -118,42 +129,51 @@ class GrowingInvertedIndex final : public GrowingIndex {
   }
 
  private:
-  // Open addressing, at most half full. A slot holds a place in `numbered_` plus one, or zero.
-  using Table = std::vector<std::atomic<uint32_t>>;
+  // Open addressing, at most half full.
+  using Table = std::vector<std::atomic<Postings*>>;
+
+  static constexpr size_t kCachedListsMax = 1024;
+
+  // A lookup follows three pointers: to the slot, the list, and the end of its rows.
+  void prefetchAhead(std::span<const int64_t> codes) const {
+    constexpr size_t kStep = 8;
+    if (codes.size() <= 3 * kStep) return;
+    const Table& table = *table_.load(std::memory_order_relaxed);
+    const auto slot_of = [&](int64_t code) { return &table[mixBits(code) & (table.size() - 1)]; };
+    __builtin_prefetch(slot_of(codes[3 * kStep]));
+    __builtin_prefetch(slot_of(codes[2 * kStep])->load(std::memory_order_relaxed));
+    if (const Postings* postings = slot_of(codes[kStep])->load(std::memory_order_relaxed)) {
+      __builtin_prefetch(&postings->rows().back(), /*rw=*/1);
+    }
+  }
 
   Postings* find(int64_t code) const {
     const Table& table = *table_.load(std::memory_order_acquire);
     for (uint64_t slot = mixBits(code);; ++slot) {
-      const uint32_t number = table[slot & (table.size() - 1)].load(std::memory_order_acquire);
-      if (number == 0) return nullptr;
-      Postings* postings = numbered_.reader()[number - 1];
-      if (postings->code() == code) return postings;
+      Postings* postings = table[slot & (table.size() - 1)].load(std::memory_order_acquire);
+      if (postings == nullptr || postings->code() == code) return postings;
     }
   }
 
-  void add(int64_t code, uint32_t row) {
-    if (Postings* postings = find(code)) {
-      postings->add(row, pool_);
-      return;
-    }
+  void addList(int64_t code, uint32_t row) {
     if (postings_.size() * 2 >= tables_.back().size()) rehash(tables_.back().size() * 2);
     postings_.emplace_back(code, row);
     numbered_.append(1, [&](size_t) { return &postings_.back(); });
-    insert(tables_.back(), postings_.size() - 1);
+    insert(tables_.back(), postings_.back());
     if (code < min_code_) min_code_ = code;
     if (code > max_code_) max_code_ = code;
     code_count_.store(postings_.size(), std::memory_order_release);
   }
 
-  void insert(Table& table, size_t place) const {
-    uint64_t slot = mixBits(postings_[place].code());
-    while (table[slot & (table.size() - 1)].load(std::memory_order_relaxed) != 0) ++slot;
-    table[slot & (table.size() - 1)].store(place + 1, std::memory_order_release);
+  static void insert(Table& table, Postings& postings) {
+    uint64_t slot = mixBits(postings.code());
+    while (table[slot & (table.size() - 1)].load(std::memory_order_relaxed) != nullptr) ++slot;
+    table[slot & (table.size() - 1)].store(&postings, std::memory_order_release);
   }
 
   void rehash(size_t slots) {
     Table& table = tables_.emplace_back(slots);
-    for (size_t place = 0; place < postings_.size(); ++place) insert(table, place);
+    for (Postings& postings : postings_) insert(table, postings);
     table_.store(&table, std::memory_order_release);
   }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/bytes.h"
+#include "common/radix_order.h"
 #include "index/inverted/growing_inverted_index.h"
 #include "index/inverted/row_union.h"
 
@@ -139,11 +140,12 @@ void writeBitmaps(std::span<const int64_t> numbers, size_t bitmap_count, const I
 
 // Returns the distinct codes, ascending, and writes the place among them of each of `codes`.
 std::vector<int64_t> rankCodes(std::span<const int64_t> codes, std::span<int64_t> ranks) {
-  std::vector<std::pair<int64_t, uint32_t>> sorted(codes.size());
-  for (uint32_t i = 0; i < codes.size(); ++i) sorted[i] = {codes[i], i};
-  std::ranges::sort(sorted, {}, &std::pair<int64_t, uint32_t>::first);
+  std::vector<uint32_t> order(codes.size());
+  std::iota(order.begin(), order.end(), 0);
+  sortByKeys(order, codes);
   std::vector<int64_t> distinct;
-  for (const auto& [code, position] : sorted) {
+  for (const uint32_t position : order) {
+    const int64_t code = codes[position];
     if (distinct.empty() || distinct.back() != code) distinct.push_back(code);
     ranks[position] = std::ssize(distinct) - 1;
   }

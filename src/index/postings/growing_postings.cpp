@@ -10,6 +10,7 @@
 #include <bit>
 #include <initializer_list>
 
+#include "common/short_text_cache.h"
 #include "common/text_arena.h"
 
 namespace gamay {
@@ -53,7 +54,11 @@ class GrowingPostings::Terms {
   }
 
   Term& findOrInsert(std::string_view text) {
-    if (const auto found = by_text_.find(text); found != by_text_.end()) return *found->second;
+    if (Term* const* recent = recent_.find(text)) return **recent;
+    if (const auto found = by_text_.find(text); found != by_text_.end()) {
+      recent_.remember(text, found->second);
+      return *found->second;
+    }
     std::array<Term*, kLevels> before{};
     seek(text, before);
     const size_t levels =
@@ -86,7 +91,7 @@ class GrowingPostings::Terms {
   }
 
   size_t memoryBytes() const {
-    return nodes_.memoryBytes() + bytes_.memoryBytes() +
+    return nodes_.memoryBytes() + bytes_.memoryBytes() + recent_.memoryBytes() +
            (by_text_.capacity() * (sizeof(decltype(by_text_)::value_type) + 1));
   }
 
@@ -102,6 +107,7 @@ class GrowingPostings::Terms {
   TextArena bytes_;
   Term* head_;
   absl::flat_hash_map<std::string_view, Term*> by_text_;
+  ShortTextCache<Term*> recent_;
 };
 
 GrowingPostings::GrowingPostings() : terms_(std::make_unique<Terms>()) {}

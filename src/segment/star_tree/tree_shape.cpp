@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/radix_order.h"
+
 namespace gamay {
 namespace {
 
@@ -17,7 +19,7 @@ class Shaper {
     std::vector<uint32_t>& cells = shape_.cells;
     cells.resize(cell_row_counts.size());
     std::iota(cells.begin(), cells.end(), 0);
-    std::ranges::sort(cells, [&](uint32_t a, uint32_t b) { return cellPrecedes(a, b, 0); });
+    for (size_t depth = dimensions.size(); depth-- > 0;) sortByKeys(cells, dimensions[depth].codes);
     for (const uint32_t cell : cells) row_counts_.push_back(cell_row_counts[cell]);
     addNode(0, recordCount());
     records_max_ = cells.size() + std::max<size_t>(shape_.nodes[0].row_count, kStarRecordsAllowed);
