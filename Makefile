@@ -9,7 +9,7 @@ export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
 
 .PHONY: all configure run test chaos differential conformance docs lint clean
 .PHONY: tpch tpcds bench bench-ssb bench-tpch bench-indexes bench-load bench-scale bench-upsert
-.PHONY: bench-isolation
+.PHONY: bench-isolation bench-ingestion bench-freshness bench-live-serving
 .NOTPARALLEL:
 
 all: configure
@@ -73,6 +73,10 @@ bench-scale: configure
 
 bench-isolation: all
 	$(ENV) python -m bench.isolation $(ARGS)
+
+bench-ingestion bench-freshness bench-live-serving: bench-%: configure
+	$(ENV) cmake --build --preset $(PRESET) --target gamay gamay_stream_driver gamay_load_generator
+	$(ENV) --file bench/environment.yml python -m bench.$(subst -,_,$*) $(ARGS)
 
 bench-upsert: all
 	$(ENV) python -m bench.upsert $(ARGS)

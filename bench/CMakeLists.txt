@@ -15,6 +15,11 @@ target_link_libraries(gamay_load_generator PRIVATE gamay_net CLI11::CLI11)
 target_precompile_headers(gamay_load_generator REUSE_FROM gamay_pch)
 add_dependencies(unit_tests gamay_load_generator)
 
+add_executable(gamay_stream_driver EXCLUDE_FROM_ALL stream_driver.cpp)
+target_link_libraries(gamay_stream_driver PRIVATE gamay_ingest absl::strings PkgConfig::rdkafka)
+target_precompile_headers(gamay_stream_driver REUSE_FROM gamay_pch)
+add_dependencies(unit_tests gamay_stream_driver)
+
 # Off unless asked for, since Google Benchmark comes with the benchmarks' large environment.
 if(GAMAY_KERNEL_BENCHMARK)
   execute_process(

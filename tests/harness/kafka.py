@@ -20,11 +20,14 @@ class Topic:
         self.name = f"test-{uuid.uuid4().hex}"
         self._create(partitions, config or {})
 
-    def recreate(self, partitions: int) -> None:
-        """Deletes the topic, and makes an empty one of the same name."""
+    def delete(self) -> None:
         admin = AdminClient({"bootstrap.servers": self.brokers})
         admin.delete_topics([self.name])[self.name].result()
         wait_for("the topic to go", lambda: self.name not in admin.list_topics().topics)
+
+    def recreate(self, partitions: int) -> None:
+        """Deletes the topic, and makes an empty one of the same name."""
+        self.delete()
         self._create(partitions, {})
 
     def grow(self, partitions: int) -> None:
