@@ -16,6 +16,18 @@ constexpr std::chrono::microseconds kAloneOnFewRowsFor{400};
 
 size_t morselsIn(RowId row_count) { return (row_count + kMorselRows - 1) / kMorselRows; }
 
+// Those of the window, unless the filter starts with a list of rows. Listed rows lie apart, and so
+// count for more.
+size_t rowsToTest(const SegmentFilter& filter, const ScannedSegment& segment) {
+  constexpr size_t kRowsPerListed = 8;
+  const auto* all = std::get_if<SegmentFilter::AllOf>(&filter.way);
+  if (all != nullptr && !all->terms.empty()) return rowsToTest(all->terms[0], segment);
+  const size_t window = segment.window().size();
+  const auto* list = std::get_if<SegmentFilter::RowList>(&filter.way);
+  if (list == nullptr || list->inverted || filter.nulls_pass) return window;
+  return std::min(window, list->rows.size() * kRowsPerListed);
+}
+
 }  // namespace
 
 // Filters a morsel into a list of rows, and only then reads the output columns, for those alone.
@@ -299,7 +311,8 @@ void Scan::chooseWay(SegmentState& state, TestEvaluators& evaluators) {
   if (trees && !draft.isConstant(false)) state.route = trees->chooseIfCheaper(draft);
   if (state.route) return;
   state.filter = finishFilter(std::move(draft));
-  if (state.segment.window().size() > kMorselRows && !state.isPruned()) reads_many_rows_ = true;
+  if (!state.isPruned() && rowsToTest(*state.filter, state.segment) > kMorselRows)
+    reads_many_rows_ = true;
 }
 
 void Scan::skipToMorsel(size_t morsel) {

@@ -46,6 +46,7 @@ class ValueTestChooser {
     if (std::optional<CodeSet> accepted = ranges ? codesFor(column_, *ranges) : std::nullopt) {
       return chooseForAccepted(std::move(*accepted));
     }
+    if (auto choice = offerGrowingEntries()) return choice;
     const bool entries_repeat =
         dictionary_ &&
         dictionary_->size <= std::max<size_t>(segment_.window().size() / 4, kBlockRows);
@@ -110,6 +111,22 @@ class ValueTestChooser {
       if (!batch.empty()) evaluate_batch();
     });
     return status.ok() ? std::optional(CodeSet(std::move(found))) : std::nullopt;
+  }
+
+  // A consuming segment has no window to show that few rows will be left. So whether to evaluate
+  // each entry of a large dictionary instead is decided once the other tests are estimated.
+  std::optional<TestChoice> offerGrowingEntries() const {
+    if (column_.growingCodes() == nullptr || !dictionary_ || dictionary_->size <= kBlockRows ||
+        dictionary_->size > segment_.row_count / 4) {
+      return std::nullopt;
+    }
+    TestChoice choice = evaluationChoice(test_, segment_);
+    choice.lookup = {"", kEvaluatePerValue * dictionary_->size, [*this] {
+                       std::optional<CodeSet> ids = idsThatGive(wanted_, CodeSet({allIds()}));
+                       return ids ? chooseForWanted(std::move(*ids))
+                                  : evaluationChoice(test_, segment_);
+                     }};
+    return choice;
   }
 
   // Evaluation, with a lookup in `index` to stand in for it, if that serves the test's call.

@@ -223,6 +223,31 @@ TEST_F(ScanTest, ShortcutsReadLess) {
   }
 }
 
+TEST_F(ScanTest, AGrowingDictionaryIsEvaluatedOnlyForManyRows) {
+  std::mt19937_64 random(7);
+  Batch rows;
+  rows.row_count = kRows;
+  SegmentSpec own{.sorted_column = 0};
+  for (auto [name, recipe] : kColumns) {
+    if (name != std::string_view("many") && name != std::string_view("word")) continue;
+    recipe.distinct = 3000;
+    own.columns.push_back({columnIdFor(name), name, recipe.type});
+    rows.columns.push_back(randomColumn(recipe, kRows, random));
+  }
+  const auto segment = consumingSegmentOf(rows, own);
+  for (const auto& [filter, way] :
+       {std::pair("TRUE", "reads:codes"), {"many = 5", "reads:values"}}) {
+    const std::string sql =
+        fmt::format("SELECT COUNT(*) FROM t WHERE {} AND word NOT LIKE '%1_'", filter);
+    engine_.adjust_context = [](QueryContext&) {};
+    EXPECT_EQ(ask(sql, segment), ask("SET accelerate=false; " + sql, segment));
+    engine_.adjust_context = [](QueryContext& context) { context.profiling = Profiling::kPlan; };
+    ask(sql, segment);
+    const FilterStep& last = engine_.last_stats.profile.filters.at(0).steps.back();
+    EXPECT_TRUE(last.details.starts_with(way)) << last.details;
+  }
+}
+
 TEST_F(ScanTest, EachIndexSparesTheScan) {
   const auto spares = [&](std::string_view filter, const std::shared_ptr<const Segment>& with,
                           const std::shared_ptr<const Segment>& without) {
