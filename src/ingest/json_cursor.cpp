@@ -47,7 +47,8 @@ HWY_INLINE const char* nextStop(const char* text) {
 constexpr auto kShortEscapes = [] {
   std::array<char, 256> meanings{};
   constexpr std::string_view kWritten = "\"\\/bfnrt";
-  for (size_t i = 0; i < kWritten.size(); ++i) meanings[kWritten[i]] = "\"\\/\b\f\n\r\t"[i];
+  for (size_t i = 0; i < kWritten.size(); ++i)
+    meanings[static_cast<uint8_t>(kWritten[i])] = "\"\\/\b\f\n\r\t"[i];
   return meanings;
 }();
 

@@ -98,7 +98,8 @@ TEST(GrowingIntegers, ReadersSeeEachValueWhileChunksWiden) {
     }
   });
   for (uint32_t seen = 0; seen < kCount;) {
-    if ((seen = published) < 100) continue;
+    seen = published;
+    if (seen < 100) continue;
     const std::array<uint32_t, 2> positions = {seen - 100, seen - 1};
     std::array<int64_t, 2> read{};
     integers.read(positions, read.data());
