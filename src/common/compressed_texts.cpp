@@ -280,7 +280,9 @@ CompressedTexts::CompressedTexts(std::string_view bytes) {
   has_long_texts_ = in.get<bool>();
   in.skipToMultipleOf(alignof(SymbolTable));
   table_ = in.getArray<SymbolTable>(1).data();
-  ByteReader::require(std::ranges::max(table_->lengths) <= kSymbolBytesMax, "too long a symbol");
+  ByteReader::require(
+      std::ranges::max(table_->lengths) <= kSymbolBytesMax && table_->lengths[kEscapeCode] == 0,
+      "too long a symbol");
   group_bytes_ = groupBytes(shares_heads_, has_long_texts_);
   groups_ = in.getArray<uint8_t>(groupsFor(size_) * group_bytes_).data();
   codes_ = in.getArray<uint8_t>(in.get<uint32_t>());
@@ -313,7 +315,7 @@ void CompressedTexts::decode(std::span<const uint32_t> positions, std::string_vi
     uint32_t head, shared, own, length;
   };
   thread_local Buffer<uint8_t> joined_codes;
-  thread_local Buffer<uint32_t> code_starts;
+  thread_local Buffer<DecodedStride> strides;
   thread_local Buffer<char> joined_text;
   while (!positions.empty()) {
     std::array<Runs, kRoundTexts> runs;
@@ -337,14 +339,22 @@ void CompressedTexts::decode(std::span<const uint32_t> positions, std::string_vi
       next += run.shared + run.length;
     }
 
-    uint32_t* starts = code_starts.resize(code_count + 2);
-    char* decoded = joined_text.resize(code_count * kSymbolBytesMax);
-    table_->decode({joined, code_count}, decoded, starts);
-    const char* kept = arena.copy({decoded, starts[code_count]}).data();
+    // The last stride runs on past the codes, and so tells where they end.
+    constexpr size_t kStride = DecodedStride::kCodes;
+    std::fill_n(next, kStride, 0);
+    const DecodedStride* places = strides.resize((code_count / kStride) + 1);
+    char* decoded = joined_text.resize(strides.size() * kStride * kSymbolBytesMax);
+    table_->decode(joined, strides, decoded);
+    const auto start_of = [&](size_t code) {
+      return places[code / kStride].startOf(code % kStride);
+    };
+    const char* kept = arena.copy({decoded, start_of(code_count)}).data();
+    size_t code = 0;
+    uint32_t begin = 0;
     for (const Runs& run : std::span(runs).first(count)) {
-      const uint32_t begin = *starts;
-      starts += run.shared + run.length;
-      *texts++ = {kept + begin, *starts - begin};
+      const uint32_t end = start_of(code += run.shared + run.length);
+      *texts++ = {kept + begin, end - begin};
+      begin = end;
     }
     positions = positions.subspan(count);
   }

@@ -13,16 +13,15 @@ namespace {
 // Each round may double the length of the symbols, and the later ones settle the choice.
 constexpr int kTrainingRounds = 6;
 
+constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
+
 uint64_t loadWord(const void* bytes) {
   uint64_t word = 0;
   std::memcpy(&word, bytes, sizeof(word));
   return word;
 }
 
-bool hasEscape(uint64_t codes) {
-  constexpr uint64_t kOnes = 0x0101'0101'0101'0101;
-  return ((~codes - kOnes) & codes & kOnes << 7) != 0;
-}
+bool hasEscape(uint64_t codes) { return ((~codes - kOnes) & codes & kOnes << 7) != 0; }
 
 struct Symbol {
   uint64_t bytes = 0;
@@ -71,7 +70,10 @@ SymbolTable tableOfBest(const SymbolCounts& counts) {
   std::vector<std::pair<size_t, Symbol>> by_gain;
   for (const auto& [symbol, count] : counts) {
     if (symbol.length == 1) by_gain.emplace_back(count * kSingleByteGain, symbol);
-    if (symbol.length > 1 && count > 1) by_gain.emplace_back(count * symbol.length, symbol);
+    // The encoder sees zeros past the end of a text, which no symbol may match.
+    const bool ends_in_zero = symbol.bytes >> (8 * (symbol.length - 1)) == 0;
+    if (symbol.length > 1 && count > 1 && !ends_in_zero)
+      by_gain.emplace_back(count * symbol.length, symbol);
   }
   std::ranges::sort(by_gain, std::greater());
 
@@ -101,48 +103,45 @@ SymbolTable SymbolTable::trainedOn(std::span<const std::string_view> sample) {
 }
 
 // Writes all the bytes that a symbol could have, and the next overwrites those that it lacks.
-void SymbolTable::decode(std::span<const uint8_t> codes, char* text, uint32_t* starts) const {
-  constexpr size_t kStride = sizeof(uint64_t);
+void SymbolTable::decode(const uint8_t* codes, std::span<DecodedStride> strides, char* text) const {
   uint32_t size = 0;
-  for (size_t at = 0; at < codes.size();) {
-    // Where loads may not pass a store to an unknown place, as on many virtual machines, each
-    // symbol would wait for the one before. So a stride's loads all come before its stores.
-    for (uint64_t word = loadWord(&codes[at]); at + kStride <= codes.size() && !hasEscape(word);
-         at += kStride) {
-      std::array<uint64_t, kStride> bytes;
-      std::array<uint32_t, kStride> places;
+  bool is_escaped = false;
+  for (DecodedStride& stride : strides) {
+    const uint32_t start = size;
+    uint64_t widths = 0;
+    if (!is_escaped && !hasEscape(loadWord(codes))) [[likely]] {
 #pragma clang loop unroll(full)
-      for (size_t i = 0; i < kStride; ++i, word >>= 8) {
-        bytes[i] = symbols[word & 0xff];
-        places[i] = size;
-        size += lengths[word & 0xff];
+      for (size_t i = 0; i < DecodedStride::kCodes; ++i) {
+        const uint8_t code = codes[i];
+        const uint64_t width = lengths[code];
+        std::memcpy(text + size, &symbols[code], kSymbolBytesMax);
+        size += width;
+        widths |= width << (8 * i);
       }
-      word = loadWord(codes.data() + at + kStride);
-#pragma clang loop unroll(full)
-      for (size_t i = 0; i < kStride; ++i) {
-        std::memcpy(text + places[i], &bytes[i], kSymbolBytesMax);
-        starts[at + i] = places[i];
+    } else {
+      for (size_t i = 0; i < DecodedStride::kCodes; ++i) {
+        const uint8_t code = codes[i];
+        const uint64_t bytes = is_escaped ? code : symbols[code];
+        const uint64_t width = is_escaped ? 1 : lengths[code];
+        is_escaped = !is_escaped && code == kEscapeCode;
+        std::memcpy(text + size, &bytes, kSymbolBytesMax);
+        size += width;
+        widths |= width << (8 * i);
       }
     }
-    for (; at < codes.size() && codes[at] != kEscapeCode; ++at) {
-      starts[at] = size;
-      std::memcpy(text + size, &symbols[codes[at]], kSymbolBytesMax);
-      size += lengths[codes[at]];
-    }
-    if (at == codes.size()) break;
-    starts[at] = starts[at + 1] = size;
-    text[size++] = static_cast<char>(*(codes.data() + at + 1));
-    at += 2;
+    // The product has in each byte the sum of those below it.
+    stride = {start, widths * (kOnes << 8)};
+    codes += DecodedStride::kCodes;
   }
-  starts[codes.size()] = size;
 }
 
 SymbolEncoder::SymbolEncoder(const SymbolTable& table) : by_pair_(1 << 16), slots_(kSlots) {
+  std::array<Match, 256> by_byte;
   for (uint8_t code = 0; code < kEscapeCode; ++code) {
-    if (table.lengths[code] == 1) by_byte_[table.symbols[code]].code = code;
+    if (table.lengths[code] == 1) by_byte[table.symbols[code]].code = code;
   }
   for (size_t second = 0; second < 256; ++second) {
-    std::ranges::copy(by_byte_, &by_pair_[second * 256]);
+    std::ranges::copy(by_byte, &by_pair_[second * 256]);
   }
   for (uint8_t code = 0; code < kEscapeCode; ++code) {
     const uint64_t symbol = table.symbols[code];
@@ -165,21 +164,16 @@ uint8_t* SymbolEncoder::encode(std::string_view text, uint8_t* codes) const {
   const size_t last_word = std::max(text.size(), padded.size()) - padded.size();
   const Match* by_pair = by_pair_.data();
   const Slot* slots = slots_.data();
-  // Which symbol comes next cannot be predicted, so the choice is made without a branch.
-  const auto choose = [](bool is_first, Match first, Match second) {
-    const auto mask = static_cast<uint16_t>(-static_cast<int>(is_first));
-    return std::bit_cast<Match>(static_cast<uint16_t>((std::bit_cast<uint16_t>(first) & mask) |
-                                                      (std::bit_cast<uint16_t>(second) & ~mask)));
-  };
   for (size_t at = 0; at < text.size();) {
-    const size_t left = text.size() - at;
     const size_t from = std::min(at, last_word);
     const uint64_t word = loadWord(bytes + from) >> (8 * (at - from));
     const size_t slot = slotOf(word);
-    const bool is_equal = (word & slots[slot].mask) == slots[slot].symbol;
-    const bool fits = by_slot_[slot].length <= left;
-    const Match match = choose(is_equal & fits, by_slot_[slot],
-                               choose(left > 1, by_pair[word & 0xffff], by_byte_[word & 0xff]));
+    // Which symbol comes next cannot be predicted, so the choice is made without a branch.
+    const auto longer = std::bit_cast<uint16_t>(by_slot_[slot]);
+    const auto shorter = std::bit_cast<uint16_t>(by_pair[word & 0xffff]);
+    const auto match = std::bit_cast<Match>(
+        __builtin_unpredictable((word & slots[slot].mask) == slots[slot].symbol) ? longer
+                                                                                 : shorter);
     *codes++ = match.code;
     if (match.code == kEscapeCode) [[unlikely]]
       *codes++ = static_cast<uint8_t>(word);

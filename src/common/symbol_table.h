@@ -14,6 +14,16 @@ inline constexpr size_t kSymbolBytesMax = 8;
 // The next code is a byte of the text itself. It is used only for a byte that is no symbol.
 inline constexpr uint8_t kEscapeCode = 255;
 
+// Where in a decoded text each of some codes starts.
+struct DecodedStride {
+  static constexpr size_t kCodes = 8;
+
+  uint32_t start = 0;
+  uint64_t offsets = 0;  // From `start`: a byte for each code.
+
+  uint32_t startOf(size_t code) const { return start + (offsets >> (8 * code) & 0xff); }
+};
+
 // Stored just as it lies in memory.
 struct SymbolTable {
   std::array<uint64_t, 256> symbols{};  // The first byte is the lowest, and the unused ones are 0.
@@ -26,14 +36,13 @@ struct SymbolTable {
     return {reinterpret_cast<const char*>(&symbols[code]), lengths[code]};
   }
 
-  // Writes the text of `codes`, and where in it each code starts and the last one ends. There must
-  // be room for kSymbolBytesMax bytes a code and for two more starts, and 8 codes after the last
-  // must be readable.
-  void decode(std::span<const uint8_t> codes, char* text, uint32_t* starts) const;
+  // Decodes as many codes as `strides` stand for. `text` must have kSymbolBytesMax bytes for each.
+  void decode(const uint8_t* codes, std::span<DecodedStride> strides, char* text) const;
 };
 
 class SymbolEncoder {
  public:
+  // `table` must come from trainedOn().
   explicit SymbolEncoder(const SymbolTable& table);
 
   // `codes` must have room for two a byte. Returns their end.
@@ -55,8 +64,7 @@ class SymbolEncoder {
     uint64_t mask = 0;
   };
 
-  std::array<Match, 256> by_byte_;
-  std::vector<Match> by_pair_;
+  std::vector<Match> by_pair_;  // The longest symbol of one or two bytes that each two begin with.
   std::vector<Slot> slots_;
   std::array<Match, kSlots> by_slot_;
 };

@@ -18,6 +18,7 @@ struct TextPositions {
   }
 
   static int64_t length(std::string_view text) {
+    if (isAscii(text)) return std::ssize(text);
     int64_t length = 0;
     for (const char byte : text) length += weightOf(byte);
     return length;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "common/value_text.h"
 
@@ -47,13 +48,24 @@ void appendRepairedUtf8(std::string& out, std::string_view bytes) {
 }
 
 size_t countCharacters(std::string_view text) {
-  return std::ranges::count_if(text, startsCharacter);
+  return isAscii(text) ? text.size() : std::ranges::count_if(text, startsCharacter);
 }
 
 bool isAscii(std::string_view text) {
-  unsigned char bits = 0;
-  for (const char byte : text) bits |= static_cast<unsigned char>(byte);
-  return bits < 0x80;
+  uint64_t bits = 0;
+  const auto add_word = [&](size_t at) {
+    uint64_t word = 0;
+    std::memcpy(&word, text.data() + at, sizeof(word));
+    bits |= word;
+  };
+  if (text.size() < sizeof(bits)) {
+    for (const char byte : text) bits |= static_cast<unsigned char>(byte);
+  } else {
+    // The last word overlaps the one before.
+    for (size_t at = 0; at + sizeof(bits) < text.size(); at += sizeof(bits)) add_word(at);
+    add_word(text.size() - sizeof(bits));
+  }
+  return (bits & 0x8080'8080'8080'8080) == 0;
 }
 
 void appendLowerCase(std::string& out, std::string_view text) {

@@ -91,16 +91,9 @@ Buffer<Keyed> orderOf(std::span<const T> values) {
   return order;
 }
 
-// Slots are loaded several at a time, since a load may have to wait for the stores before it.
 template <typename Slot>
 void noteRows(std::span<const Slot> slots, int64_t first_slot, uint32_t* row_of_slot) {
-  std::array<Slot, 8> some;
-  size_t row = 0;
-  while (row + some.size() <= slots.size()) {
-    std::memcpy(some.data(), &slots[row], sizeof(some));
-    for (const Slot slot : some) row_of_slot[slot - first_slot] = row++;
-  }
-  for (; row < slots.size(); ++row) row_of_slot[slots[row] - first_slot] = row;
+  for (size_t row = 0; row < slots.size(); ++row) row_of_slot[slots[row] - first_slot] = row;
 }
 
 // Open addressing, in `capacity` slots. False if they fill up.
