@@ -65,10 +65,8 @@ class PathSurvey {
       }
     }
     std::ranges::stable_sort(chosen, std::greater(), &std::pair<size_t, Names>::first);
-    std::vector<Names> paths;
-    for (size_t i = 0; i < std::min(count_max, chosen.size()); ++i) {
-      paths.push_back(std::move(chosen[i].second));
-    }
+    std::vector<Names> paths(std::min(count_max, chosen.size()));
+    for (size_t i = 0; i < paths.size(); ++i) paths[i] = std::move(chosen[i].second);
     return paths;
   }
 

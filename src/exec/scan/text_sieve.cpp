@@ -78,7 +78,8 @@ void TextSieve::settle(RowId first_row, std::span<uint64_t> mask, std::span<uint
 
 bool TextSieve::isReadyAfter(size_t rows) {
   const size_t entries = ids_ != nullptr ? texts_.size() : 0;
-  if ((rows_seen_ += rows) < kRowsWorthPreparing + (entries / kSievedPerEvaluated)) return false;
+  const size_t rows_seen = rows_seen_ += rows;
+  if (rows_seen < kRowsWorthPreparing + (entries / kSievedPerEvaluated)) return false;
   std::call_once(preparing_, [&] {
     const ValueTest& test = *test_.value_test;
     const std::optional<TextPattern> pattern =
