@@ -4,12 +4,14 @@ PRESET ?= release
 WORKERS ?= 3
 BUILD := build/$(PRESET)
 ENV := scripts/env
+BENCH := $(ENV) --file bench/environment.yml python -m bench
+MODULE_BENCHES := $(addprefix bench-,serving growth ingestion freshness live-serving indexes load)
 
 export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
 
 .PHONY: all configure run test chaos differential conformance docs lint clean
-.PHONY: tpch tpcds bench bench-ssb bench-tpch bench-indexes bench-load bench-scale bench-upsert
-.PHONY: bench-isolation bench-ingestion bench-freshness bench-live-serving
+.PHONY: tpch tpcds bench bench-tools bench-ssb bench-events bench-tpch bench-kernels bench-scale
+.PHONY: bench-isolation bench-upsert $(MODULE_BENCHES)
 .NOTPARALLEL:
 
 all: configure
@@ -47,39 +49,38 @@ lint: configure
 	scripts/lint
 
 tpch: all
-	$(ENV) --file bench/environment.yml python -m bench.tpch --spill $(ARGS)
-	$(ENV) --file bench/environment.yml python -m bench.tpch --spill --servers=3 $(ARGS)
+	$(BENCH).tpch --spill $(ARGS)
+	$(BENCH).tpch --spill --servers=3 $(ARGS)
 
 tpcds: all
-	$(ENV) --file bench/environment.yml python -m bench.tpcds $(ARGS)
+	$(BENCH).tpcds $(ARGS)
 
-bench: bench-ssb bench-tpch
+bench-tools: configure
+	$(ENV) cmake --build --preset $(PRESET) --target gamay gamay_load_generator gamay_stream_driver
 
-bench-ssb: all
-	$(ENV) --file bench/environment.yml python -m bench.ssb $(ARGS)
+bench: bench-tools
+	$(BENCH).suite $(ARGS)
+
+bench-ssb bench-events: bench-%: all
+	$(BENCH).scans $* $(ARGS)
 
 bench-tpch: all
-	$(ENV) --file bench/environment.yml python -m bench.tpch --time --permute $(ARGS)
+	$(BENCH).tpch --time --permute $(ARGS)
 
-bench-indexes: all
-	$(ENV) --file bench/environment.yml python -m bench.indexes $(ARGS)
+$(MODULE_BENCHES): bench-%: bench-tools
+	$(BENCH).$(subst -,_,$*) $(ARGS)
 
-bench-load: all
-	$(ENV) --file bench/environment.yml python -m bench.load $(ARGS)
+bench-kernels: configure
+	$(ENV) cmake --preset $(PRESET) --log-level=WARNING -DGAMAY_KERNEL_BENCHMARK=1
+	$(ENV) cmake --build --preset $(PRESET) --target gamay_kernels
+	$(BUILD)/gamay_kernels --benchmark_counters_tabular=true --benchmark_min_time=0.1s $(ARGS)
 
 bench-scale: configure
 	$(ENV) cmake --build --preset $(PRESET) --target gamay gamay_seed_segments
 	$(ENV) python -m bench.scale $(ARGS)
 
-bench-isolation: all
-	$(ENV) python -m bench.isolation $(ARGS)
-
-bench-ingestion bench-freshness bench-live-serving: bench-%: configure
-	$(ENV) cmake --build --preset $(PRESET) --target gamay gamay_stream_driver gamay_load_generator
-	$(ENV) --file bench/environment.yml python -m bench.$(subst -,_,$*) $(ARGS)
-
-bench-upsert: all
-	$(ENV) python -m bench.upsert $(ARGS)
+bench-isolation bench-upsert: bench-%: all
+	$(ENV) python -m bench.$* $(ARGS)
 
 clean:
 	rm -rf build

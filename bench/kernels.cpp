@@ -5,10 +5,15 @@
 #include <chrono>
 #include <cstring>
 #include <map>
+#include <numeric>
 #include <random>
 
 #include "common/bit_packing.h"
 #include "common/bits.h"
+#include "common/byte_set.h"
+#include "common/compressed_texts.h"
+#include "common/decimal_code.h"
+#include "common/narrow_integers.h"
 #include "common/slice_comparison.h"
 #include "common/text_search.h"
 #include "common/vector_sums.h"
@@ -145,6 +150,60 @@ void searchText(benchmark::State& state) {
   measure(state, bytes, bytes.size(), [&] { benchmark::DoNotOptimize(findText(bytes, "absent")); });
 }
 
+void markByteSet(benchmark::State& state) {
+  const std::string_view bytes = input(state.range(0));
+  ByteSet set;
+  for (const uint8_t byte : {'a', 'e', 'q'}) set.add(byte);
+  std::array<uint64_t, kMaskWords> words;
+  measure(state, bytes, bytes.size(), [&] {
+    for (size_t first = 0; first < bytes.size(); first += kMaskWords * 64)
+      set.mark(viewAs<uint8_t>(bytes.substr(first, kMaskWords * 64)), words.data());
+  });
+}
+
+// Against the bytes that it writes, of texts of 64 bytes that are made of 16 words.
+void decodeTexts(benchmark::State& state) {
+  constexpr size_t kTextBytes = 64;
+  constexpr size_t kWordBytes = 8;
+  const std::string_view letters = input(state.range(0));
+  std::string plain;
+  for (size_t i = 0; plain.size() < letters.size(); ++i)
+    plain += letters.substr(letters[i] * kWordBytes, kWordBytes);
+  std::vector<std::string_view> texts;
+  for (size_t first = 0; first < plain.size(); first += kTextBytes)
+    texts.push_back(std::string_view(plain).substr(first, kTextBytes));
+  const std::string stored = compressTexts(texts, plain.size()).value_or("");
+  const CompressedTexts compressed(stored);
+  std::array<uint32_t, kBlockRows> positions;
+  TextArena arena;
+  measure(state, plain, texts.size(), [&] {
+    for (uint32_t first = 0; first < texts.size(); first += kBlockRows) {
+      std::iota(positions.begin(), positions.end(), first);
+      arena.clear();
+      compressed.decode(positions, texts.data(), arena);
+    }
+  });
+}
+
+void decodeDecimals(benchmark::State& state) {
+  const DecimalCode code(2, /*is_float=*/false);
+  std::vector<int64_t> slots(kBlockRows);
+  measureBlocks(state, kBlockRows, [&](const PackedBlocks& blocks, size_t block) {
+    unpackBlock(blocks, block, slots.data());
+    code.decodeAll(slots);
+  });
+}
+
+void compareNarrow(benchmark::State& state) {
+  const std::string_view bytes = input(state.range(0));
+  const NarrowIntegers values{const_cast<std::byte*>(viewAs<std::byte>(bytes).data()), 0, 2};
+  std::array<uint64_t, kMaskWords> words;
+  measure(state, bytes, bytes.size() / 2, [&] {
+    for (size_t first = 0; first < bytes.size() / 2; first += kMaskWords * 64)
+      markNarrowInRange(values.from(first), {100, 200}, words);
+  });
+}
+
 void markCsv(benchmark::State& state) {
   const std::string_view bytes = input(state.range(0));
   std::array<uint64_t, kMaskWords> words;
@@ -183,10 +242,14 @@ void registerAll() {
   over_blocks("unpackIds", unpack<uint32_t>);
   over_blocks("unpackIntegers", unpack<int64_t>);
   over_blocks("gatherOneInThirtyTwo", gatherOneInThirtyTwo);
+  over_blocks("decodeDecimals", decodeDecimals);
+  over_bytes("compareNarrow", compareNarrow);
   over_bytes("compareSliced", compareSliced);
   over_bytes("countSetBits", countSetBits);
   over_bytes("listSetBits", listSetBits);
   over_bytes("searchText", searchText);
+  over_bytes("markByteSet", markByteSet);
+  over_bytes("decodeTexts", decodeTexts);
   over_bytes("markCsv", markCsv);
   over_bytes("dotProduct", dotProduct);
 }
