@@ -13,8 +13,11 @@ from bench.tables import Table
 from tests.harness.gamay import Gamay
 
 MIXES = ["tail", "weighted"]
-# The last of the events arrive during the measurement. They fill a segment of each partition.
-LIVE_SHARE = 0.25
+LIVE_SHARE = 0.25  # The last of the events, which arrive during the measurement.
+# A consuming segment has no star-tree, so S07 and S08 scan it. A partition seals every 5 s.
+SEGMENT_ROWS = 125_000
+# With smaller batches, Kafka's work for each request takes much of a small machine.
+LINGER_MS = 20
 CAPACITY_SECONDS = 3
 
 
@@ -40,12 +43,11 @@ def measure(rig: Rig, mix: str, report: Report) -> list[str]:
         engine = GamayEngine(gamay, "dialect=standard")
 
         def serve(producer: Producer, lines: range, rate: float | None = None) -> Load:
-            with producer.sending(lines, EVENTS_PER_SECOND):
+            with producer.sending(lines, EVENTS_PER_SECOND, linger_ms=LINGER_MS):
                 return drive(engine, queries, len(lines) / EVENTS_PER_SECOND, rate)
 
         feed.send(range(live.start))
-        segment_rows = len(live) // events_table.PARTITIONS
-        streaming.create_table(gamay, feed.topic, segment_rows=segment_rows, indexed=True)
+        streaming.create_table(gamay, feed.topic, segment_rows=SEGMENT_ROWS, indexed=True)
         streaming.wait_until_idle(gamay, live.start)
 
         rate = serve(unread, live[: CAPACITY_SECONDS * EVENTS_PER_SECOND]).per_second / 2

@@ -6,6 +6,7 @@
 
 #include "common/bit_packing.h"
 #include "common/bits.h"
+#include "common/bytes.h"
 
 namespace gamay {
 namespace {
@@ -40,6 +41,16 @@ int64_t valueAt(const NarrowIntegers& integers, size_t position) {
   uint64_t word = 0;
   std::memcpy(&word, integers.from(position).lanes, sizeof(word));
   return static_cast<int64_t>(integers.base + (word & laneMax(integers.lane_bytes)));
+}
+
+// `source` starts at the first of `positions`.
+template <typename Lane, typename Out>
+void gatherLanes(NarrowIntegers source, std::span<const uint32_t> positions, Out* values) {
+  const auto* lanes = reinterpret_cast<const Lane*>(source.lanes);
+  const auto base = static_cast<uint64_t>(source.base);
+  const uint32_t first = positions.front();
+  for (const uint32_t position : positions)
+    *values++ = static_cast<Out>(base + lanes[position - first]);
 }
 
 using BlockMask = std::span<uint64_t, kBlockMaskWords>;
@@ -154,14 +165,29 @@ void GrowingIntegers::gather(std::span<const uint32_t> positions, Out* values) c
 template <typename Out>
 void GrowingIntegers::read(std::span<const uint32_t> positions, Out* values) const {
   if (positions.empty()) return;
-  if (positions.back() - positions.front() != positions.size() - 1)
+  // With fewer in a chunk, finding where they end costs more than it saves.
+  constexpr size_t kPerChunkMin = 32;
+  if (positions.size() * (kChunkValues / kPerChunkMin) < positions.back() - positions.front()) {
     return gather(positions, values);
-  for (size_t first = positions.front(); first <= positions.back();) {
-    const size_t count =
-        std::min(positions.back() + 1 - first, kChunkValues - first % kChunkValues);
-    loadNarrow(chunkOf(first).integers.from(first % kChunkValues), std::span(values, count));
-    first += count;
-    values += count;
+  }
+  while (!positions.empty()) {
+    const uint32_t first = positions.front();
+    const size_t chunk_end = roundUp(size_t{first} + 1, kChunkValues);
+    const std::span within(positions.begin(), std::ranges::lower_bound(positions, chunk_end));
+    const NarrowIntegers source = chunkOf(first).integers.from(first % kChunkValues);
+    if (within.back() - first == within.size() - 1) {
+      loadNarrow(source, std::span(values, within.size()));
+    } else if (source.lane_bytes == 1) {
+      gatherLanes<uint8_t>(source, within, values);
+    } else if (source.lane_bytes == 2) {
+      gatherLanes<uint16_t>(source, within, values);
+    } else if (source.lane_bytes == 4) {
+      gatherLanes<uint32_t>(source, within, values);
+    } else {
+      gatherLanes<uint64_t>(source, within, values);
+    }
+    positions = positions.subspan(within.size());
+    values += within.size();
   }
 }
 
