@@ -13,7 +13,9 @@ from bench.tables import Table
 from tests.harness.gamay import Gamay
 
 MIXES = ["tail", "weighted"]
-LIVE_SHARE = 0.25  # The last of the events, which arrive during the measurement.
+# The last of the events arrive during the measurement. They fall in the queried times, so a larger
+# share would measure the growth of the table more than the work of consuming.
+LIVE_SHARE = 1 / 8
 # A consuming segment has no star-tree, so S07 and S08 scan it. A partition seals every 5 s.
 SEGMENT_ROWS = 125_000
 # With smaller batches, Kafka's work for each request takes much of a small machine.
