@@ -15,6 +15,8 @@ constexpr size_t kCachedTextsMax = 4096;
 
 }  // namespace
 
+uint32_t TextInterner::hashOf(std::string_view text) { return absl::HashOf(text) >> 32; }
+
 uint32_t TextInterner::findOrAdd(std::string_view text, uint32_t hash) {
   for (size_t place = firstSlotOf(hash);; place = (place + 1) & (slots_.size() - 1)) {
     Slot& slot = slots_[place];
@@ -24,6 +26,47 @@ uint32_t TextInterner::findOrAdd(std::string_view text, uint32_t hash) {
       return slot.number;
     }
     if (slot.hash == hash && texts_[slot.number] == text) return slot.number;
+  }
+}
+
+// The characters are far apart in memory, and a new text's are not read at all. A text that matches
+// by its hash is compared only later, when the characters of both have been fetched.
+void TextInterner::internBorrowed(std::span<const std::string_view> texts, const uint32_t* hashes,
+                                  uint32_t* numbers) {
+  reserve((texts_.size() + texts.size()) * 2);
+  Buffer<uint32_t> matched_rows;
+  uint32_t* matched = matched_rows.resize(texts.size());
+  size_t match_count = 0;
+  auto count = static_cast<uint32_t>(texts_.size());
+  std::string_view* entries = texts_.resize(count + texts.size());
+  for (uint32_t row = 0; row < texts.size(); ++row) {
+    const uint32_t hash = hashes[row];
+    size_t place = firstSlotOf(hash);
+    // One branch, which is seldom taken, whether or not the text is new.
+    while (std::min(slots_[place].hash ^ hash, ~slots_[place].number) != 0) {
+      place = (place + 1) & (slots_.size() - 1);
+    }
+    const bool is_new = slots_[place].number == kNotSeen;
+    numbers[row] = std::min(slots_[place].number, count);
+    slots_[place] = {hash, numbers[row]};
+    entries[count] = texts[row];
+    matched[match_count] = row;
+    count += is_new ? 1 : 0;
+    match_count += is_new ? 0 : 1;
+  }
+  texts_.resize(count);
+
+  constexpr size_t kAhead = 8;
+  for (size_t i = 0; i < match_count + kAhead; ++i) {
+    if (i < match_count) {
+      for (const std::string_view text : {texts[matched[i]], texts_[numbers[matched[i]]]}) {
+        __builtin_prefetch(text.data());
+        __builtin_prefetch(text.data() + text.size());
+      }
+    }
+    if (i < kAhead) continue;
+    const uint32_t row = matched[i - kAhead];
+    if (texts[row] != texts_[numbers[row]]) numbers[row] = findOrAdd(texts[row], hashes[row]);
   }
 }
 
@@ -58,7 +101,7 @@ void TextInterner::prefetch(std::span<const uint32_t> hashes) const {
 void TextInterner::internRun(std::span<const std::string_view> texts, uint32_t* numbers) {
   reserve(texts_.size() + texts.size());
   std::array<uint32_t, kRunTexts> hashes;
-  for (size_t i = 0; i < texts.size(); ++i) hashes[i] = absl::HashOf(texts[i]) >> 32;
+  for (size_t i = 0; i < texts.size(); ++i) hashes[i] = hashOf(texts[i]);
   if (texts_.size() > kCachedTextsMax) prefetch({hashes.data(), texts.size()});
   for (size_t i = 0; i < texts.size(); ++i) numbers[i] = findOrAdd(texts[i], hashes[i]);
 }
@@ -90,6 +133,12 @@ void TextInterner::intern(const Vector& texts, size_t rows, uint32_t* numbers) {
   }
   const uint32_t* ids = texts.ids();
   uint32_t* number_of_id = number_of_id_.data();
+  // Soon all the entries in use are known.
+  uint32_t bits_used = 0;
+#pragma unroll 4
+  for (size_t row = 0; row < rows; ++row) bits_used |= numbers[row] = number_of_id[ids[row]];
+  if (bits_used != kNotSeen) return;
+
   std::array<size_t, kRunTexts> unseen_rows;
   std::array<uint32_t, kRunTexts> found;
   for (size_t row = 0; row < rows;) {
@@ -108,6 +157,14 @@ void TextInterner::intern(const Vector& texts, size_t rows, uint32_t* numbers) {
       numbers[unseen_rows[i]] = number_of_id[ids[unseen_rows[i]]] = found[i];
     }
   }
+}
+
+void TextInterner::clear() {
+  std::ranges::fill(slots_, Slot{0, kNotSeen});
+  texts_.clear();
+  arena_.clear();
+  dictionary_rows_seen_ = 0;
+  number_of_id_.clear();
 }
 
 size_t TextInterner::memoryBytes() const {

@@ -17,9 +17,17 @@ class TextInterner {
   // is looked at once, however many rows and batches name it.
   void intern(const Vector& texts, size_t rows, uint32_t* numbers);
 
-  // By number. The interner owns the characters, which never move.
+  // For texts whose hashes are known. They are not copied, so must last until clear(). One that
+  // shares its hash with another may get its number out of turn.
+  void internBorrowed(std::span<const std::string_view> texts, const uint32_t* hashes,
+                      uint32_t* numbers);
+  static uint32_t hashOf(std::string_view text);
+
+  // By number. The characters never move.
   std::span<const std::string_view> texts() const { return texts_; }
 
+  // Keeps its memory.
+  void clear();
   size_t memoryBytes() const;
 
  private:

@@ -32,12 +32,19 @@ class Accumulator {
   // Adds empty states until there are `group_count`.
   virtual void grow(size_t group_count) = 0;
 
+  // Drops all groups but keeps their memory. False, changing nothing, if it has no way to.
+  virtual bool clear() { return false; }
+
   // Takes the first `rows` of `arguments`, each into its group. A null `groups` means group 0
   // throughout.
   virtual void add(Columns arguments, const uint32_t* groups, size_t rows) = 0;
 
   // As add(), for rows that writeStates() wrote.
   virtual void merge(Columns states, const uint32_t* groups, size_t rows) = 0;
+
+  // What writeStates() would give if each of the first `rows` of `arguments` were a group, for an
+  // aggregate that needs next to no work for that. Valid until the next call. Changes no state.
+  virtual Columns viewAsStates(Columns /*arguments*/, size_t /*rows*/) { return {}; }
 
   // These append a row for each of `groups`.
   virtual void writeStates(Selection groups, std::span<Vector> states) = 0;

@@ -22,7 +22,11 @@ bool isPlain(const Query& query) {
 void optimizePlain(Query& query, Rewriting& rewriting, const QueryOptions& options) {
   removeAliases(query);
   pushFilters(query, rewriting);
-  if (options.operator_bytes_max) splitDistinctAggregates(query, rewriting, nullptr);
+  if (options.operator_bytes_max) {
+    splitDistinctAggregates(query, rewriting, nullptr);
+  } else {
+    splitPlainDistinctCounts(query, rewriting);
+  }
   pushLimits(query);
   pruneUnused(query);
 }

@@ -81,6 +81,7 @@ std::shared_ptr<CatalogTable> makeCatalogTable(std::string name, const TableDefi
     addSearchSettings(table, column);
   }
   addHiddenColumns(table.config, table.schema, *catalog);
+  catalog->stores_sets = storesSets(table.config.indexes);
   return catalog;
 }
 

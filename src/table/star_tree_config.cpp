@@ -246,6 +246,21 @@ std::shared_ptr<const StarTreeConfigs> readStarTreeConfigs(const ConfigNode& sec
   return std::make_shared<const StarTreeConfigs>(std::move(configs));
 }
 
+bool storesSets(const IndexConfig& indexes) {
+  if (indexes.star_trees == nullptr) return false;
+  for (const Written::Tree& tree : indexes.star_trees->listed) {
+    for (const Written::Aggregate& aggregate : tree.aggregates) {
+      // Whether the state is a set does not depend on the column's type.
+      AggregateCall call = aggregate.call;
+      call.arguments = {Expr{.type = TypeId::kLong}};
+      const Result<std::string> key =
+          catchFailure([&] { return resolveAggregate(call).state_key; });
+      if (key.ok() && key->starts_with("set ")) return true;
+    }
+  }
+  return false;
+}
+
 std::vector<StarTreeSpec> resolveStarTrees(const IndexConfig& indexes, const Schema& schema) {
   std::vector<StarTreeSpec> specs;
   if (indexes.star_trees == nullptr) return specs;

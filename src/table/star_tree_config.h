@@ -43,4 +43,7 @@ std::shared_ptr<const StarTreeConfigs> readStarTreeConfigs(const ConfigNode& sec
 // a stored one: then it leaves that tree out.
 std::vector<StarTreeSpec> resolveStarTrees(const IndexConfig& indexes, const Schema& schema);
 
+// Whether a tree is to hold sets of distinct values.
+bool storesSets(const IndexConfig& indexes);
+
 }  // namespace gamay

@@ -13,6 +13,7 @@ QUERIES = {
     "join": f"SELECT COUNT(*) FROM {TEXTS} a JOIN {TEXTS} b ON a.s = b.s",
     "aggregation": f"SELECT SUM(n) FROM (SELECT s, COUNT(*) AS n FROM {TEXTS} GROUP BY s)",
     "distinct": f"SELECT COUNT(DISTINCT {TEXT}) FROM numbers",
+    "sets": f"SELECT COUNT(DISTINCT {TEXT}) FROM numbers HAVING AVG(id) > 0",
     "sort": f"SELECT id FROM {TEXTS} ORDER BY s LIMIT 1 OFFSET {ROWS - 1}",
     "window": f"SELECT MAX(n) FROM (SELECT s, COUNT(*) OVER () AS n FROM {TEXTS}) WHERE s > '0'",
 }

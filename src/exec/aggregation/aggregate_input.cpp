@@ -61,6 +61,12 @@ void AggregateInput::feedStates(const BatchView& input, Columns states, const ui
   }
 }
 
+Columns AggregateInput::viewAsStates(const BatchView& input, Accumulator& accumulator) {
+  if (filter_ || element_) return {};
+  for (size_t i = 0; i < arguments_.size(); ++i) values_[i] = &arguments_[i]->evaluate(input);
+  return accumulator.viewAsStates(values_, input.rows.size);
+}
+
 bool AggregateInput::applyFilter(const BatchView& input, const uint32_t* groups) {
   const Vector& truths = filter_->evaluate(input);
   uint32_t* rows = passed_rows_.resize(input.rows.size);

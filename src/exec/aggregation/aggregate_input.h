@@ -26,6 +26,10 @@ class AggregateInput {
   void feedStates(const BatchView& input, Columns states, const uint32_t* groups,
                   Accumulator& accumulator);
 
+  // Each selected row of `input` as the state of a group of its own, until the next call. Empty if
+  // that takes more than a view of the arguments. `accumulator` is left as it was.
+  Columns viewAsStates(const BatchView& input, Accumulator& accumulator);
+
  private:
   // Fills `passed_` and, given `groups`, `passed_groups_`. False if no row passes.
   bool applyFilter(const BatchView& input, const uint32_t* groups);

@@ -21,16 +21,27 @@ AggregateShape::AggregateShape(const AggregateNode& node) : key_count(node.keys.
   }
 }
 
-GroupStates::GroupStates(const AggregateShape& shape, MemoryBudget& budget)
-    : shape_(shape),
-      budget_(budget),
-      table_(shape.keyTypes()),
-      size_(shape.key_count == 0 ? 1 : 0) {
-  accumulators_.reserve(shape.forms.size());
-  for (size_t call = 0; call < shape.forms.size(); ++call) {
-    accumulators_.push_back(shape.forms[call].make_accumulator(shape.result_types[call]));
-    accumulators_.back()->grow(size_);
+GroupStates::GroupStates(std::shared_ptr<const AggregateShape> shape, MemoryBudget& budget)
+    : shape_(std::move(shape)), budget_(budget), table_(shape_->keyTypes()) {
+  startAccumulators();
+}
+
+void GroupStates::startAccumulators() {
+  size_ = hasKeys() ? 0 : 1;
+  accumulators_.resize(shape_->forms.size());
+  for (size_t call = 0; call < accumulators_.size(); ++call) {
+    std::unique_ptr<Accumulator>& accumulator = accumulators_[call];
+    if (!accumulator || !accumulator->clear()) {
+      accumulator = shape_->forms[call].make_accumulator(shape_->result_types[call]);
+    }
+    accumulator->grow(size_);
   }
+}
+
+void GroupStates::clear() {
+  table_.clear();
+  written_count_ = 0;
+  startAccumulators();
 }
 
 size_t GroupStates::memoryBytes() const {
@@ -39,9 +50,9 @@ size_t GroupStates::memoryBytes() const {
   return bytes;
 }
 
-const uint32_t* GroupStates::findGroups(Columns keys, size_t rows) {
+const uint32_t* GroupStates::findGroups(Columns keys, size_t rows, TextHashes text_hashes) {
   if (keys.empty()) return nullptr;
-  table_.findOrAdd(keys, rows, groups_.resize(rows));
+  table_.assignGroups(keys, rows, groups_.resize(rows), text_hashes);
   size_ = table_.size();
   return groups_.data();
 }
@@ -53,7 +64,7 @@ const uint32_t* GroupStates::numberRows(size_t rows) {
   return groups_.data();
 }
 
-void GroupStates::update(const std::function<void(size_t, Accumulator&)>& feed) {
+void GroupStates::update(absl::FunctionRef<void(size_t, Accumulator&)> feed) {
   MemoryReservation growth(budget_, MemoryUse::kQuery);
   size_t grown_bytes = 0;
   for (size_t call = 0; call < accumulators_.size(); ++call) {
@@ -69,7 +80,7 @@ void GroupStates::update(const std::function<void(size_t, Accumulator&)>& feed) 
   }
 }
 
-void GroupStates::merge(const BatchView& states) {
+void GroupStates::merge(const BatchView& states, TextHashes text_hashes) {
   columns_ = states.columns;
   if (!states.rows.isPrefix()) {
     selected_.resize(columns_.size());
@@ -78,43 +89,42 @@ void GroupStates::merge(const BatchView& states) {
       columns_[i] = &selected_[i];
     }
   }
-  struct {
-    const uint32_t* groups;
-    size_t count;
-    Columns rest;
-  } rows{findGroups(Columns(columns_).first(shape_.key_count), states.rows.size), states.rows.size,
-         Columns(columns_).subspan(shape_.key_count)};
+  const size_t rows = states.rows.size;
+  const uint32_t* groups =
+      findGroups(Columns(columns_).first(shape_->key_count), rows, text_hashes);
+  Columns rest = Columns(columns_).subspan(shape_->key_count);
   update([&](size_t call, Accumulator& accumulator) {
-    const size_t width = shape_.forms[call].state_types.size();
-    accumulator.merge(rows.rest.first(width), rows.groups, rows.count);
-    rows.rest = rows.rest.subspan(width);
+    const size_t width = shape_->forms[call].state_types.size();
+    accumulator.merge(rest.first(width), groups, rows);
+    rest = rest.subspan(width);
   });
 }
 
-Selection GroupStates::startBatch(size_t first, size_t rows_max, Batch& out) {
-  groups_.resize(std::min(rows_max, size_ - first));
-  std::iota(groups_.begin(), groups_.end(), first);
-  const Selection groups = Selection::of(groups_);
+Selection GroupStates::startBatch(size_t rows_max, Batch& out) {
   out.clear();
-  out.row_count = groups.size;
-  for (size_t key = 0; key < shape_.key_count; ++key) {
-    table_.appendKeys(key, groups, out.columns[key]);
-  }
+  out.row_count = std::min(rows_max, size_ - written_count_);
+  const size_t first = std::exchange(written_count_, written_count_ + out.row_count);
+  if (!hasKeys()) return Selection::first(out.row_count);
+  if (first == 0) table_.listGroups(groups_);
+  const Selection groups{groups_.data() + first, out.row_count};
+  for (size_t key = 0; key < shape_->key_count; ++key)
+    table_.readKeys(key, groups, out.columns[key]);
   return groups;
 }
 
 void GroupStates::appendStates(Selection groups, Batch& out) {
-  std::span<Vector> rest = std::span(out.columns).subspan(shape_.key_count);
+  std::span<Vector> rest = std::span(out.columns).subspan(shape_->key_count);
   for (size_t call = 0; call < accumulators_.size(); ++call) {
-    const size_t width = shape_.forms[call].state_types.size();
+    const size_t width = shape_->forms[call].state_types.size();
     accumulators_[call]->writeStates(groups, rest.first(width));
     rest = rest.subspan(width);
   }
 }
 
-void GroupStates::writeStates(size_t first, Batch& out) {
+bool GroupStates::writeStates(Batch& out) {
   const size_t rows_max = kStateBatchBytes / (memoryBytes() / size_ + 1);
-  appendStates(startBatch(first, std::clamp<size_t>(rows_max, 1, kBatchRows), out), out);
+  appendStates(startBatch(std::clamp<size_t>(rows_max, 1, kBatchRows), out), out);
+  return written_count_ < size_;
 }
 
 void GroupStates::writeStatesWithoutKeys(Batch& out) {
@@ -123,11 +133,12 @@ void GroupStates::writeStatesWithoutKeys(Batch& out) {
   appendStates(Selection::first(size_), out);
 }
 
-void GroupStates::writeResults(size_t first, Batch& out) {
-  const Selection groups = startBatch(first, kBatchRows, out);
+bool GroupStates::writeResults(Batch& out) {
+  const Selection groups = startBatch(kBatchRows, out);
   for (size_t call = 0; call < accumulators_.size(); ++call) {
-    accumulators_[call]->writeResults(groups, out.columns[shape_.key_count + call]);
+    accumulators_[call]->writeResults(groups, out.columns[shape_->key_count + call]);
   }
+  return written_count_ < size_;
 }
 
 }  // namespace gamay

@@ -13,34 +13,34 @@ namespace gamay {
 // Groups that are being merged, with their memory.
 class MergeTable {
  public:
-  MergeTable(const AggregateShape& shape, const QueryContext& context)
-      : groups(shape, *context.memory),
-        has_keys_(shape.key_count > 0),
+  MergeTable(std::unique_ptr<GroupStates> groups, const QueryContext& context)
+      : groups_(std::move(groups)),
         spillable_(context),
         fixed_(*context.memory, MemoryUse::kQuery) {}
 
+  GroupStates& groups() { return *groups_; }
+
   // False if the groups should be spilled.
   [[nodiscard]] bool tryReserve() {
-    if (has_keys_) return spillable_.tryResize(groups.memoryBytes());
-    failIfError(fixed_.resize(groups.memoryBytes()));
+    if (groups_->hasKeys()) return spillable_.tryResize(groups_->memoryBytes());
+    failIfError(fixed_.resize(groups_->memoryBytes()));
     return true;
   }
   void reserve() {
-    if (!tryReserve()) spillable_.resize(groups.memoryBytes());
+    if (!tryReserve()) spillable_.resize(groups_->memoryBytes());
   }
 
-  GroupStates groups;
-
  private:
-  const bool has_keys_;
+  std::unique_ptr<GroupStates> groups_;
   OperatorMemory spillable_;
   MemoryReservation fixed_;
 };
 
-// All the states of some keys.
+// All the states of some keys: those in the tables, and in these parts of each of the partitions.
 struct MergeWork {
   std::vector<std::unique_ptr<MergeTable>> tables;
-  std::vector<std::unique_ptr<StatePile>> piles;
+  std::vector<std::shared_ptr<const StatePartitions>> partitions;
+  PartRange parts;
   uint32_t depth = 0;  // How often they have been divided.
 };
 

@@ -21,4 +21,8 @@ std::unique_ptr<Operator> makePartialAggregation(const AggregateNode& node, size
                                                  ColumnBounds input_bounds,
                                                  const QueryContext& context, Operator& next);
 
+// Whether an input column may come as ids of a compressed dictionary, which must outlive the
+// operator. Rows are then grouped by id until the dictionary changes, and each text decoded once.
+bool takesCompressedIds(const AggregateNode& node, size_t column);
+
 }  // namespace gamay

@@ -1,69 +1,73 @@
-// Rows of states, divided by the hash of their keys so that each part can be merged alone.
+// Rows of states, divided by the hash of their keys so that each part can be merged alone. They
+// stay in memory or, once that has been refused, all go to the disk.
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "exec/aggregation/group_states.h"
+#include "exec/aggregation/state_runs.h"
 #include "exec/query_context.h"
 #include "exec/spill/spill_file.h"
+#include "exec/spill/spilling_share.h"
 
 namespace gamay {
 
-// Some of one part's rows. Those in memory count as the operator's.
-class StatePile {
- public:
-  StatePile(std::vector<Batch> batches, SpilledRun spilled, const QueryContext& context);
-
-  bool wasSpilled() const { return was_spilled_; }
-  // In no order. Nothing once all are taken.
-  std::optional<Batch> take();
-
- private:
-  const QueryContext& context_;
-  std::vector<Batch> batches_;
-  SpilledRun spilled_;
-  const bool was_spilled_;
-  OperatorMemory memory_;
-};
-
-// For one thread at a time. Its owner reserves memoryBytes(). The arguments must outlive it.
+// For one thread at a time until it is finished, and then for any number to read. The arguments
+// must outlive it.
 class StatePartitions {
  public:
   // `depth` is how often these rows were divided before.
-  StatePartitions(const AggregateShape& shape, uint32_t depth, const QueryContext& context);
+  StatePartitions(const AggregateShape& shape, uint32_t part_bits, uint32_t depth,
+                  const QueryContext& context);
 
   // Returns the rows' hashes, which last until the next call.
-  std::span<const uint64_t> add(const BatchView& states);
+  std::span<const uint32_t> add(const BatchView& states);
 
-  size_t memoryBytes() const { return bytes_; }
-  // Writes what is in memory, or a few megabytes of it.
+  // Has all rows go to the disk in the end, since the merge needs the memory.
+  void expectSpill() { must_spill_ = true; }
+  // While this holds, call spill() rather than add().
+  bool isSpilling() const { return is_spilling_; }
+  // Writes a few megabytes.
   void spill();
+  // Makes all rows readable. False if it must spill first, and be asked again.
+  bool finish();
 
-  // Ends its use. One for each part; null if that has no rows.
-  std::vector<std::unique_ptr<StatePile>> takePiles();
+  uint32_t partCount() const { return 1U << part_bits_; }
+  size_t rowCount() const { return row_count_; }
+  bool wasSpilled() const { return !spilled_.empty(); }
 
- private:
-  struct Part {
-    std::vector<Batch> batches;  // The last is being filled.
-    SpilledRun spilled;
+  // Reads some parts, in no order. The partitions must outlive it, and the texts that it gives.
+  class Reader {
+   public:
+    Reader(const StatePartitions& source, PartRange parts);
+    // As StateRuns::Reader::read().
+    bool read(StateRows& out);
+
+   private:
+    const StatePartitions& source_;
+    PartRange parts_;
+    size_t extents_read_ = 0;  // Of the first of those.
+    StateRuns::Reader in_memory_;
   };
 
-  void append(Part& part, const BatchView& rows);
+ private:
+  void startRuns();
 
   const AggregateShape& shape_;
+  const uint32_t part_bits_;
   const uint32_t depth_;
   const QueryContext& context_;
-  std::vector<Part> parts_;
-  size_t bytes_ = 0;
-  size_t next_to_spill_ = 0;
+  std::optional<StateRuns> runs_;
+  size_t row_count_ = 0;
+  SpillingShare memory_;
 
-  Buffer<uint64_t> hashes_;
-  Buffer<uint32_t> ends_;
-  Buffer<uint32_t> rows_;
+  bool must_spill_ = false;
+  bool is_spilling_ = false;
+  uint32_t next_to_spill_ = 0;
+  std::optional<StateRuns::Reader> spilling_part_;
+  std::vector<SpilledRun> spilled_;  // By part.
 };
 
 }  // namespace gamay

@@ -2,6 +2,7 @@
 
 #include "common/bits.h"
 #include "common/bytes.h"
+#include "exec/aggregation/partial_aggregation.h"
 #include "exec/key_filter_board.h"
 #include "exec/scan/filter_profile.h"
 #include "exec/scan/key_choice.h"
@@ -75,8 +76,7 @@ class Scan::Reader final : public Source {
       return next.push(records_->read(*state_->route, std::span(rows_).subspan(first, count)));
     }
     for (size_t i = 0; i < vectors_.size(); ++i) {
-      state_->segment.read(scan_.node_.outputs[i], std::span(rows_).subspan(first, count),
-                           vectors_[i]);
+      readOutput(i, std::span(rows_).subspan(first, count));
     }
     batch_.rows = Selection::first(count);
     return next.push(batch_);
@@ -179,6 +179,18 @@ class Scan::Reader final : public Source {
     }
   }
 
+  void readOutput(size_t output, std::span<const RowId> rows) {
+    const ScannedSegment& segment = state_->segment;
+    const uint32_t column = scan_.node_.outputs[output];
+    const Column* coded = segment.columns[column]->coded();
+    if (coded != nullptr && scan_.aggregation_ != nullptr && scan_.context_.accelerate &&
+        takesCompressedIds(*scan_.aggregation_, output)) {
+      coded->read(rows, segment.specs[column].reads_nulls, vectors_[output]);
+    } else {
+      segment.read(column, rows, vectors_[output]);
+    }
+  }
+
   void markLiveRows(RowId first_row, std::span<uint64_t> mask) const {
     const LiveRows* live = state_->segment.live_rows;
     if (live == nullptr) {
@@ -211,6 +223,7 @@ class Scan::Reader final : public Source {
 Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
            std::span<const PinnedSegment> segments, const QueryContext& context)
     : node_(node),
+      aggregation_(aggregation),
       context_(context),
       filter_(takeFilterApart(node, context.parameters)),
       absent_columns_(node.columns.begin(), node.columns.end()),

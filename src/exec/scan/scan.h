@@ -67,6 +67,7 @@ class Scan final : public RowSupply {
   void skipToMorsel(size_t morsel);
 
   const ScanNode& node_;
+  const AggregateNode* const aggregation_;
   const QueryContext& context_;
   FilterTerm filter_;  // It takes the key filters before any row is read, and is then fixed.
   std::atomic<bool> lacks_key_filters_ = false;

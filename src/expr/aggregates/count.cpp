@@ -1,5 +1,6 @@
 #include "expr/aggregates/families.h"
 #include "expr/aggregates/fold.h"
+#include "expr/aggregates/totals.h"
 
 namespace gamay {
 namespace {
@@ -8,9 +9,31 @@ class Count final : public Accumulator {
  public:
   void grow(size_t group_count) override { counts_.resize(group_count, 0); }
 
+  bool clear() override {
+    counts_.clear();
+    return true;
+  }
+
   void add(Columns arguments, const uint32_t* groups, size_t rows) override {
-    foldRows(counts_.data(), groups, arguments.empty() ? nullptr : arguments[0]->nulls(), rows,
-             [](int64_t& count, size_t) { ++count; });
+    const uint8_t* nulls = nullsOf(arguments);
+    const auto add_run = [&](uint32_t group, size_t /*first*/, size_t count) {
+      counts_[group] += static_cast<int64_t>(count);
+    };
+    if (nulls == nullptr && addByRuns(groups, rows, add_run)) return;
+    if (nulls == nullptr && takesTurns(counts_.size(), rows)) {
+      TurnTotals<uint32_t> counts(counts_.size());
+      counts.add(groups, rows, [](size_t) { return 1; });
+      for (size_t group = 0; group < counts_.size(); ++group) {
+        for (const uint32_t count : counts.of(group)) counts_[group] += count;
+      }
+    } else {
+      foldRows(counts_.data(), groups, nulls, rows, [](int64_t& count, size_t) { ++count; });
+    }
+  }
+
+  Columns viewAsStates(Columns arguments, size_t rows) override {
+    view_ = &row_counts_.of(nullsOf(arguments), rows);
+    return {&view_, 1};
   }
 
   void merge(Columns states, const uint32_t* groups, size_t rows) override {
@@ -23,13 +46,20 @@ class Count final : public Accumulator {
   }
 
   void writeResults(Selection groups, Vector& results) override {
-    for (size_t i = 0; i < groups.size; ++i) results.push(counts_[groups[i]]);
+    appendForGroups(groups, results,
+                    [counts = counts_.data()](uint32_t group) { return counts[group]; });
   }
 
-  size_t memoryBytes() const override { return counts_.memoryBytes(); }
+  size_t memoryBytes() const override { return counts_.memoryBytes() + row_counts_.memoryBytes(); }
 
  private:
+  static const uint8_t* nullsOf(Columns arguments) {
+    return arguments.empty() ? nullptr : arguments[0]->nulls();
+  }
+
   Buffer<int64_t> counts_;
+  RowCounts row_counts_;
+  const Vector* view_ = nullptr;
 };
 
 AggregateForm resolveCount(const AggregateCall& call) {

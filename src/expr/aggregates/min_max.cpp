@@ -18,6 +18,13 @@ class Extreme final : public Accumulator {
   void add(Columns arguments, const uint32_t* groups, size_t rows) override {
     const Vector& values = arguments[0]->flat(scratch_);
     foldValues<T>(states_.data(), groups, values, rows, [&](State& state, T value) {
+      if constexpr (std::is_floating_point_v<T>) {
+        // One comparison settles all but NaNs and new extremes.
+        if ((kEnd == End::kLeast ? value >= state.best : value <= state.best) && state.seen)
+            [[likely]] {
+          return;
+        }
+      }
       const bool beats = kEnd == End::kLeast ? sortsBefore<T>(value, state.best)
                                              : sortsBefore<T>(state.best, value);
       if (state.seen && !beats) return;
@@ -30,6 +37,8 @@ class Extreme final : public Accumulator {
   void merge(Columns states, const uint32_t* groups, size_t rows) override {
     add(states, groups, rows);
   }
+
+  Columns viewAsStates(Columns arguments, size_t /*rows*/) override { return arguments; }
 
   void writeStates(Selection groups, std::span<Vector> states) override {
     writeResults(groups, states[0]);

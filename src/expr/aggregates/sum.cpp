@@ -1,7 +1,7 @@
 // SUM and AVG. Both keep a total and a count for each group, and differ only in the last step.
 #include <array>
-#include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "common/batch.h"
 #include "common/big_decimal.h"
@@ -9,7 +9,9 @@
 #include "expr/aggregates/call_reading.h"
 #include "expr/aggregates/families.h"
 #include "expr/aggregates/fold.h"
+#include "expr/aggregates/integer_sums.h"
 #include "expr/aggregates/rounding.h"
+#include "expr/aggregates/totals.h"
 
 namespace gamay {
 namespace {
@@ -22,216 +24,275 @@ struct Signature {
   Type result;
 };
 
-// With few groups, neighbouring rows update the same total, and each must wait for the last. So
-// they take turns among several narrow totals, each a word that holds a sum above a count.
-class NarrowTotals {
- public:
-  static constexpr size_t kGroupsMax = 64;
+// Makes null the last results, for those of the `groups` that have no values.
+template <typename CountOf>
+void markEmptyGroups(Selection groups, Vector& results, CountOf count_of) {
+  int64_t signs = 0;
+#pragma unroll 4
+  for (size_t i = 0; i < groups.size; ++i) signs |= count_of(groups[i]) - 1;
+  if (signs >= 0) return;
+  const size_t first = results.size() - groups.size;
+  for (size_t i = 0; i < groups.size; ++i) {
+    if (count_of(groups[i]) == 0) results.mutableNulls()[first + i] = 1;
+  }
+}
 
-  // False if the values are too large for that, or too many, or some are null.
-  bool tryAdd(const uint32_t* groups, const Vector& values, size_t rows) {
-    if (rows > kBatchRows || values.nulls() != nullptr) return false;
-    const auto* slots = values.values<uint64_t>();
-    uint64_t bits_used = 0;
-    const auto add = [&](size_t row, size_t turn) {
-      bits_used |= slots[row] + kValueBound;
-      words_[groups[row]][turn] += (slots[row] << kCountBits) + 1;
-    };
-    size_t row = 0;
-    for (; row + kTurns <= rows; row += kTurns) {
-#pragma unroll
-      for (size_t turn = 0; turn < kTurns; ++turn) add(row + turn, turn);
-    }
-    for (; row < rows; ++row) add(row, row % kTurns);
-    return bits_used < kValueBound * 2;
+// The state is the sum's upper and lower halves, and the count. Only the result can overflow.
+class IntegerTotals final : public Accumulator {
+ public:
+  static std::vector<Type> stateTypes() { return {TypeId::kLong, TypeId::kLong, TypeId::kLong}; }
+
+  explicit IntegerTotals(Signature signature) : signature_(signature) {}
+
+  void grow(size_t group_count) override { sums_.grow(group_count); }
+
+  bool clear() override {
+    sums_.clear();
+    return true;
   }
 
-  void addTo(size_t group, __int128& sum, int64_t& count) const {
-    for (const uint64_t word : words_[group]) {
-      sum += static_cast<int64_t>(word) >> kCountBits;
-      count += static_cast<int64_t>(word % (1U << kCountBits));
+  void add(Columns arguments, const uint32_t* groups, size_t rows) override {
+    sums_.add(arguments[0]->flat(scratch_[0]), groups, rows);
+  }
+
+  void merge(Columns states, const uint32_t* groups, size_t rows) override {
+    const auto column = [&](size_t i) { return states[i]->flat(scratch_[i]).values<int64_t>(); };
+    sums_.merge(column(0), column(1), column(2), groups, rows);
+  }
+
+  Columns viewAsStates(Columns arguments, size_t rows) override {
+    const Vector* values = &arguments[0]->flat(scratch_[0]);
+    const uint8_t* nulls = values->nulls();
+    const auto* slots = values->values<int64_t>();
+    if (nulls != nullptr) {
+      auto* known = scratch_[1].resetFlat<int64_t>(rows);
+      for (size_t row = 0; row < rows; ++row) known[row] = nulls[row] == 0 ? slots[row] : 0;
+      values = &scratch_[1];
+      slots = known;
     }
+    std::transform(slots, slots + rows, scratch_[2].resetFlat<int64_t>(rows),
+                   [](int64_t value) { return value >> 63; });
+    view_ = {&scratch_[2], values, &row_counts_.of(nulls, rows)};
+    return view_;
+  }
+
+  void writeStates(Selection groups, std::span<Vector> states) override {
+    appendForGroups(groups, states[0],
+                    [&](uint32_t group) { return static_cast<int64_t>(sums_.sumOf(group) >> 64); });
+    appendForGroups(groups, states[1], [&](uint32_t group) { return sums_.wrappedSumOf(group); });
+    appendForGroups(groups, states[2], [&](uint32_t group) { return sums_.countOf(group); });
+  }
+
+  void writeResults(Selection groups, Vector& results) override {
+    if (signature_.result.id == TypeId::kBigDecimal) {
+      for (size_t i = 0; i < groups.size; ++i) pushDecimal(groups[i], results);
+    } else if (signature_.result.id == TypeId::kDouble) {
+      appendDoubles(groups, results);
+    } else {
+      appendLongs(groups, results);
+    }
+    markEmptyGroups(groups, results, [&](uint32_t group) { return sums_.countOf(group); });
+  }
+
+  size_t memoryBytes() const override {
+    return sums_.memoryBytes() + scratch_[2].memoryBytes() + row_counts_.memoryBytes();
   }
 
  private:
-  static constexpr size_t kTurns = 4;
-  static constexpr int kCountBits = std::bit_width(kBatchRows / kTurns);
-  static constexpr uint64_t kValueBound =
-      (uint64_t{1} << (63 - kCountBits)) / (kBatchRows / kTurns);
-
-  std::array<std::array<uint64_t, kTurns>, kGroupsMax> words_{};
-};
-
-// `kSum` is the member that takes the integers.
-template <auto kSum, typename Total>
-void addIntegers(std::span<Total> totals, const uint32_t* groups, const Vector& values,
-                 size_t rows) {
-  if (groups != nullptr && totals.size() <= NarrowTotals::kGroupsMax &&
-      rows >= totals.size() * 16) {
-    if (NarrowTotals narrow; narrow.tryAdd(groups, values, rows)) {
-      for (size_t group = 0; group < totals.size(); ++group) {
-        narrow.addTo(group, totals[group].*kSum, totals[group].count);
-      }
-      return;
-    }
+  int64_t divisorOf(uint32_t group) const {
+    return signature_.finish == Finish::kAverage ? std::max<int64_t>(sums_.countOf(group), 1) : 1;
   }
-  foldValues<int64_t>(totals.data(), groups, values, rows, [](Total& total, int64_t value) {
-    total.*kSum += value;
-    ++total.count;
-  });
-}
 
-// Appends part(total) for each of the `groups`.
-template <typename Total, typename Part>
-void appendParts(std::span<const Total> totals, Selection groups, Vector& column, Part part) {
-  if (column.size() == 0) {
-    auto* slots = column.resetFlat<std::invoke_result_t<Part, Total>>(groups.size);
-    for (size_t i = 0; i < groups.size; ++i) slots[i] = part(totals[groups[i]]);
-  } else {
-    for (size_t i = 0; i < groups.size; ++i) column.push(part(totals[groups[i]]));
-  }
-}
-
-// Each kind of total has the same members. Its state is its own columns and then the count.
-
-// 128 bits hold any sum of LONGs, so only the result can overflow.
-struct IntegerTotal {
-  __int128 sum = 0;
-  int64_t count = 0;
-
-  static std::vector<Type> stateTypes() { return {TypeId::kLong, TypeId::kLong, TypeId::kLong}; }
-
-  static void add(std::span<IntegerTotal> totals, const uint32_t* groups, const Vector& values,
-                  size_t rows) {
-    addIntegers<&IntegerTotal::sum>(totals, groups, values, rows);
-  }
-  void merge(Columns states, size_t row) {
-    sum += (__int128{states[0]->at<int64_t>(row)} << 64) +
-           static_cast<uint64_t>(states[1]->at<int64_t>(row));
-  }
-  static void writeStates(std::span<const IntegerTotal> totals, Selection groups,
-                          std::span<Vector> states) {
-    for (const int half : {0, 1}) {
-      appendParts(totals, groups, states[half], [=](const IntegerTotal& total) {
-        return static_cast<int64_t>(half == 0 ? total.sum >> 64 : total.sum);
-      });
-    }
-  }
-  void writeResult(const Signature& signature, Vector& results) const {
-    const bool averages = signature.finish == Finish::kAverage;
-    if (signature.result.id == TypeId::kBigDecimal && !averages) {
+  void pushDecimal(uint32_t group, Vector& results) const {
+    const uint8_t scale = signature_.argument.scale;
+    if (signature_.finish == Finish::kSum) {
       BigDecimal::ScaledBuffer buffer;
-      results.push(BigDecimal::encodeScaled(sum, signature.argument.scale, buffer));
-    } else if (signature.result.id == TypeId::kBigDecimal) {
-      const BigDecimal total = BigDecimal::fromScaled(sum, signature.argument.scale);
-      results.push(total.divide(BigDecimal(count)).encode());
-    } else if (signature.result.id == TypeId::kDouble) {
-      const double unit =
-          signature.argument.scale == 0 ? 1 : std::pow(10.0, signature.argument.scale);
-      results.push(static_cast<double>(sum) /
-                   (averages ? static_cast<double>(count) * unit : unit));
-    } else if (sum == static_cast<int64_t>(sum)) {
-      results.push(static_cast<int64_t>(sum));
+      results.push(BigDecimal::encodeScaled(sums_.sumOf(group), scale, buffer));
     } else {
+      const BigDecimal total = BigDecimal::fromScaled(sums_.sumOf(group), scale);
+      results.push(total.divide(BigDecimal(divisorOf(group))).encode());
+    }
+  }
+
+  void appendDoubles(Selection groups, Vector& results) const {
+    const double unit =
+        signature_.argument.scale == 0 ? 1 : std::pow(10.0, signature_.argument.scale);
+    appendForGroups(groups, results, [&](uint32_t group) {
+      const double sum = sums_.allFit() ? static_cast<double>(sums_.wrappedSumOf(group))
+                                        : static_cast<double>(sums_.sumOf(group));
+      return sum / (static_cast<double>(divisorOf(group)) * unit);
+    });
+  }
+
+  void appendLongs(Selection groups, Vector& results) const {
+    for (size_t i = 0; i < groups.size && !sums_.allFit(); ++i) {
+      if (sums_.sumOf(groups[i]) == sums_.wrappedSumOf(groups[i])) continue;
       fail(ErrorCode::kSqlRuntime,
            "SUM overflows LONG: cast its argument to BIG_DECIMAL or DOUBLE");
     }
+    appendForGroups(groups, results, [&](uint32_t group) { return sums_.wrappedSumOf(group); });
   }
+
+  const Signature signature_;
+  IntegerSums sums_;
+  std::array<Vector, 3> scratch_{Vector(TypeId::kLong), Vector(TypeId::kLong),
+                                 Vector(TypeId::kLong)};
+  RowCounts row_counts_;
+  std::array<const Vector*, 3> view_{};
 };
 
-// Integers that stand for doubles are summed apart, exactly, and converted last.
-struct RealTotal {
-  __int128 integers = 0;
-  double reals = 0;
-  int64_t count = 0;
+// Several running sums, so that no addition waits for the last.
+double sumOfReals(std::span<const double> values) {
+  std::array<double, 8> sums{};
+  for (; values.size() >= sums.size() * 2; values = values.subspan(sums.size())) {
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] += values[i];
+  }
+  return std::accumulate(values.begin(), values.end(),
+                         std::accumulate(sums.begin(), sums.end(), 0.0));
+}
 
+// The state is the sum and the count. Integers that stand for doubles are summed apart, exactly,
+// and converted last.
+class RealTotals final : public Accumulator {
+ public:
   static std::vector<Type> stateTypes() { return {TypeId::kDouble, TypeId::kLong}; }
 
-  static void add(std::span<RealTotal> totals, const uint32_t* groups, const Vector& values,
-                  size_t rows) {
+  explicit RealTotals(Signature signature) : finish_(signature.finish) {}
+
+  void grow(size_t group_count) override { reals_.resize(group_count, {}); }
+
+  bool clear() override {
+    reals_.clear();
+    integers_.clear();
+    return true;
+  }
+
+  void add(Columns arguments, const uint32_t* groups, size_t rows) override {
+    const Vector& values = arguments[0]->flat(scratch_[0]);
     if (values.type().physical() == Physical::kInteger) {
-      addIntegers<&RealTotal::integers>(totals, groups, values, rows);
-    } else {
-      foldValues<double>(totals.data(), groups, values, rows, [](RealTotal& total, double value) {
-        total.reals += value;
-        ++total.count;
-      });
+      integers_.grow(reals_.size());
+      integers_.add(values, groups, rows);
+      return;
     }
+    const auto add_run = [&](uint32_t group, size_t first, size_t count) {
+      reals_[group].sum += sumOfReals({values.values<double>() + first, count});
+      reals_[group].count += static_cast<int64_t>(count);
+    };
+    if (values.nulls() == nullptr && addByRuns(groups, rows, add_run)) return;
+    foldValues<double>(reals_.data(), groups, values, rows, [](Total& total, double value) {
+      total.sum += value;
+      ++total.count;
+    });
   }
-  double sum() const { return reals + static_cast<double>(integers); }
-  void merge(Columns states, size_t row) { reals += states[0]->at<double>(row); }
-  static void writeStates(std::span<const RealTotal> totals, Selection groups,
-                          std::span<Vector> states) {
-    appendParts(totals, groups, states[0], [](const RealTotal& total) { return total.sum(); });
+
+  void merge(Columns states, const uint32_t* groups, size_t rows) override {
+    const auto* sums = states[0]->flat(scratch_[0]).values<double>();
+    const auto* counts = states[1]->flat(scratch_[1]).values<int64_t>();
+    foldRows(reals_.data(), groups, nullptr, rows, [&](Total& total, size_t row) {
+      total.sum += sums[row];
+      total.count += counts[row];
+    });
   }
-  void writeResult(const Signature& signature, Vector& results) const {
-    results.push(signature.finish == Finish::kAverage ? sum() / static_cast<double>(count) : sum());
+
+  Columns viewAsStates(Columns arguments, size_t rows) override {
+    const Vector& values = arguments[0]->flat(scratch_[0]);
+    auto* sums = row_sums_.resetFlat<double>(rows);
+    if (values.type().physical() == Physical::kInteger) {
+      std::transform(values.values<int64_t>(), values.values<int64_t>() + rows, sums,
+                     [](int64_t value) { return static_cast<double>(value); });
+    } else {
+      std::copy_n(values.values<double>(), rows, sums);
+    }
+    const uint8_t* nulls = values.nulls();
+    for (size_t row = 0; nulls != nullptr && row < rows; ++row) {
+      if (nulls[row] != 0) sums[row] = 0;
+    }
+    view_ = {&row_sums_, &row_counts_.of(nulls, rows)};
+    return view_;
   }
+
+  void writeStates(Selection groups, std::span<Vector> states) override {
+    appendForGroups(groups, states[0], [&](uint32_t group) { return sumOf(group); });
+    appendForGroups(groups, states[1], [&](uint32_t group) { return countOf(group); });
+  }
+
+  void writeResults(Selection groups, Vector& results) override {
+    appendForGroups(groups, results, [&](uint32_t group) {
+      if (finish_ == Finish::kSum) return sumOf(group);
+      return sumOf(group) / static_cast<double>(std::max<int64_t>(countOf(group), 1));
+    });
+    markEmptyGroups(groups, results, [&](uint32_t group) { return countOf(group); });
+  }
+
+  size_t memoryBytes() const override {
+    return reals_.memoryBytes() + integers_.memoryBytes() + row_sums_.memoryBytes() +
+           row_counts_.memoryBytes();
+  }
+
+ private:
+  struct Total {
+    double sum = 0;
+    int64_t count = 0;
+  };
+
+  double sumOf(uint32_t group) const {
+    if (group >= integers_.size()) return reals_[group].sum;
+    return reals_[group].sum + static_cast<double>(integers_.sumOf(group));
+  }
+  int64_t countOf(uint32_t group) const {
+    return reals_[group].count + (group < integers_.size() ? integers_.countOf(group) : 0);
+  }
+
+  const Finish finish_;
+  Buffer<Total> reals_;
+  IntegerSums integers_;
+  std::array<Vector, 2> scratch_;
+  Vector row_sums_{TypeId::kDouble};
+  RowCounts row_counts_;
+  std::array<const Vector*, 2> view_{};
 };
 
-struct BigDecimalTotal {
-  BigDecimal sum;
-  int64_t count = 0;
-
+class BigDecimalTotals final : public Accumulator {
+ public:
   static std::vector<Type> stateTypes() { return {TypeId::kBigDecimal, TypeId::kLong}; }
 
-  static void add(std::span<BigDecimalTotal> totals, const uint32_t* groups, const Vector& values,
-                  size_t rows) {
-    foldValues<std::string_view>(totals.data(), groups, values, rows,
-                                 [](BigDecimalTotal& total, std::string_view value) {
-                                   total.sum = total.sum + BigDecimal::decode(value);
-                                   ++total.count;
-                                 });
-  }
-  void merge(Columns states, size_t row) {
-    sum = sum + BigDecimal::decode(states[0]->at<std::string_view>(row));
-  }
-  static void writeStates(std::span<const BigDecimalTotal> totals, Selection groups,
-                          std::span<Vector> states) {
-    for (size_t i = 0; i < groups.size; ++i) states[0].push(totals[groups[i]].sum.encode());
-  }
-  void writeResult(const Signature& signature, Vector& results) const {
-    const BigDecimal result =
-        signature.finish == Finish::kAverage ? sum.divide(BigDecimal(count)) : sum;
-    if (signature.result.id == TypeId::kDouble) {
-      results.push(result.toDouble());
-    } else {
-      results.push(result.encode());
-    }
-  }
-};
-
-template <typename Total>
-class Totals final : public Accumulator {
- public:
-  explicit Totals(Signature signature) : signature_(signature) {}
+  explicit BigDecimalTotals(Signature signature) : signature_(signature) {}
 
   void grow(size_t group_count) override { totals_.resize(group_count); }
 
   void add(Columns arguments, const uint32_t* groups, size_t rows) override {
-    Total::add(totals_, groups, arguments[0]->flat(scratch_), rows);
+    foldValues<std::string_view>(totals_.data(), groups, arguments[0]->flat(scratch_), rows,
+                                 [](Total& total, std::string_view value) {
+                                   total.sum = total.sum + BigDecimal::decode(value);
+                                   ++total.count;
+                                 });
   }
 
   void merge(Columns states, const uint32_t* groups, size_t rows) override {
     foldRows(totals_.data(), groups, nullptr, rows, [&](Total& total, size_t row) {
-      total.merge(states, row);
-      total.count += states.back()->at<int64_t>(row);
+      total.sum = total.sum + BigDecimal::decode(states[0]->at<std::string_view>(row));
+      total.count += states[1]->at<int64_t>(row);
     });
   }
 
   void writeStates(Selection groups, std::span<Vector> states) override {
-    Total::writeStates(totals_, groups, states);
-    appendParts<Total>(totals_, groups, states.back(),
-                       [](const Total& total) { return total.count; });
+    for (size_t i = 0; i < groups.size; ++i) states[0].push(totals_[groups[i]].sum.encode());
+    appendForGroups(groups, states[1], [&](uint32_t group) { return totals_[group].count; });
   }
 
   void writeResults(Selection groups, Vector& results) override {
     for (size_t i = 0; i < groups.size; ++i) {
-      const Total& total = totals_[groups[i]];
-      if (total.count == 0) {
+      const auto& [sum, count] = totals_[groups[i]];
+      if (count == 0) {
         results.pushNull();
+        continue;
+      }
+      const BigDecimal result =
+          signature_.finish == Finish::kAverage ? sum.divide(BigDecimal(count)) : sum;
+      if (signature_.result.id == TypeId::kDouble) {
+        results.push(result.toDouble());
       } else {
-        total.writeResult(signature_, results);
+        results.push(result.encode());
       }
     }
   }
@@ -239,16 +300,21 @@ class Totals final : public Accumulator {
   size_t memoryBytes() const override { return totals_.capacity() * sizeof(Total); }
 
  private:
-  Signature signature_;
+  struct Total {
+    BigDecimal sum;
+    int64_t count = 0;
+  };
+
+  const Signature signature_;
   std::vector<Total> totals_;
   Vector scratch_;
 };
 
 template <typename Body>
-auto withTotalFor(Type argument, Body body) {
-  if (argument.physical() == Physical::kInteger) return body.template operator()<IntegerTotal>();
-  if (argument.physical() == Physical::kReal) return body.template operator()<RealTotal>();
-  return body.template operator()<BigDecimalTotal>();
+auto withTotalsFor(Type argument, Body body) {
+  if (argument.physical() == Physical::kInteger) return body.template operator()<IntegerTotals>();
+  if (argument.physical() == Physical::kReal) return body.template operator()<RealTotals>();
+  return body.template operator()<BigDecimalTotals>();
 }
 
 template <Finish kFinish>
@@ -274,13 +340,13 @@ std::vector<Type> resultTypes(Type argument) {
 
 template <Finish kFinish>
 AggregateForm totalOf(Type argument) {
-  return withTotalFor(argument, [&]<typename Total>() -> AggregateForm {
+  return withTotalsFor(argument, [&]<typename Totals>() -> AggregateForm {
     return {.argument_types = {argument},
-            .state_types = Total::stateTypes(),
+            .state_types = Totals::stateTypes(),
             .result_types = resultTypes<kFinish>(argument),
             .make_accumulator =
                 [=](Type result) {
-                  return std::make_unique<Totals<Total>>(Signature{kFinish, argument, result});
+                  return std::make_unique<Totals>(Signature{kFinish, argument, result});
                 },
             .state_key = "total " + argument.name()};
   });

@@ -32,11 +32,27 @@ class DictionaryMemoNode final : public EvalNode {
                        Selection::first(new_rows_.size()));
     }
     identity_ = dictionary->identity;
-    result_.gather(computed_, Selection::of(places_));
+    writeResult();
     return result_;
   }
 
  private:
+  // Texts stay a dictionary, so that whatever takes them looks at each only once too.
+  void writeResult() {
+    const Type type = computed_.type();
+    if (type.physical() != Physical::kText || type.is_array) {
+      return result_.gather(computed_, Selection::of(places_));
+    }
+    const Dictionary texts{.identity = computed_identity_,
+                           .size = static_cast<uint32_t>(computed_.size()),
+                           .values = computed_.values<std::string_view>()};
+    std::ranges::copy(places_, result_.resetIds(places_.size(), texts));
+    if (const uint8_t* nulls = computed_.nulls()) {
+      std::ranges::transform(places_, result_.mutableNulls(),
+                             [=](uint32_t place) { return nulls[place]; });
+    }
+  }
+
   // Entries must repeat for the table of places to be worth filling.
   bool pays(const Dictionary& dictionary) const {
     return dictionary.size <= std::min(rows_seen_, kEntriesMax) &&
@@ -48,6 +64,7 @@ class DictionaryMemoNode final : public EvalNode {
     place_of_id_.clear();
     place_of_null_ = kNotComputed;
     computed_.clear();
+    computed_identity_ = Dictionary::newIdentity();
   }
 
   // Gives each row its place in `computed_`, and lists a row for each place that is new.
@@ -58,6 +75,12 @@ class DictionaryMemoNode final : public EvalNode {
     const uint32_t* ids = input.ids();
     const uint8_t* nulls = input.nulls();
     new_rows_.clear();
+    if (nulls == nullptr && rows.isPrefix()) {
+      uint32_t bits_used = 0;
+#pragma unroll 4
+      for (size_t i = 0; i < rows.size; ++i) bits_used |= places[i] = place_of_id[ids[i]];
+      if (bits_used != kNotComputed) return;
+    }
     for (size_t i = 0; i < rows.size; ++i) {
       const uint32_t row = rows[i];
       uint32_t& place =
@@ -78,6 +101,7 @@ class DictionaryMemoNode final : public EvalNode {
   Buffer<uint32_t> place_of_id_;
   uint32_t place_of_null_ = kNotComputed;
   Vector computed_;
+  uint64_t computed_identity_ = 0;
 
   Buffer<uint32_t> places_;
   Buffer<uint32_t> new_rows_;

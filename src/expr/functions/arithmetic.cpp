@@ -1,9 +1,12 @@
 // + - * / % and negation. Exact types fail on overflow and on division by zero; FLOAT and DOUBLE
 // follow IEEE 754.
+#include <array>
+#include <bit>
 #include <cmath>
 #include <functional>
 
 #include "common/status.h"
+#include "common/word_kernels.h"
 #include "expr/function_registry.h"
 
 namespace gamay {
@@ -28,16 +31,19 @@ void checkDivisor(int64_t divisor) {
 
 struct Plus : std::plus<> {
   static constexpr char kSymbol = '+';
+  static constexpr auto kOnWords = WordOperation::kPlus;
   static bool overflows(auto a, auto b, auto* out) { return __builtin_add_overflow(a, b, out); }
 };
 
 struct Minus : std::minus<> {
   static constexpr char kSymbol = '-';
+  static constexpr auto kOnWords = WordOperation::kMinus;
   static bool overflows(auto a, auto b, auto* out) { return __builtin_sub_overflow(a, b, out); }
 };
 
 struct Times : std::multiplies<> {
   static constexpr char kSymbol = '*';
+  static constexpr auto kOnWords = WordOperation::kTimes;
   static bool overflows(auto a, auto b, auto* out) { return __builtin_mul_overflow(a, b, out); }
 };
 
@@ -74,14 +80,56 @@ std::optional<IntegerRange> resultRange(std::span<const IntegerRange> arguments)
   return range;
 }
 
+// Computes a batch with SIMD, unchecked. Only if its operands were such that a result may be wrong
+// or past 2^safe_bits is it computed again, row by row.
+class UncheckedFirstKernel final : public ScalarKernel {
+ public:
+  UncheckedFirstKernel(const CallSite& site, WordOperation operation, int safe_bits,
+                       std::unique_ptr<ScalarKernel> checked)
+      : operation_(operation), safe_bits_(safe_bits), checked_(std::move(checked)) {
+    for (size_t i = 0; i < operands_.size(); ++i) {
+      if (site.constants[i] != nullptr) operands_[i].constant = site.constants[i]->as<int64_t>();
+    }
+  }
+
+  void compute(const KernelInput& input, Vector& result) override {
+    for (size_t i = 0; i < operands_.size(); ++i) {
+      if (input.arguments[i] != nullptr)
+        operands_[i].values = input.arguments[i]->values<int64_t>();
+    }
+    const int bits = combineWords(operation_, operands_[0], operands_[1], input.rows,
+                                  result.resetFlat<int64_t>(input.rows));
+    if (bits > safe_bits_) checked_->compute(input, result);
+  }
+
+ private:
+  const WordOperation operation_;
+  const int safe_bits_;
+  const std::unique_ptr<ScalarKernel> checked_;
+  std::array<WordOperand, 2> operands_;
+};
+
+// `checked` is the row body that defines it.
+template <typename Number, typename Checked>
+void addExactOverload(FunctionRegistry& registry, WordOperation operation, Checked checked) {
+  const Type type = SqlValue<Number>::kType;
+  uint64_t value_max = Unscaled::kMax;
+  if constexpr (std::is_integral_v<Number>) value_max = std::numeric_limits<Number>::max();
+  registry.overload({type, type}, type, [=](const CallSite& site) {
+    return std::make_unique<UncheckedFirstKernel>(site, operation, std::bit_width(value_max) - 1,
+                                                  makeRowKernel<Number, Number>(site, checked));
+  });
+}
+
 template <typename Operation>
 void addOverloads(FunctionRegistry& registry) {
   const auto exact = [](auto a, auto b) { return exactly<Operation>(a, b); };
-  registry.overload<int32_t, int32_t>(exact);
-  ScalarFunction& on_longs = registry.overload<int64_t, int64_t>(exact).last();
+  addExactOverload<int32_t>(registry, Operation::kOnWords, exact);
+  addExactOverload<int64_t>(registry, Operation::kOnWords, exact);
+  ScalarFunction& on_longs = registry.last();
   on_longs.result_range = resultRange<Operation>;
-  registry.overload<Unscaled, Unscaled>(exact)
-      .template overload<BigDecimal, BigDecimal>(Operation())
+  addExactOverload<Unscaled>(registry, Operation::kOnWords, exact);
+  registry.overload<BigDecimal, BigDecimal>(Operation())
       .template overload<float, float>(Operation())
       .template overload<double, double>(Operation());
   registry.last().integer_form = &on_longs;
@@ -113,9 +161,10 @@ void addDivision(FunctionRegistry& registry) {
   registry
       .define("divide(a, b)", "Divides, as a / b does. Integers divide towards zero.",
               {"divide(7, 2)", "3"})
-      .alias("div")
-      .overload<int32_t, int32_t>(quotient)
-      .overload<int64_t, int64_t>(quotient)
+      .alias("div");
+  addExactOverload<int32_t>(registry, WordOperation::kQuotient, quotient);
+  addExactOverload<int64_t>(registry, WordOperation::kQuotient, quotient);
+  registry
       .overload<BigDecimal, BigDecimal>(
           [](const BigDecimal& a, const BigDecimal& b) { return a.divide(b); })
       .overload<float, float>(std::divides<>())
@@ -126,10 +175,11 @@ void addDivision(FunctionRegistry& registry) {
     return b == -1 ? 0 : a % b;  // The processor traps on the lowest integer % -1.
   };
   const auto real_remainder = [](auto a, auto b) { return std::fmod(a, b); };
+  registry.define("mod(a, b)", "The remainder a % b, which has the sign of a.",
+                  {"mod(-7, 3)", "-1"});
+  addExactOverload<int32_t>(registry, WordOperation::kRemainder, remainder);
+  addExactOverload<int64_t>(registry, WordOperation::kRemainder, remainder);
   registry
-      .define("mod(a, b)", "The remainder a % b, which has the sign of a.", {"mod(-7, 3)", "-1"})
-      .overload<int32_t, int32_t>(remainder)
-      .overload<int64_t, int64_t>(remainder)
       .overload<Unscaled, Unscaled>(
           [=](Unscaled a, Unscaled b) { return Unscaled{remainder(a.value, b.value)}; })
       .overload<BigDecimal, BigDecimal>(std::modulus<>())

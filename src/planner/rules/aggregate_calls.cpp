@@ -36,15 +36,17 @@ bool isSplittable(const AggregateCall& call) {
          name == "boolor";
 }
 
+Type partTypeOf(const AggregateCall& call) {
+  if (call.function->name != "sum") return call.result_type;
+  // An exact sum stays exact, and a part of it must not overflow where the whole would not.
+  const Type argument = call.arguments[0].type.element();
+  const bool may_overflow = argument == TypeId::kLong || argument == TypeId::kTimestamp;
+  return may_overflow ? Type(TypeId::kBigDecimal) : resolveAggregate(call).result_types[0];
+}
+
 Aggregate::Call CallSplitter::partOf(const AggregateCall& whole) {
   AggregateCall part = whole;
-  if (part.function->name == "sum") {
-    // An exact sum stays exact, and a part of it must not overflow where the whole would not.
-    const Type argument = part.arguments[0].type.element();
-    const bool may_overflow = argument == TypeId::kLong || argument == TypeId::kTimestamp;
-    part.result_type =
-        may_overflow ? Type(TypeId::kBigDecimal) : resolveAggregate(part).result_types[0];
-  }
+  part.result_type = partTypeOf(whole);
   return {rewriting_.newVariable(part.result_type), std::move(part)};
 }
 

@@ -21,6 +21,9 @@ std::optional<Value> resultOverNoRows(const AggregateCall& call);
 // Whether its result over all rows follows from its results over parts of them.
 bool isSplittable(const AggregateCall& call);
 
+// The type of a splittable call's result over a part.
+Type partTypeOf(const AggregateCall& call);
+
 // Computes splittable calls in two aggregations.
 class CallSplitter {
  public:

@@ -70,6 +70,8 @@ bool pushAggregatesBelowJoins(Query& query, Rewriting& rewriting, Estimator& est
 void pushAggregatesIntoUnions(Query& query, Rewriting& rewriting, Estimator& estimator);
 // Without an estimator it splits them all, and else only the large ones.
 void splitDistinctAggregates(Query& query, Rewriting& rewriting, Estimator* estimator);
+// For a query of one table: splits those for which that costs nothing, however few the values.
+void splitPlainDistinctCounts(Query& query, Rewriting& rewriting);
 
 // The rest.
 void pushLimits(Query& query);

@@ -52,6 +52,18 @@ class Split {
     return estimator.distinctCount(input, keys) >= kPairsMin;
   }
 
+  // No row is repeated, each pair carries only small states, and no sum of doubles changes order.
+  bool isFree() const {
+    const auto is_count = [](const auto& x) {
+      return x.first.call.function->name == "distinctcount";
+    };
+    const auto has_small_part = [](const Aggregate::Call& x) {
+      return isSplittable(x.call) && partTypeOf(x.call).physical() != Physical::kText;
+    };
+    return arguments_.size() == 1 && std::ranges::all_of(distinct_calls_, is_count) &&
+           std::ranges::all_of(plain_calls_, has_small_part);
+  }
+
   void apply() {
     const auto splits = [](const Aggregate::Call& x) { return isSplittable(x.call); };
     const bool repeats = arguments_.size() > 1 || !std::ranges::all_of(plain_calls_, splits);
@@ -146,6 +158,16 @@ void splitDistinctAggregates(Query& query, Rewriting& rewriting, Estimator* esti
       Split split(relation, rewriting);
       if (split.isPossible() && (estimator == nullptr || split.pays(*estimator))) split.apply();
     });
+  });
+}
+
+void splitPlainDistinctCounts(Query& query, Rewriting& rewriting) {
+  bool may_use_stored_sets = false;
+  forEachRelation(query.root, [&](Relation& relation) {
+    if (const auto* scan = relation.as<Scan>()) may_use_stored_sets = scan->table->stores_sets;
+    if (!relation.as<Aggregate>() || std::exchange(may_use_stored_sets, false)) return;
+    Split split(relation, rewriting);
+    if (split.isPossible() && split.isFree()) split.apply();
   });
 }
 

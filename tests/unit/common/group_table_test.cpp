@@ -16,6 +16,11 @@ void expectGroupsLikeAMap(std::vector<ColumnRecipe> recipes) {
   std::map<std::string, uint32_t> model;
   std::vector<std::string> keys_in_order;
   for (int round = 0; round < 12; ++round) {
+    if (round == 5) {
+      table.clear();
+      model.clear();
+      keys_in_order.clear();
+    }
     Batch batch;
     batch.row_count = 1 + random() % 2000;
     for (ColumnRecipe& recipe : recipes) {
@@ -37,6 +42,10 @@ void expectGroupsLikeAMap(std::vector<ColumnRecipe> recipes) {
   written.row_count = table.size();
   for (size_t key = 0; key < types.size(); ++key) {
     table.appendKeys(key, Selection::first(table.size()), written.columns[key]);
+  }
+  EXPECT_EQ(describeRows(written), keys_in_order);
+  for (size_t key = 0; key < types.size(); ++key) {
+    table.readKeys(key, Selection::first(table.size()), written.columns[key]);
   }
   EXPECT_EQ(describeRows(written), keys_in_order);
 }
@@ -99,6 +108,26 @@ TEST(GroupTable, EqualTextsOfDifferentDictionariesMeet) {
   };
   EXPECT_EQ(groups_of({"a", "b"}), (std::array<uint32_t, 2>{0, 1}));
   EXPECT_EQ(groups_of({"b", "c"}), (std::array<uint32_t, 2>{1, 2}));
+}
+
+TEST(GroupTable, SmallDictionariesMeetWhetherOrNotTheirIdsAgree) {
+  const Type type = TypeId::kString;
+  GroupTable table({&type, 1});
+  using Entries = std::vector<std::string_view>;
+  for (const Entries& entries : {Entries{"a", "b"}, {"a", "b", "c"}, {"b", "d"}, {"a"}}) {
+    Vector keys(type);
+    const auto size = static_cast<uint32_t>(entries.size());
+    std::array<uint32_t, 100> groups{};
+    uint32_t* ids = keys.resetIds(
+        groups.size(),
+        {.identity = Dictionary::newIdentity(), .size = size, .values = entries.data()});
+    for (uint32_t row = 0; row < groups.size(); ++row) ids[row] = row % size;
+    table.findOrAdd(std::array<const Vector*, 1>{&keys}, groups.size(), groups.data());
+    Vector found(type);
+    table.readKeys(0, Selection::of(groups), found);
+    EXPECT_EQ(describeRows(found), describeRows(keys));
+  }
+  EXPECT_EQ(table.size(), 4);
 }
 
 }  // namespace

@@ -35,5 +35,20 @@ TEST(TextInterner, NumbersTextsByFirstAppearanceInAnyShape) {
   EXPECT_EQ(interner.texts().size(), model.size());
 }
 
+TEST(TextInterner, BorrowedTextsThatShareAHashStayApart) {
+  const std::vector<std::string_view> texts = {"a", "b", "a", "", "b", "c", ""};
+  const std::vector<uint32_t> hashes(texts.size(), 7);
+  TextInterner interner;
+  for (int round = 0; round < 3; ++round) {
+    if (round == 2) interner.clear();
+    std::vector<uint32_t> numbers(texts.size());
+    interner.internBorrowed(texts, hashes.data(), numbers.data());
+    EXPECT_EQ(interner.texts().size(), 4);
+    for (size_t row = 0; row < texts.size(); ++row) {
+      EXPECT_EQ(interner.texts()[numbers[row]], texts[row]);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace gamay

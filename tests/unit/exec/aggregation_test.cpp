@@ -1,8 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <deque>
 #include <map>
 #include <set>
 
+#include "common/compressed_texts.h"
 #include "exec/aggregation/final_aggregation.h"
 #include "exec/aggregation/partial_aggregation.h"
 #include "expr/aggregate.h"
@@ -12,6 +14,7 @@ namespace gamay {
 namespace {
 
 using Rows = std::vector<std::string>;
+using Texts = std::vector<std::string_view>;
 
 // The input is some keys, and then a LONG to be aggregated.
 AggregateNode nodeFor(const Batch& input, bool has_calls) {
@@ -113,8 +116,96 @@ Batch numbers(int64_t count, const std::function<int64_t(int64_t)>& key_of) {
   return input;
 }
 
+// Most keys are nearly unique, so rows go on as states of their own. The first key's sum passes 64
+// bits each way before it comes back.
+TEST(Aggregation, RowsThatSkipTheTableKeepTheirNullsAndExactSums) {
+  constexpr int64_t kRows = 160'000;
+  Batch input(std::array<Type, 2>{TypeId::kLong, TypeId::kLong});
+  for (int64_t row = 0; row < kRows; ++row, ++input.row_count) {
+    const bool is_huge = row % 100 == 0;
+    const bool rises = row < kRows / 4 || row >= kRows / 4 * 3;
+    input.columns[0].push(is_huge ? -1 : row % 150'000 * 1'000'003);
+    input.columns[1].push(is_huge ? (rises ? INT64_MAX : -INT64_MAX) : row - 90'000);
+    if (row % 10 == 3) input.columns[1].markLastNull();
+  }
+  AggregateNode node = nodeFor(input, true);
+  node.calls.pop_back();
+  const std::vector<Type> types(4, TypeId::kLong);
+  BreakerRig rig(1, SIZE_MAX);
+  const Batch output = rig.run(
+      *makeFinalAggregation(node, types, rig.context), input, types,
+      [&](Operator& next) { return makePartialAggregation(node, 2, {}, rig.context, next); });
+
+  struct Expected {
+    int64_t count = 0;
+    __int128 sum = 0;
+    int64_t least = INT64_MAX;
+  };
+  std::map<int64_t, Expected> groups;
+  for (size_t row = 0; row < kRows; ++row) {
+    Expected& group = groups[input.columns[0].at<int64_t>(row)];
+    if (input.columns[1].isNull(row)) continue;
+    const auto value = input.columns[1].at<int64_t>(row);
+    group = {group.count + 1, group.sum + value, std::min(group.least, value)};
+  }
+  ASSERT_EQ(output.row_count, groups.size());
+  for (size_t row = 0; row < output.row_count; ++row) {
+    const Expected& group = groups.at(output.columns[0].at<int64_t>(row));
+    ASSERT_EQ(output.columns[1].at<int64_t>(row), group.count);
+    ASSERT_EQ(output.columns[2].isNull(row), group.count == 0);
+    ASSERT_EQ(output.columns[3].isNull(row), group.count == 0);
+    if (group.count == 0) continue;
+    ASSERT_TRUE(output.columns[2].at<int64_t>(row) == group.sum);
+    ASSERT_EQ(output.columns[3].at<int64_t>(row), group.least);
+  }
+}
+
+// As a scan gives them: each segment's ids are its own, and some segments have plain texts.
+TEST(Aggregation, IdsOfCompressedDictionariesMeetByTheirTexts) {
+  std::mt19937_64 random(5);
+  Batch all(std::array<Type, 2>{TypeId::kString, TypeId::kLong});
+  const AggregateNode node = nodeFor(all, true);
+  const std::vector<Type> types = {TypeId::kString, TypeId::kLong, TypeId::kLong, TypeId::kLong,
+                                   TypeId::kLong};
+  BreakerRig rig(1, SIZE_MAX);
+  const auto aggregation = makeFinalAggregation(node, types, rig.context);
+  const auto sink = aggregation->makeSink();
+  const auto partial = makePartialAggregation(node, 2, {}, rig.context, *sink);
+  const auto settle = [&] {
+    while (sink->hasMore() || partial->hasMore()) (sink->hasMore() ? sink : partial)->resume();
+  };
+
+  std::deque<std::string> files;
+  std::deque<CompressedTexts> dictionaries;
+  for (const size_t segment : {0, 1, 2, 3}) {
+    std::vector<std::string> entries(3000);
+    for (size_t id = 0; id < entries.size(); ++id)
+      entries[id] = fmt::format("page/{:05}", id + segment * 700);
+    files.push_back(*compressTexts(Texts(entries.begin(), entries.end()), SIZE_MAX));
+    const Dictionary dictionary{.identity = Dictionary::newIdentity(),
+                                .size = 3000,
+                                .compressed = &dictionaries.emplace_back(files.back())};
+    for (const size_t rows : {segment == 1 ? 2000 : 30, 2000, 30}) {
+      Vector ids(TypeId::kString);
+      std::generate_n(ids.resetIds(rows, dictionary), rows, [&] { return random() % 3000; });
+      if (segment == 1) ids.mutableNulls()[7] = 1;
+      const Vector values = randomColumn({TypeId::kLong, 5}, rows, random);
+      Vector texts;
+      const BatchView input{{segment == 2 ? &ids.flat(texts) : &ids, &values},
+                            Selection::first(rows)};
+      all.append(input);
+      partial->push(input);
+      settle();
+    }
+  }
+  while (partial->drain() != Flow::kEnough) settle();
+  Rows rows = describeRows(rig.run(*aggregation, Batch(), types));
+  std::ranges::sort(rows);
+  EXPECT_TRUE(rows == naivelyAggregated(all, true));
+}
+
 TEST(Aggregation, APartTooLargeForMemoryIsDividedAgain) {
-  const Batch input = numbers(600'000, [](int64_t row) { return row * 1'000'003; });
+  const Batch input = numbers(600'000, [](int64_t row) { return row * -1'000'003; });
   const AggregateNode node = nodeFor(input, false);
   const std::vector<Type> types = {TypeId::kLong};
   BreakerRig rig(1, 1);
@@ -122,7 +213,7 @@ TEST(Aggregation, APartTooLargeForMemoryIsDividedAgain) {
       *makeFinalAggregation(node, types, rig.context), input, types,
       [&](Operator& next) { return makePartialAggregation(node, 2, {}, rig.context, next); });
   const std::span keys(output.columns[0].mutableValues<int64_t>(), output.row_count);
-  std::ranges::sort(keys);
+  std::ranges::sort(keys, std::greater());
   EXPECT_TRUE(std::ranges::equal(keys, std::span(input.columns[0].values<int64_t>(), 600'000)));
   EXPECT_GT(rig.spilledBytes(), input.row_count * sizeof(int64_t) * 3 / 2);
   EXPECT_LT(rig.peakBytes(), 600'000);

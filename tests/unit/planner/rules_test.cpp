@@ -371,6 +371,16 @@ TEST(PushAggregatesIntoUnions, NeedsFewGroups) {
             after("SELECT id, SUM(a)" + from));
 }
 
+TEST(SplitDistinctAggregates, SplitsAPlainQueryOnlyWhereThatIsFree) {
+  EXPECT_EQ(
+      after("SELECT k, COUNT(DISTINCT a), MAX(b) FROM t GROUP BY k", splitPlainDistinctCounts),
+      "scan t | aggregate $1=max(t.b) by t.k, t.a | aggregate $2=count(t.a), $3=max($1) by t.k");
+  for (const std::string_view other : {"COUNT(DISTINCT b)", "AVG(b)", "SUM(id)", "MAX(s)"}) {
+    const std::string sql = fmt::format("SELECT COUNT(DISTINCT a), {} FROM t", other);
+    EXPECT_EQ(after(sql, splitPlainDistinctCounts), after(sql));
+  }
+}
+
 TEST(SplitDistinctAggregates, RepeatsRowsOnlyWhereItMust) {
   const auto split_all = +[](Query& query, Rewriting& rewriting) {
     splitDistinctAggregates(query, rewriting, nullptr);
@@ -424,7 +434,7 @@ TEST(PruneUnused, DropsWholeOperations) {
 
 TEST(Optimize, LeavesAPlainQueryItsShapeAndAsksForNoStatistics) {
   const std::string sql =
-      "SELECT k, COUNT(DISTINCT id) FROM t WHERE a = 1 AND b = 2 OR a = 1 GROUP BY k";
+      "SELECT k, COUNT(DISTINCT id), AVG(b) FROM t WHERE a = 1 AND b = 2 OR a = 1 GROUP BY k";
   Bound plain(sql);
   EXPECT_EQ(plain.optimized(), after(sql));
   EXPECT_EQ(plain.catalog.statistics_asked, 0);
