@@ -27,7 +27,9 @@ if(GAMAY_KERNEL_BENCHMARK)
     OUTPUT_VARIABLE prefix OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   set(benchmark_DIR ${prefix}/lib/cmake/benchmark)
   find_package(benchmark CONFIG REQUIRED)
-  add_executable(gamay_kernels EXCLUDE_FROM_ALL kernels.cpp)
-  target_link_libraries(gamay_kernels PRIVATE gamay_ingest benchmark::benchmark)
+  # Not gamay_ingest, some of whose libraries both environments have.
+  add_executable(gamay_kernels EXCLUDE_FROM_ALL
+                 kernels.cpp ${PROJECT_SOURCE_DIR}/src/ingest/files/csv_marks.cpp)
+  target_link_libraries(gamay_kernels PRIVATE gamay_common benchmark::benchmark hwy::hwy)
   target_precompile_headers(gamay_kernels REUSE_FROM gamay_pch)
 endif()
