@@ -17,6 +17,7 @@
 #include "common/slice_comparison.h"
 #include "common/text_search.h"
 #include "common/vector_sums.h"
+#include "common/word_kernels.h"
 #include "ingest/files/csv_marks.h"
 
 namespace gamay {
@@ -204,6 +205,38 @@ void compareNarrow(benchmark::State& state) {
   });
 }
 
+// Calls visit(integers) for each batch of the input.
+template <typename Visit>
+void measureBatches(benchmark::State& state, Visit visit) {
+  const std::string_view bytes = input(state.range(0));
+  const auto integers = viewAs<int64_t>(bytes);
+  measure(state, bytes, integers.size(), [&] {
+    for (size_t first = 0; first < integers.size(); first += kBlockRows)
+      visit(integers.subspan(first, kBlockRows));
+  });
+}
+
+void sumExactly(benchmark::State& state) {
+  measureBatches(state, [](auto integers) { benchmark::DoNotOptimize(sumOfIntegers(integers)); });
+}
+
+void multiply(benchmark::State& state) {
+  std::vector<int64_t> products(kBlockRows);
+  measureBatches(state, [&](auto integers) {
+    combineWords(WordOperation::kTimes, {integers.data()}, {.constant = 3}, kBlockRows,
+                 products.data());
+  });
+}
+
+void packAndHashKeys(benchmark::State& state) {
+  std::vector<uint64_t> keys(kBlockRows);
+  std::vector<uint32_t> hashes(kBlockRows);
+  measureBatches(state, [&](auto integers) {
+    packField(integers, {}, keys.data());
+    addToHashes(keys, hashes.data());
+  });
+}
+
 void markCsv(benchmark::State& state) {
   const std::string_view bytes = input(state.range(0));
   std::array<uint64_t, kMaskWords> words;
@@ -247,6 +280,9 @@ void registerAll() {
   over_bytes("compareSliced", compareSliced);
   over_bytes("countSetBits", countSetBits);
   over_bytes("listSetBits", listSetBits);
+  over_bytes("sumExactly", sumExactly);
+  over_bytes("multiply", multiply);
+  over_bytes("packAndHashKeys", packAndHashKeys);
   over_bytes("searchText", searchText);
   over_bytes("markByteSet", markByteSet);
   over_bytes("decodeTexts", decodeTexts);

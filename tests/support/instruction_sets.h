@@ -16,4 +16,16 @@ void forEachInstructionSet(Body body) {
   }
 }
 
+// The same for all the tests of a suite, given to GAMAY_ON_EACH_INSTRUCTION_SET.
+class KernelTest : public testing::TestWithParam<int64_t> {
+ protected:
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+#define GAMAY_ON_EACH_INSTRUCTION_SET(Suite)                                       \
+  INSTANTIATE_TEST_SUITE_P(AllTargets, Suite,                                      \
+                           testing::ValuesIn(hwy::SupportedAndGeneratedTargets()), \
+                           [](const auto& target) { return hwy::TargetName(target.param); })
+
 }  // namespace gamay

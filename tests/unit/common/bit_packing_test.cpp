@@ -1,28 +1,21 @@
 #include "common/bit_packing.h"
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <random>
 
 #include "common/bits.h"
 #include "common/slice_comparison.h"
+#include "support/instruction_sets.h"
 
 namespace gamay {
 namespace {
 
-// Runs each test on every instruction set that this machine has.
-class Kernels : public testing::TestWithParam<int64_t> {
+class Kernels : public KernelTest {
  protected:
-  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
-
   std::mt19937_64 random_{1};
 };
-
-INSTANTIATE_TEST_SUITE_P(AllTargets, Kernels,
-                         testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
-                         [](const auto& target) { return hwy::TargetName(target.param); });
+GAMAY_ON_EACH_INSTRUCTION_SET(Kernels);
 
 TEST_P(Kernels, UnpackGatherAndCompareAgreeWithTheValuesAtEveryWidth) {
   for (const uint32_t lane_bytes : {1, 2, 4, 8}) {
