@@ -54,7 +54,9 @@ void ConsumingSegment::append(const BatchView& rows) {
     column.append(rows.rows.isPrefix() ? *rows.columns[i] : selected, rows.rows.size);
     if (column.hasUselessDictionary()) dropDictionary(i, rowCount() + rows.rows.size);
   }
-  size_t memory_bytes = 0;
+  // Sealing widens a column at a time and orders the rows, which may take more than narrow ones do.
+  constexpr size_t kSealingBytesPerRow = 24;
+  size_t memory_bytes = (rowCount() + rows.rows.size) * kSealingBytesPerRow;
   for (const auto& column : owned_columns_) memory_bytes += column->memoryBytes();
   memory_bytes_.store(memory_bytes, std::memory_order_relaxed);
   row_count_.fetch_add(static_cast<RowId>(rows.rows.size), std::memory_order_release);
