@@ -80,7 +80,7 @@ def run(arguments: argparse.Namespace, data: Path, report: Report) -> None:
     table = ssb_data.table(arguments.scale) if is_ssb else events_table.table(arguments.events)
     turns = contest.take_turns("scans", table, partial(time_queries, arguments), data, arguments)
     report.add_faults(contest.disagreements(turns))
-    if not any(turn.is_peer for turn in turns):
+    if turns[0].is_peer or not any(turn.is_peer for turn in turns):
         return
     ratios = speed_ups(turns)
     title = f"{suite.title}, {table.row_count:,} rows, {os.process_cpu_count()} cores"

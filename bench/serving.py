@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace, data: Path, report: Report) -> None:
     report.add_faults(contest.disagreements(turns))
     report.add_table(f"Serving, {table.row_count:,} rows, in queries", table_rows(turns))
     ours, peers = turns[0].figures, [turn.figures for turn in turns if turn.is_peer]
-    if not peers:
+    if turns[0].is_peer or not peers:
         return
     ratios = {}
     for mix, (must, goal) in MUST_AND_GOAL.items():
