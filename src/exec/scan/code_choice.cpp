@@ -141,9 +141,9 @@ void addId(int64_t id, std::vector<IntegerRange>& ranges) {
   }
 }
 
-const Column& withCodes(const Column& column) {
-  const Column* coded = column.coded();
-  return coded != nullptr ? *coded : column;
+const Column& withCodes(const Column* column) {
+  const Column* coded = column->coded();
+  return coded != nullptr ? *coded : *column;
 }
 
 bool scansCodes(const Column& column) {
@@ -162,7 +162,7 @@ std::optional<CodeSet> codesFor(const Column& column, std::span<const ValueRange
 TestChoice chooseForCodes(CodeSet codes, bool inverted, const FilterTest& test,
                           const ScannedSegment& segment) {
   const uint32_t position = test.columns[0];
-  const Column& column = withCodes(*segment.columns[position]);
+  const Column& column = withCodes(segment.columns[position]);
   const bool is_array = column.type().is_array;
   const std::optional<IntegerRange> bounds = codeBounds(column);
   if (bounds && !codes.containsAny(*bounds)) return constantChoice(inverted);

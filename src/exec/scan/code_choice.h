@@ -13,7 +13,7 @@ TestChoice rowListChoice(Buffer<RowId> rows, bool inverted);
 void addId(int64_t id, std::vector<IntegerRange>& ranges);
 
 // The column as ids, if its read() would decode them, and else the column itself.
-const Column& withCodes(const Column& column);
+const Column& withCodes(const Column* column);
 
 // Whether a scan can compare the column's codes. Reals that it must read come as values instead.
 bool scansCodes(const Column& column);

@@ -26,7 +26,7 @@ class ValueTestChooser {
       : test_(test),
         segment_(segment),
         evaluators_(evaluators),
-        column_(withCodes(*segment.columns[test.columns[0]])),
+        column_(withCodes(segment.columns[test.columns[0]])),
         dictionary_(column_.dictionary()),
         is_array_(column_.type().is_array),
         wanted_(is_array_ || !test.negated) {}

@@ -75,8 +75,7 @@ TEST_F(PlanCacheTest, GivesWhatPlanningWouldForAnyLiterals) {
            "SELECT i + #, SUM(l * #) FROM wines WHERE i % # = 1 GROUP BY i + # ORDER BY # LIMIT #",
            "SELECT x FROM (SELECT l / # AS x FROM wines WHERE l / # > 1) WHERE x < # AND ? = ?",
            "WITH w AS (SELECT * FROM wines WHERE i > #) SELECT COUNT(*) FROM w WHERE name < ?",
-           "SET timeoutMs = #; SELECT ? FROM wines WHERE lookup('grapes', 'colour', 'name', name) "
-           "= ?",
+           "SET timeoutMs=#; SELECT ? FROM wines WHERE lookup('grapes','colour','name',name) = ?",
        }) {
     for (int round = 0; round < 120; ++round) {
       // Mostly the first few, so that many queries are sound and some literals repeat.
