@@ -72,19 +72,24 @@ void measure(benchmark::State& state, std::string_view bytes, size_t item_count,
   state.counters["of_bandwidth"] = static_cast<double>(bytes_read) / taken.count() / bandwidth;
 }
 
+constexpr size_t kBlocksAtOnce = 32;  // As in a scan.
+
 // Calls visit(blocks, block) for each block of the input, taken as values of range(1) bits.
 template <typename Visit>
 void measureBlocks(benchmark::State& state, size_t items_per_block, Visit visit) {
   const std::string_view bytes = input(state.range(0));
   const auto width = static_cast<uint32_t>(state.range(1));
-  const std::vector<int64_t> bases(bytes.size() / kLineBytes / width);
+  const std::vector<int64_t> bases(bytes.size() / kLineBytes / width / kBlocksAtOnce *
+                                   kBlocksAtOnce);
   std::vector<uint32_t> first_lines(bases.size() + 1);
   for (uint32_t block = 0; block < first_lines.size(); ++block) first_lines[block] = block * width;
+  const std::vector<int64_t> maxima(bases.size(), (int64_t{1} << width) - 1);
   const PackedBlocks blocks{viewAs<uint8_t>(bytes).data(), first_lines.data(), bases.data(),
-                            std::bit_ceil((width + 7) / 8)};
-  measure(state, bytes, bases.size() * items_per_block, [&] {
-    for (size_t block = 0; block < bases.size(); ++block) visit(blocks, block);
-  });
+                            maxima.data(), std::bit_ceil((width + 7) / 8)};
+  measure(state, bytes.substr(0, first_lines.back() * kLineBytes), bases.size() * items_per_block,
+          [&] {
+            for (size_t block = 0; block < bases.size(); ++block) visit(blocks, block);
+          });
 }
 
 void readOnly(benchmark::State& state) {
@@ -94,9 +99,12 @@ void readOnly(benchmark::State& state) {
 }
 
 void comparePacked(benchmark::State& state) {
-  BlockBits bits;
+  const IntegerRange range{1, 5};
+  std::array<uint64_t, kBlocksAtOnce * kBlockMaskWords> mask;
   measureBlocks(state, kBlockRows, [&](const PackedBlocks& blocks, size_t block) {
-    markPackedInRange(blocks, block, 1, 5, bits.data());
+    if ((block + 1) % kBlocksAtOnce != 0) return;
+    mask.fill(UINT64_MAX);
+    keepPackedInRanges(blocks, block + 1 - kBlocksAtOnce, {&range, 1}, mask);
   });
 }
 
@@ -108,12 +116,12 @@ void unpack(benchmark::State& state) {
   });
 }
 
-void gatherOneInThirtyTwo(benchmark::State& state) {
+void readOneInThirtyTwo(benchmark::State& state) {
   std::array<uint32_t, kBlockRows / 32> positions;
   std::array<int64_t, kBlockRows / 32> values;
   measureBlocks(state, positions.size(), [&](const PackedBlocks& blocks, size_t block) {
     for (uint32_t i = 0; i < positions.size(); ++i) positions[i] = (block * kBlockRows) + (i * 31);
-    gatherPacked(blocks, positions, values.data());
+    readPacked(blocks, positions, values.data());
   });
 }
 
@@ -274,7 +282,7 @@ void registerAll() {
   over_blocks("comparePacked", comparePacked);
   over_blocks("unpackIds", unpack<uint32_t>);
   over_blocks("unpackIntegers", unpack<int64_t>);
-  over_blocks("gatherOneInThirtyTwo", gatherOneInThirtyTwo);
+  over_blocks("readOneInThirtyTwo", readOneInThirtyTwo);
   over_blocks("decodeDecimals", decodeDecimals);
   over_bytes("compareNarrow", compareNarrow);
   over_bytes("compareSliced", compareSliced);

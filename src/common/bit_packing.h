@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <span>
 
+#include "common/type.h"
+
 namespace gamay {
 
 inline constexpr size_t kBlockRows = 1024;
@@ -19,6 +21,7 @@ struct PackedBlocks {
   const uint8_t* lines = nullptr;
   const uint32_t* first_lines = nullptr;  // One for each block, and one past the last.
   const int64_t* bases = nullptr;
+  const int64_t* maxima = nullptr;
   uint32_t lane_bytes = 1;  // 1, 2, 4 or 8. No block is wider than a lane.
 
   uint32_t width(size_t block) const { return first_lines[block + 1] - first_lines[block]; }
@@ -31,13 +34,14 @@ void packBlock(const uint64_t* distances, uint32_t width, uint32_t lane_bytes, u
 void unpackBlock(const PackedBlocks& blocks, size_t block, int64_t* values);
 void unpackBlock(const PackedBlocks& blocks, size_t block, uint32_t* values);
 
-// Writes the values at `positions`, which count from the first block.
-void gatherPacked(const PackedBlocks& blocks, std::span<const uint32_t> positions, int64_t* values);
-void gatherPacked(const PackedBlocks& blocks, std::span<const uint32_t> positions,
-                  uint32_t* values);
+// Writes the values at `positions`, which count from the first block. They ascend, and are not
+// none.
+void readPacked(const PackedBlocks& blocks, std::span<const uint32_t> positions, int64_t* values);
+void readPacked(const PackedBlocks& blocks, std::span<const uint32_t> positions, uint32_t* values);
 
-// Writes 1,024 bits: whether each value is in [low, high], which the block must be able to hold.
-void markPackedInRange(const PackedBlocks& blocks, size_t block, int64_t low, int64_t high,
-                       uint64_t* bits);
+// Clears the bit of each value that is in none of `ranges`, with a pass for each that its block may
+// hold. `mask` covers whole blocks. Returns how many of them it had to read.
+size_t keepPackedInRanges(const PackedBlocks& blocks, size_t first_block,
+                          std::span<const IntegerRange> ranges, std::span<uint64_t> mask);
 
 }  // namespace gamay

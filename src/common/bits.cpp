@@ -1,6 +1,7 @@
 #include "common/bits.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "common/simd_targets.h"
@@ -52,35 +53,90 @@ size_t count(std::span<const uint64_t> words) {
 // Writes positions `kStride` at a time, whether or not that many bits are set, and then steps back.
 // With a stride above the usual count, the loop's end is predictable.
 template <size_t kStride>
-HWY_INLINE void listInStrides(std::span<const uint64_t> words, uint32_t first, uint32_t* out) {
+HWY_INLINE uint32_t* listInStrides(std::span<const uint64_t> words, uint32_t first, uint32_t* out) {
   for (uint64_t word : words) {
     uint32_t* next = out + __builtin_popcountll(word);
-    if (kStride > 4 && word == ~uint64_t{0}) {
-      for (uint32_t bit = 0; bit < 64; ++bit) out[bit] = first + bit;
-    } else {
-      do {
-        for (size_t i = 0; i < kStride; ++i, word &= word - 1) {
-          *out++ = first + __builtin_ctzg(word, 64);
-        }
-      } while (word != 0);
-    }
+    do {
+      for (size_t i = 0; i < kStride; ++i, word &= word - 1) {
+        *out++ = first + __builtin_ctzg(word, 64);
+      }
+    } while (word != 0);
     out = next;
     first += 64;
   }
+  return out;
 }
 
-void list(std::span<const uint64_t> words, uint32_t first, Buffer<uint32_t>& positions) {
-  constexpr size_t kLongestStride = 8;
-  const size_t total = count(words);
-  uint32_t* out = positions.resize(total + kLongestStride);
-  if (total * 6 <= words.size()) {
-    if (total > 0) listInStrides<1>(words, first, out);
-  } else if (total <= words.size() * 3 / 2) {
-    listInStrides<3>(words, first, out);
-  } else {
-    listInStrides<kLongestStride>(words, first, out);
+// For mostly full words: a table gives the positions in each byte.
+HWY_INLINE void listByBytes(std::span<const uint64_t> words, uint32_t first, uint32_t* out) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  static constexpr auto kPlaces = [] {
+    std::array<std::array<uint8_t, 8>, 256> places{};
+    for (uint32_t byte = 0; byte < places.size(); ++byte) {
+      for (uint32_t bits = byte, count = 0; bits != 0; bits &= bits - 1) {
+        places[byte][count++] = __builtin_ctz(bits);
+      }
+    }
+    return places;
+  }();
+  constexpr hn::CappedTag<uint32_t, 8> kTag;
+  constexpr hn::Rebind<uint8_t, decltype(kTag)> kNarrow;
+  auto firsts = hn::Set(kTag, first);
+  for (const uint64_t word : words) {
+    HWY_UNROLL(8)
+    for (size_t shift = 0; shift < 64; shift += 8) {
+      const uint8_t byte = word >> shift;
+      for (size_t i = 0; i < 8; i += hn::MaxLanes(kTag)) {
+        const auto places = hn::PromoteTo(kTag, hn::LoadU(kNarrow, &kPlaces[byte][i]));
+        hn::StoreU(hn::Add(firsts, places), kTag, out + i);
+      }
+      out += __builtin_popcount(byte);
+      firsts = hn::Add(firsts, hn::Set(kTag, 8));
+    }
   }
-  positions.resize(total);
+}
+
+// A bit for each of up to 64 words that is not zero.
+HWY_INLINE uint64_t markUsed(std::span<const uint64_t> words) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  constexpr hn::ScalableTag<uint64_t> kTag;
+  uint64_t used = 0;
+  if (words.size() < 64) {
+    for (size_t i = 0; i < words.size(); ++i) used |= uint64_t{words[i] != 0} << i;
+    return used;
+  }
+#pragma clang loop unroll(full)
+  for (size_t i = 0; i < 64; i += hn::MaxLanes(kTag)) {
+    used |= hn::BitsFromMask(kTag, hn::Eq(hn::LoadU(kTag, &words[i]), hn::Zero(kTag))) << i;
+  }
+  return ~used;
+}
+
+// Each stretch of 64 words is listed in the way that suits its density.
+void list(std::span<const uint64_t> words, uint32_t first, Buffer<uint32_t>& positions) {
+  constexpr size_t kOverrunMax = 8;
+  positions.clear();
+  for (size_t done = 0; done < words.size(); done += 64, first += 64 * 64) {
+    const auto some = words.subspan(done, std::min<size_t>(64, words.size() - done));
+    uint64_t used = markUsed(some);
+    if (used == 0) continue;
+    const size_t used_count = __builtin_popcountll(used);
+    uint32_t* out = positions.extend((used_count * 64) + kOverrunMax);
+    if (used_count * 2 <= some.size()) {
+      for (; used != 0; used &= used - 1) {
+        const size_t place = __builtin_ctzll(used);
+        out = listInStrides<2>(some.subspan(place, 1), first + (place * 64), out);
+      }
+    } else if (const size_t total = count(some); total * 2 <= some.size() * 3) {
+      out = listInStrides<4>(some, first, out);
+    } else if (total <= some.size() * 3) {
+      out = listInStrides<6>(some, first, out);
+    } else {
+      listByBytes(some, first, out);
+      out += total;
+    }
+    positions.resize(out - positions.data());
+  }
 }
 
 }  // namespace

@@ -14,6 +14,13 @@ namespace gamay {
 namespace {
 
 constexpr uint32_t kSparseLaneBytes = 0;
+constexpr size_t kBlocksWorthCounting = 4;
+
+// A pass for each range is cheaper than a lookup for each value, up to about here.
+bool suitPasses(std::span<const IntegerRange> ranges, uint32_t lane_bytes) {
+  constexpr size_t kPassesMaxOnByteLanes = 16;
+  return ranges.size() * lane_bytes <= kPassesMaxOnByteLanes;
+}
 
 uint32_t widthFor(IntegerRange range) {
   return std::bit_width(static_cast<uint64_t>(range.max) - static_cast<uint64_t>(range.min));
@@ -109,7 +116,7 @@ PackedIntegers::PackedIntegers(std::string_view bytes, size_t size) : size_(size
   ByteReader::require(in.get<uint32_t>() == size, "a wrong count of packed values");
   blocks_.lane_bytes = in.get<uint32_t>();
   blocks_.bases = in.getArray<int64_t>(blockCount()).data();
-  maxima_ = in.getArray<int64_t>(blockCount()).data();
+  blocks_.maxima = in.getArray<int64_t>(blockCount()).data();
   if (size > 0) bounds_ = blockBounds(0);
   for (size_t block = 0; block < blockCount(); ++block) {
     const IntegerRange range = blockBounds(block);
@@ -154,15 +161,9 @@ void PackedIntegers::unpack(size_t block, Out* values) const {
   unpackBlock(blocks_, block, values);
 }
 
-template <typename Out>
-void PackedIntegers::gather(std::span<const uint32_t> positions, Out* values) const {
-  if (sparse_) return sparse_->gather(positions, values);
-  gatherPacked(blocks_, positions, values);
-}
-
 int64_t PackedIntegers::at(uint32_t position) const {
   int64_t value = 0;
-  gather({&position, 1}, &value);
+  read({&position, 1}, &value);
   return value;
 }
 
@@ -170,14 +171,23 @@ template <typename Out>
 void PackedIntegers::read(std::span<const uint32_t> positions, Out* values) const {
   if (positions.empty() || bounds_.min == bounds_.max) {
     std::fill_n(values, positions.size(), static_cast<Out>(bounds_.min));
-    return;
+  } else if (sparse_) {
+    readSparse(positions, values);
+  } else {
+    readPacked(blocks_, positions, values);
   }
+}
+
+template <typename Out>
+void PackedIntegers::readSparse(std::span<const uint32_t> positions, Out* values) const {
   // Fetching one value costs about as much as unpacking this many.
   constexpr size_t kUnpackedPerGathered = 10;
   if (positions.size() * kUnpackedPerGathered < positions.back() - positions.front() + kBlockRows) {
-    gather(positions, values);
+    sparse_->gather(positions, values);
     return;
   }
+  std::array<Out, kBlockRows> unpacked;
+  bool is_filled = false;
   while (!positions.empty()) {
     const size_t block = positions.front() / kBlockRows;
     const size_t block_end = (block + 1) * kBlockRows;
@@ -186,10 +196,15 @@ void PackedIntegers::read(std::span<const uint32_t> positions, Out* values) cons
     if (count == kBlockRows) {
       unpack(block, values);
     } else {
-      std::array<Out, kBlockRows> unpacked;
-      unpack(block, unpacked.data());
+      // Most slots are the same from one block to the next.
+      if (!std::exchange(is_filled, true)) unpacked.fill(static_cast<Out>(sparse_->usualValue()));
+      const int64_t* value = sparse_->values(block).data();
+      for (const uint16_t place : sparse_->places(block))
+        unpacked[place] = static_cast<Out>(*value++);
 #pragma clang loop unroll_count(8) vectorize(disable)
       for (size_t i = 0; i < count; ++i) values[i] = unpacked[positions[i] % kBlockRows];
+      for (const uint16_t place : sparse_->places(block))
+        unpacked[place] = static_cast<Out>(sparse_->usualValue());
     }
     positions = positions.subspan(count);
     values += count;
@@ -206,6 +221,11 @@ size_t PackedIntegers::readBlock(size_t block, uint32_t* values) const {
 
 size_t PackedIntegers::keepMatching(const CodeSet& codes, size_t first_block,
                                     std::span<uint64_t> mask) const {
+  if (areFewToTest(first_block, mask)) return keepOneByOne(codes, first_block, mask);
+  if (const auto ranges = codes.rangesTouching(bounds_);
+      !sparse_ && suitPasses(ranges, blocks_.lane_bytes)) {
+    return keepPackedInRanges(blocks_, first_block, ranges, mask);
+  }
   size_t blocks_read = 0;
   for (size_t word = 0; word < mask.size(); word += kBlockMaskWords) {
     uint64_t any = 0;
@@ -217,24 +237,46 @@ size_t PackedIntegers::keepMatching(const CodeSet& codes, size_t first_block,
   return blocks_read;
 }
 
+// Whether fetching each value that is left costs less than going through their blocks.
+bool PackedIntegers::areFewToTest(size_t first_block, std::span<const uint64_t> mask) const {
+  const size_t block_count = mask.size() / kBlockMaskWords;
+  if (sparse_ || block_count < kBlocksWorthCounting) return false;
+  const size_t lines =
+      blocks_.first_lines[first_block + block_count] - blocks_.first_lines[first_block];
+  const size_t few = (lines + (4 * block_count)) / 4;
+  // Most masks show at once that they are full.
+  return countBits(mask.first(2 * kBlockMaskWords)) <= few && countBits(mask) <= few;
+}
+
+size_t PackedIntegers::keepOneByOne(const CodeSet& codes, size_t first_block,
+                                    std::span<uint64_t> mask) const {
+  const auto first = static_cast<uint32_t>(first_block * kBlockRows);
+  Buffer<uint32_t> positions;
+  Buffer<int64_t> values;
+  Buffer<uint8_t> found;
+  listBits(mask, first, positions);
+  read(positions, values.resize(positions.size()));
+  codes.test<int64_t>(values, found.resize(positions.size()));
+  size_t blocks_read = 0;
+  for (size_t i = 0; i < positions.size(); ++i) {
+    mask[(positions[i] - first) / 64] ^= uint64_t{found[i] == 0} << positions[i] % 64;
+    blocks_read += i == 0 || positions[i - 1] / kBlockRows != positions[i] / kBlockRows ? 1 : 0;
+  }
+  return blocks_read;
+}
+
 bool PackedIntegers::keepMatchingInBlock(const CodeSet& codes, size_t block, uint64_t* mask) const {
   const IntegerRange bounds = blockBounds(block);
   const auto ranges = codes.rangesTouching(bounds);
   if (ranges.size() == 1 && ranges[0].min <= bounds.min && bounds.max <= ranges[0].max)
     return false;
 
+  if (!sparse_ && suitPasses(ranges, blocks_.lane_bytes))
+    return keepPackedInRanges(blocks_, block, ranges, {mask, kBlockMaskWords}) > 0;
+
   std::array<uint64_t, kBlockMaskWords> matches{};
-  // A pass for each range is cheaper than a lookup for each value, up to about here.
-  constexpr size_t kPassesMaxOnByteLanes = 16;
   if (sparse_) {
     if (!ranges.empty()) markSparseMatches(*sparse_, block, codes, matches);
-  } else if (ranges.size() * blocks_.lane_bytes <= kPassesMaxOnByteLanes) {
-    for (const IntegerRange range : ranges) {
-      std::array<uint64_t, kBlockMaskWords> hits;
-      markPackedInRange(blocks_, block, std::max(range.min, bounds.min),
-                        std::min(range.max, bounds.max), hits.data());
-      for (size_t i = 0; i < kBlockMaskWords; ++i) matches[i] |= hits[i];
-    }
   } else {
     std::array<int64_t, kBlockRows> values;
     std::array<uint8_t, kBlockRows> found;
@@ -247,7 +289,8 @@ bool PackedIntegers::keepMatchingInBlock(const CodeSet& codes, size_t block, uin
 }
 
 uint32_t PackedIntegers::upperBound(int64_t value) const {
-  const size_t block = std::upper_bound(maxima_, maxima_ + blockCount(), value) - maxima_;
+  const size_t block =
+      std::upper_bound(blocks_.maxima, blocks_.maxima + blockCount(), value) - blocks_.maxima;
   if (block == blockCount()) return static_cast<uint32_t>(size_);
   auto first = static_cast<uint32_t>(block * kBlockRows);
   if (value < blockBounds(block).min) return first;

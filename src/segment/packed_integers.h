@@ -31,7 +31,9 @@ class PackedIntegers {
   size_t size() const { return size_; }
   size_t blockCount() const { return (size_ + kBlockRows - 1) / kBlockRows; }
   IntegerRange bounds() const { return bounds_; }
-  IntegerRange blockBounds(size_t block) const { return {blocks_.bases[block], maxima_[block]}; }
+  IntegerRange blockBounds(size_t block) const {
+    return {blocks_.bases[block], blocks_.maxima[block]};
+  }
   // The lines of a block or, if it is sparse, its exceptions. Each takes about as long to test.
   uint32_t blockWidth(size_t block) const {
     return sparse_ ? sparse_->places(block).size() : blocks_.width(block);
@@ -60,15 +62,16 @@ class PackedIntegers {
   template <typename Out>
   void unpack(size_t block, Out* values) const;
   template <typename Out>
-  void gather(std::span<const uint32_t> positions, Out* values) const;
+  void readSparse(std::span<const uint32_t> positions, Out* values) const;
+  bool areFewToTest(size_t first_block, std::span<const uint64_t> mask) const;
+  size_t keepOneByOne(const CodeSet& codes, size_t first_block, std::span<uint64_t> mask) const;
   bool keepMatchingInBlock(const CodeSet& codes, size_t block, uint64_t* mask) const;
   template <typename Test>
   bool allBlocksPass(Test test) const;
 
   size_t size_ = 0;
-  PackedBlocks blocks_;  // Only its bases, if the blocks are sparse.
+  PackedBlocks blocks_;  // Only their extremes, if the blocks are sparse.
   std::optional<SparseBlocks> sparse_;
-  const int64_t* maxima_ = nullptr;
   IntegerRange bounds_;
 };
 

@@ -366,6 +366,31 @@ TEST(PackedIntegers, MostlyEqualOnesTakeLittleRoomAndAreReadAndTestedLikeOthers)
   }
 }
 
+TEST(PackedIntegers, MasksOfEveryDensityKeepJustTheMatches) {
+  std::mt19937_64 random(4);
+  std::vector<int64_t> values((12 * kBlockRows) - 5);
+  std::ranges::generate(values, [&] { return random() % 300; });
+  const std::string bytes = packIntegers(values);
+  const PackedIntegers packed(bytes, values.size());
+  for (const int64_t range_count : {1, 3, 40}) {
+    std::vector<IntegerRange> ranges(range_count);
+    for (int64_t i = 0; i < range_count; ++i) {
+      ranges[i] = {i * 300 / range_count, (i * 300 + 150) / range_count};
+    }
+    const CodeSet codes(ranges);
+    for (const size_t gap : {1, 20, 700}) {
+      std::vector<uint64_t> mask(packed.blockCount() * kBlockMaskWords);
+      std::vector<uint64_t> expected = mask;
+      for (size_t row = kBlockRows; row < values.size(); row += gap) {
+        setBit(mask.data(), row);
+        if (codes.containsAny({values[row], values[row]})) setBit(expected.data(), row);
+      }
+      EXPECT_EQ(packed.keepMatching(codes, 1, std::span(mask).subspan(kBlockMaskWords)), 11);
+      EXPECT_EQ(mask, expected) << range_count << " ranges, a gap of " << gap;
+    }
+  }
+}
+
 TEST(PackedIntegers, NonsenseInSparseOnesIsRefusedOrStaysWithinTheirBounds) {
   const std::vector<int64_t> values = mostlySevens();
   const std::string bytes = packIntegers(values);
