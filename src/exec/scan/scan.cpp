@@ -14,6 +14,7 @@ namespace gamay {
 namespace {
 
 constexpr std::chrono::microseconds kAloneOnFewRowsFor{400};
+constexpr size_t kThreadsWorthCounting = 1024;
 
 size_t morselsIn(RowId row_count) { return (row_count + kMorselRows - 1) / kMorselRows; }
 
@@ -36,6 +37,7 @@ class Scan::Reader final : public Source {
  public:
   Reader(Scan& scan, const Waker& waker)
       : scan_(scan),
+        morsels_(*scan.morsels_),
         waker_(waker),
         evaluators_(scan.context_),
         filter_(scan.node_.columns, evaluators_) {
@@ -106,27 +108,30 @@ class Scan::Reader final : public Source {
         row_count_ = rows_.size();
         return true;
       }
-      scan_.skipToMorsel(state_->end_morsel);
+      skipRestOfSegment();
     }
-    const size_t morsel = scan_.next_morsel_.fetch_add(1, std::memory_order_relaxed);
-    if (morsel >= scan_.morsel_count_) return false;
-    if (!enterSegmentOf(morsel)) {
-      scan_.skipToMorsel(std::exchange(state_, nullptr)->end_morsel);
+    morsel_ = morsels_.take(morsel_);
+    if (!morsel_) return false;
+    if (!enterSegment()) {
+      state_ = nullptr;
+      skipRestOfSegment();
       return true;
     }
     if (state_->route) return true;
     if (state_->isPruned()) {
-      scan_.skipToMorsel(state_->end_morsel);
+      skipRestOfSegment();
     } else if (reads_rows) {
-      filterRows(morsel);
+      filterRows();
     }
     return true;
   }
 
+  void skipRestOfSegment() { morsels_.skipRest(morsel_->segment); }
+
   // False if the sort can use none of its rows.
-  bool enterSegmentOf(size_t morsel) {
-    if (state_ != nullptr && morsel < state_->end_morsel) return true;
-    state_ = *std::ranges::upper_bound(scan_.order_, morsel, {}, &SegmentState::end_morsel);
+  bool enterSegment() {
+    if (state_ == scan_.order_[morsel_->segment]) return true;
+    state_ = scan_.order_[morsel_->segment];
     if (contenders_ && !contenders_->mayBeIn(state_->segment)) return false;
     const std::scoped_lock lock(state_->choosing);
     if (state_->filter || state_->route) return true;
@@ -139,28 +144,27 @@ class Scan::Reader final : public Source {
   bool runsBackward() const { return scan_.ranking_ && scan_.ranking_->runsBackward(); }
 
   // A segment's morsels are laid from one end of its window, so those past the other are empty.
-  SegmentFilter::RowRange rowsOf(size_t morsel) {
+  SegmentFilter::RowRange rowsOfMorsel() {
     const ScannedSegment& segment = state_->segment;
     const auto [window_begin, window_end] = segment.window();
     const size_t begin = window_begin / kBlockRows * kBlockRows;
     const size_t size = std::max(begin, roundUp(window_end, kBlockRows)) - begin;
-    const size_t skipped =
-        (morselsIn(segment.row_count) - (state_->end_morsel - morsel)) * kMorselRows;
-    if (skipped + kMorselRows >= size) scan_.skipToMorsel(state_->end_morsel);
+    const size_t skipped = morsel_->number * kMorselRows;
+    if (skipped + kMorselRows >= size) skipRestOfSegment();
     if (skipped >= size) return {};
     const size_t count = std::min(kMorselRows, size - skipped);
     const size_t first = begin + (runsBackward() ? size - skipped - count : skipped);
     return {static_cast<RowId>(first), std::min<RowId>(first + count, window_end)};
   }
 
-  void filterRows(size_t morsel) {
+  void filterRows() {
     const ScannedSegment& segment = state_->segment;
-    const auto [first_row, end_row] = rowsOf(morsel);
+    const auto [first_row, end_row] = rowsOfMorsel();
     if (first_row >= end_row) return;
     if (const RowId candidate = firstCandidate(*state_->filter, first_row); candidate >= end_row) {
       const size_t morsels_without_match =
           runsBackward() ? 1 : (candidate - first_row) / kMorselRows;
-      scan_.skipToMorsel(std::min(morsel + morsels_without_match, state_->end_morsel));
+      morsels_.skipTo(morsel_->segment, morsel_->number + morsels_without_match);
       return;
     }
     const size_t rows = end_row - first_row;
@@ -203,10 +207,12 @@ class Scan::Reader final : public Source {
   }
 
   Scan& scan_;
+  MorselDealer& morsels_;
   const Waker& waker_;
   bool has_waited_ = false;
   TestEvaluators evaluators_;
   MorselFilter filter_;
+  std::optional<MorselDealer::Morsel> morsel_;
   SegmentState* state_ = nullptr;
 
   std::array<uint64_t, kMorselMaskWords> mask_;
@@ -255,14 +261,14 @@ Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
     }
     order_.push_back(&state);
   }
-  numberMorsels();
+  dealMorsels();
   const auto has_trees = [](const SegmentState& state) { return !state.star_trees.empty(); };
   if (aggregation != nullptr && context.accelerate && !context.skips_star_trees &&
       std::ranges::any_of(segments_, has_trees)) {
     star_tree_query_ = StarTreeQuery::of(*aggregation, node);
   }
   // A tree's records are too few for a key filter to be worth the wait.
-  if (node.key_filters.empty() || star_tree_query_ || morsel_count_ == 0) return;
+  if (node.key_filters.empty() || star_tree_query_ || morsels_->countLeft(1) == 0) return;
   lacks_key_filters_ = usesKeyFilters(context);
   if (context.profiling == Profiling::kPlan && context.accelerate) {
     addKeyTests(filter_, node,
@@ -270,11 +276,10 @@ Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
   }
 }
 
-void Scan::numberMorsels() {
-  morsel_count_ = 0;
-  for (SegmentState* state : order_) {
-    morsel_count_ += morselsIn(state->segment.row_count);
-    state->end_morsel = morsel_count_;
+void Scan::dealMorsels() {
+  morsels_.emplace(order_.size(), /*in_order=*/ranking_.has_value());
+  for (uint32_t i = 0; i < order_.size(); ++i) {
+    morsels_->setMorselCount(i, morselsIn(order_[i]->segment.row_count));
   }
 }
 
@@ -282,8 +287,8 @@ void Scan::rankBy(Ranking ranking) {
   std::ranges::sort(order_, {}, [&](const SegmentState* state) {
     return std::pair(ranking.bestPrefixIn(state->segment), state);
   });
-  numberMorsels();
   ranking_ = std::move(ranking);
+  dealMorsels();
 }
 
 void Scan::fetch(uint32_t segment, std::span<const RowId> rows, Batch& out) {
@@ -328,12 +333,6 @@ void Scan::chooseWay(SegmentState& state, TestEvaluators& evaluators) {
     reads_many_rows_ = true;
 }
 
-void Scan::skipToMorsel(size_t morsel) {
-  size_t next = next_morsel_.load();
-  while (next < morsel && !next_morsel_.compare_exchange_weak(next, morsel)) {
-  }
-}
-
 const Column* Scan::columnOf(const Segment& segment, size_t position) const {
   const ScanColumn& spec = node_.columns[position];
   const Column* column = segment.findColumn(spec.id);
@@ -356,7 +355,7 @@ size_t Scan::partsLeft() const {
   // Where trees or narrow windows stand in for the rows, the morsels left overstate the work.
   if (!reads_many_rows_ && std::chrono::steady_clock::now() - made_at_ < kAloneOnFewRowsFor)
     return 1;
-  return morsel_count_ - std::min(morsel_count_, next_morsel_.load(std::memory_order_relaxed));
+  return morsels_->countLeft(kThreadsWorthCounting);
 }
 
 std::vector<std::optional<IntegerRange>> Scan::outputBounds() const {

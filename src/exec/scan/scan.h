@@ -11,6 +11,7 @@
 #include "exec/operator.h"
 #include "exec/query_context.h"
 #include "exec/scan/absent_column.h"
+#include "exec/scan/morsel_dealer.h"
 #include "exec/scan/ranking.h"
 #include "exec/scan/segment_filter.h"
 #include "exec/scan/star_tree_choice.h"
@@ -46,7 +47,6 @@ class Scan final : public RowSupply {
 
   struct SegmentState {
     ScannedSegment segment;
-    size_t end_morsel = 0;  // Morsels are numbered through all the segments, in `order_`.
     std::span<const std::unique_ptr<StarTree>> star_trees;  // None unless all its rows count.
     // The first thread to reach the segment chooses one of these two.
     std::mutex choosing;
@@ -62,9 +62,8 @@ class Scan final : public RowSupply {
   const Column* columnOf(const Segment& segment, size_t position) const;
   // False if one is not ready, and then `waker` is run when it is.
   bool awaitKeyFilters(const Waker& waker);
-  void numberMorsels();
+  void dealMorsels();
   void chooseWay(SegmentState& state, TestEvaluators& evaluators);
-  void skipToMorsel(size_t morsel);
 
   const ScanNode& node_;
   const AggregateNode* const aggregation_;
@@ -79,8 +78,7 @@ class Scan final : public RowSupply {
   std::vector<SegmentState> segments_;
   std::vector<SegmentState*> order_;  // In which they are read.
   std::optional<Ranking> ranking_;
-  size_t morsel_count_ = 0;
-  std::atomic<size_t> next_morsel_ = 0;
+  std::optional<MorselDealer> morsels_;          // Its segments are those of `order_`.
   std::atomic<Cost> winning_scan_cost_{Cost{}};  // For StarTreeChooser.
   std::atomic<bool> reads_many_rows_ = false;
   std::atomic<uint64_t> rows_matched_ = 0;
