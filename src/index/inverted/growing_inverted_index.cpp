@@ -6,8 +6,8 @@
 #include <deque>
 #include <vector>
 
-#include "common/append_only.h"
 #include "common/hash.h"
+#include "common/published_table.h"
 #include "index/inverted/row_union.h"
 
 namespace gamay {
@@ -41,6 +41,7 @@ class Postings {
   Postings(int64_t code, uint32_t row) : code_(code), first_row_(row) {}
 
   int64_t code() const { return code_; }
+  uint64_t hash() const { return mixBits(code_); }
 
   std::span<const uint32_t> rows() const {
     // The count is read first, so that the copy read next holds at least that many.
@@ -72,8 +73,6 @@ class Postings {
 
 class GrowingInvertedIndex final : public GrowingIndex {
  public:
-  GrowingInvertedIndex() { rehash(64); }
-
   std::string_view name() const override { return "inverted"; }
 
   void append(const IndexInput& rows) override {
@@ -96,8 +95,7 @@ class GrowingInvertedIndex final : public GrowingIndex {
   }
 
   size_t memoryBytes() const override {
-    return pool_.memoryBytes() + postings_.size() * sizeof(Postings) + numbered_.memoryBytes() +
-           2 * tables_.back().size() * sizeof(Table::value_type);
+    return pool_.memoryBytes() + postings_.size() * sizeof(Postings) + table_.memoryBytes();
   }
 
   std::optional<Estimate> estimateRows(const CodeSet& codes, Cost scan_cost) const override {
@@ -105,7 +103,7 @@ class GrowingInvertedIndex final : public GrowingIndex {
     constexpr Cost kPerVisit{30};
     // Counting the rows takes as many visits as listing them, and may be in vain.
     constexpr double kScanShareAtRisk = 0.05;
-    const Cost visits = kPerVisit * std::min<double>(codesToProbe(codes), code_count_.load());
+    const Cost visits = kPerVisit * std::min<double>(codesToProbe(codes), table_.size());
     if (visits > scan_cost * kScanShareAtRisk) return std::nullopt;
     uint64_t rows = 0;
     size_t lists = 0;
@@ -129,52 +127,27 @@ class GrowingInvertedIndex final : public GrowingIndex {
   }
 
  private:
-  // Open addressing, at most half full.
-  using Table = std::vector<std::atomic<Postings*>>;
-
   static constexpr size_t kCachedListsMax = 1024;
 
   // A lookup follows three pointers: to the slot, the list, and the end of its rows.
   void prefetchAhead(std::span<const int64_t> codes) const {
     constexpr size_t kStep = 8;
     if (codes.size() <= 3 * kStep) return;
-    const Table& table = *table_.load(std::memory_order_relaxed);
-    const auto slot_of = [&](int64_t code) { return &table[mixBits(code) & (table.size() - 1)]; };
-    __builtin_prefetch(slot_of(codes[3 * kStep]));
-    __builtin_prefetch(slot_of(codes[2 * kStep])->load(std::memory_order_relaxed));
-    if (const Postings* postings = slot_of(codes[kStep])->load(std::memory_order_relaxed)) {
+    table_.prefetchSlot(mixBits(codes[3 * kStep]));
+    __builtin_prefetch(table_.likelyEntry(mixBits(codes[2 * kStep])));
+    if (const Postings* postings = table_.likelyEntry(mixBits(codes[kStep]))) {
       __builtin_prefetch(&postings->rows().back(), /*rw=*/1);
     }
   }
 
   Postings* find(int64_t code) const {
-    const Table& table = *table_.load(std::memory_order_acquire);
-    for (uint64_t slot = mixBits(code);; ++slot) {
-      Postings* postings = table[slot & (table.size() - 1)].load(std::memory_order_acquire);
-      if (postings == nullptr || postings->code() == code) return postings;
-    }
+    return table_.find(mixBits(code), [&](const Postings& each) { return each.code() == code; });
   }
 
   void addList(int64_t code, uint32_t row) {
-    if (postings_.size() * 2 >= tables_.back().size()) rehash(tables_.back().size() * 2);
-    postings_.emplace_back(code, row);
-    numbered_.append(1, [&](size_t) { return &postings_.back(); });
-    insert(tables_.back(), postings_.back());
     if (code < min_code_) min_code_ = code;
     if (code > max_code_) max_code_ = code;
-    code_count_.store(postings_.size(), std::memory_order_release);
-  }
-
-  static void insert(Table& table, Postings& postings) {
-    uint64_t slot = mixBits(postings.code());
-    while (table[slot & (table.size() - 1)].load(std::memory_order_relaxed) != nullptr) ++slot;
-    table[slot & (table.size() - 1)].store(&postings, std::memory_order_release);
-  }
-
-  void rehash(size_t slots) {
-    Table& table = tables_.emplace_back(slots);
-    for (Postings& postings : postings_) insert(table, postings);
-    table_.store(&table, std::memory_order_release);
+    table_.insert(postings_.emplace_back(code, row));
   }
 
   IntegerRange bounds() const { return {min_code_, max_code_}; }
@@ -189,13 +162,12 @@ class GrowingInvertedIndex final : public GrowingIndex {
   // Probes for each code that is asked for, or tests each that is held, whichever are fewer.
   template <typename Visit>
   void forEachList(const CodeSet& codes, Visit visit) const {
-    const uint32_t held = code_count_.load(std::memory_order_acquire);
+    const auto held = static_cast<uint32_t>(table_.size());
     const IntegerRange all = bounds();
     if (held == 0) return;
     if (codesWithin(codes, all) > held) {
-      const auto numbered = numbered_.reader();
       for (uint32_t place = 0; place < held; ++place) {
-        const Postings& postings = *numbered[place];
+        const Postings& postings = table_[place];
         if (codes.containsAny({postings.code(), postings.code()})) visit(postings.rows());
       }
       return;
@@ -211,11 +183,8 @@ class GrowingInvertedIndex final : public GrowingIndex {
   // The writer's.
   RowPool pool_;
   std::deque<Postings> postings_;
-  std::deque<Table> tables_;  // The last is the current one. Readers may still be in the others.
 
-  ChunkedArray<Postings*> numbered_;
-  std::atomic<const Table*> table_ = nullptr;
-  std::atomic<uint32_t> code_count_ = 0;
+  PublishedTable<Postings> table_;
   std::atomic<uint32_t> row_count_ = 0;
   std::atomic<int64_t> min_code_ = INT64_MAX;
   std::atomic<int64_t> max_code_ = INT64_MIN;

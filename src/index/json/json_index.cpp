@@ -65,6 +65,7 @@ class GrowingJsonIndex final : public JsonIndex<GrowingIndex> {
       const JsonNode* root = document.parse(rows.values->at<std::string_view>(i));
       if (root != nullptr) add(*root, number, 0);
     }
+    postings_.publish();
     element_count_ = elements_.size();
     text_count_ = number;
   }

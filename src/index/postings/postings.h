@@ -68,7 +68,7 @@ class Postings {
   virtual void scan(std::string_view prefix, const Visitor& visit) const = 0;
 
   // Empty if there is no such term.
-  std::string_view find(std::string_view term) const;
+  virtual std::string_view find(std::string_view term) const;
 
   // Reads one of its lists from the first entry whose number is at least `first`.
   PostingReader readFrom(std::string_view list, bool has_positions, uint32_t first) const;

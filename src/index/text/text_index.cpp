@@ -68,12 +68,14 @@ class GrowingTextIndex final : public TextIndex<GrowingIndex> {
 
   void append(const IndexInput& rows) override {
     std::string scratch;
-    for (size_t i = 0; i < rows.values->size(); ++i) {
-      const uint32_t number = text_count_++;
+    uint32_t number = text_count_;
+    for (size_t i = 0; i < rows.values->size(); ++i, ++number) {
       analyzer().forEachTerm(
           rows.values->at<std::string_view>(i), scratch,
           [&](std::string_view term, uint32_t at) { postings_.add(term, number, at); });
     }
+    postings_.publish();
+    text_count_ = number;
   }
 
   size_t memoryBytes() const override { return postings_.memoryBytes(); }
