@@ -18,6 +18,10 @@ constexpr size_t kTextBytesMax = size_t{16} << 10;
 constexpr size_t kSharedCodesMax = UINT8_MAX;
 // Short runs of codes are copied as this many, which takes no branch. As many follow the last.
 constexpr size_t kCopiedCodes = 32;
+constexpr size_t kCopiedBytes = 64;  // Likewise, of decoded text.
+// Decoded at a time, so that the scratch space stays in the nearest cache.
+constexpr size_t kRoundTexts = 128;
+constexpr size_t kRoundCodes = 2048;
 
 // A group's record is its start among the codes, then up to three planes with a byte for each text.
 constexpr size_t kLowLengths = sizeof(uint32_t);
@@ -41,10 +45,33 @@ uint32_t sumOfFirst(const uint8_t* plane, size_t count) {
   return static_cast<uint32_t>(hn::ReduceSum(hn::Full128<uint64_t>(), hn::SumsOf8(counted)));
 }
 
-void copyCodes(const uint8_t* from, size_t count, uint8_t* to) {
-  std::memcpy(to, from, kCopiedCodes);
-  if (count > kCopiedCodes) std::memcpy(to, from, count);
+template <size_t kUsualBytesMax>
+void copyPadded(const void* from, size_t count, void* to) {
+  std::memcpy(to, from, kUsualBytesMax);
+  if (count > kUsualBytesMax) std::memcpy(to, from, count);
 }
+
+// The text of a run of codes, until the next is made on the same thread.
+class DecodedCodes {
+ public:
+  // A stride of codes after the run must be readable. It tells where the run ends.
+  DecodedCodes(const SymbolTable& table, std::span<const uint8_t> codes) {
+    thread_local Buffer<DecodedStride> strides;
+    thread_local Buffer<char> text;
+    strides_ = strides.resize((codes.size() / kStride) + 1);
+    text_ = text.resize((strides.size() * kStride * kSymbolBytesMax) + kCopiedBytes);
+    table.decode(codes.data(), strides, text.data());
+  }
+
+  const char* text() const { return text_; }
+  uint32_t startOf(size_t code) const { return strides_[code / kStride].startOf(code % kStride); }
+
+ private:
+  static constexpr size_t kStride = DecodedStride::kCodes;
+
+  const DecodedStride* strides_;
+  const char* text_;
+};
 
 size_t commonPrefix(std::string_view a, std::string_view b) {
   const size_t size = std::min(a.size(), b.size());
@@ -103,22 +130,20 @@ class Compressor {
 
   void addGroup(std::span<const std::string_view> texts) {
     Record& record = records_.emplace_back(static_cast<uint32_t>(codes_.size()));
-    for (size_t i = 0; i < texts.size(); ++i) {
-      const Prefix shared =
-          shares_heads_ && i > 0
-              ? prefixes_[std::min(commonPrefix(texts[0], texts[i]), prefixes_.size() - 1)]
-              : Prefix();
-      const std::string_view own = texts[i].substr(shared.bytes);
-      const size_t begin = codes_.size();
-      uint8_t* first = codes_.extend(own.size() * 2);
-      const size_t length = encoder_.encode(own, first) - first;
-      codes_.resize(begin + length);
-      record.low_lengths[i] = static_cast<uint8_t>(length);
-      record.high_lengths[i] = static_cast<uint8_t>(length >> 8);
-      record.shared_counts[i] = static_cast<uint8_t>(shared.codes);
-      has_long_texts_ |= length > UINT8_MAX;
-      if (shares_heads_ && i == 0) listPrefixes({first, length});
+    std::array<std::string_view, kGroupTexts> own;
+    std::ranges::copy(texts, own.begin());
+    const size_t head_count = shares_heads_ ? 1 : 0;
+    if (shares_heads_) {
+      addTexts(std::span(own).first(1), 0, record);
+      listPrefixes(std::span(codes_).subspan(record.start));
+      for (size_t i = 1; i < texts.size(); ++i) {
+        const Prefix shared =
+            prefixes_[std::min(commonPrefix(texts[0], texts[i]), prefixes_.size() - 1)];
+        own[i].remove_prefix(shared.bytes);
+        record.shared_counts[i] = static_cast<uint8_t>(shared.codes);
+      }
     }
+    addTexts(std::span(own).first(texts.size()).subspan(head_count), head_count, record);
   }
 
   size_t bytes() const {
@@ -161,6 +186,25 @@ class Compressor {
     uint16_t bytes = 0;
   };
 
+  // `texts` are the group's from `first` on.
+  void addTexts(std::span<const std::string_view> texts, size_t first, Record& record) {
+    size_t room = kCopiedCodes;
+    for (const std::string_view text : texts) room += text.size() * 2;
+    std::array<std::span<const uint8_t>, kGroupTexts> encoded;
+    encoder_.encodeEach(texts, scratch_.resize(room), encoded.data());
+    size_t size = codes_.size();
+    uint8_t* codes = codes_.resize(size + room);
+    for (size_t i = 0; i < texts.size(); ++i) {
+      const size_t length = encoded[i].size();
+      copyPadded<kCopiedCodes>(encoded[i].data(), length, codes + size);
+      size += length;
+      record.low_lengths[first + i] = static_cast<uint8_t>(length);
+      record.high_lengths[first + i] = static_cast<uint8_t>(length >> 8);
+      has_long_texts_ |= length > UINT8_MAX;
+    }
+    codes_.resize(size);
+  }
+
   // For each number of bytes, the most whole symbols of the head that lie within them.
   void listPrefixes(std::span<const uint8_t> head) {
     Prefix* prefixes = prefixes_.resize((kSharedCodesMax + 1) * kSymbolBytesMax);
@@ -181,6 +225,7 @@ class Compressor {
   bool has_long_texts_ = false;
   std::vector<Record> records_;
   Buffer<uint8_t> codes_;
+  Buffer<uint8_t> scratch_;
   Buffer<Prefix> prefixes_;
 };
 
@@ -305,72 +350,118 @@ void CompressedTexts::checkGroups() const {
   }
 }
 
-// A loop over one text's codes would end at a branch that cannot be predicted. So the codes of many
-// texts are laid end to end, and decoded as one.
 void CompressedTexts::decode(std::span<const uint32_t> positions, std::string_view* texts,
                              TextArena& arena) const {
-  constexpr size_t kRoundTexts = 128;
-  constexpr size_t kRoundCodes = 2048;  // So that the scratch space stays in the nearest cache.
+  while (!positions.empty()) {
+    size_t count = shares_heads_ ? decodeNeighbours(positions, texts, arena) : 0;
+    if (count == 0) count = decodeScattered(positions, texts, arena);
+    positions = positions.subspan(count);
+    texts += count;
+  }
+}
+
+// A loop over one text's codes would end at a branch that cannot be predicted. So the codes of many
+// texts are laid end to end, and decoded as one.
+size_t CompressedTexts::decodeScattered(std::span<const uint32_t> positions,
+                                        std::string_view* texts, TextArena& arena) const {
   struct Runs {
     uint32_t head, shared, own, length;
   };
-  thread_local Buffer<uint8_t> joined_codes;
-  thread_local Buffer<DecodedStride> strides;
-  thread_local Buffer<char> joined_text;
-  while (!positions.empty()) {
-    std::array<Runs, kRoundTexts> runs;
-    size_t count = 0;
-    size_t code_count = 0;
-    for (; count < std::min(kRoundTexts, positions.size()) && code_count < kRoundCodes; ++count) {
-      const Group group = this->group(positions[count] / kGroupTexts);
-      const size_t text = positions[count] % kGroupTexts;
-      const Runs& run = runs[count] = {group.start(), group.sharedCount(text),
-                                       group.start() + group.offset(text), group.length(text)};
-      __builtin_prefetch(codes_.data() + run.own);
-      code_count += run.shared + run.length;
-    }
-
-    uint8_t* const joined = joined_codes.resize(code_count + kCopiedCodes);
-    const uint8_t* const stored = codes_.data();
-    uint8_t* next = joined;
-    for (const Runs run : std::span(runs).first(count)) {
-      if (shares_heads_) copyCodes(stored + run.head, run.shared, next);
-      copyCodes(stored + run.own, run.length, next + run.shared);
-      next += run.shared + run.length;
-    }
-
-    // The last stride runs on past the codes, and so tells where they end.
-    constexpr size_t kStride = DecodedStride::kCodes;
-    std::fill_n(next, kStride, 0);
-    const DecodedStride* places = strides.resize((code_count / kStride) + 1);
-    char* decoded = joined_text.resize(strides.size() * kStride * kSymbolBytesMax);
-    table_->decode(joined, strides, decoded);
-    const auto start_of = [&](size_t code) {
-      return places[code / kStride].startOf(code % kStride);
-    };
-    const char* kept = arena.copy({decoded, start_of(code_count)}).data();
-    size_t code = 0;
-    uint32_t begin = 0;
-    for (const Runs& run : std::span(runs).first(count)) {
-      const uint32_t end = start_of(code += run.shared + run.length);
-      *texts++ = {kept + begin, end - begin};
-      begin = end;
-    }
-    positions = positions.subspan(count);
+  std::array<Runs, kRoundTexts> runs;
+  size_t count = 0;
+  size_t code_count = 0;
+  for (; count < std::min(kRoundTexts, positions.size()) && code_count < kRoundCodes; ++count) {
+    const Group group = this->group(positions[count] / kGroupTexts);
+    const size_t text = positions[count] % kGroupTexts;
+    const Runs& run = runs[count] = {group.start(), group.sharedCount(text),
+                                     group.start() + group.offset(text), group.length(text)};
+    __builtin_prefetch(codes_.data() + run.own);
+    code_count += run.shared + run.length;
   }
+
+  thread_local Buffer<uint8_t> joined_codes;
+  uint8_t* const joined = joined_codes.resize(code_count + kCopiedCodes);
+  const uint8_t* const stored = codes_.data();
+  uint8_t* next = joined;
+  for (const Runs run : std::span(runs).first(count)) {
+    if (shares_heads_) copyPadded<kCopiedCodes>(stored + run.head, run.shared, next);
+    copyPadded<kCopiedCodes>(stored + run.own, run.length, next + run.shared);
+    next += run.shared + run.length;
+  }
+  std::fill_n(next, DecodedStride::kCodes, 0);
+
+  const DecodedCodes decoded(*table_, {joined, code_count});
+  const char* kept = arena.copy({decoded.text(), decoded.startOf(code_count)}).data();
+  size_t code = 0;
+  uint32_t begin = 0;
+  for (const Runs& run : std::span(runs).first(count)) {
+    const uint32_t end = decoded.startOf(code += run.shared + run.length);
+    *texts++ = {kept + begin, end - begin};
+    begin = end;
+  }
+  return count;
+}
+
+// If most texts of some groups are wanted, those groups are decoded as they lie, and each head
+// once.
+size_t CompressedTexts::decodeNeighbours(std::span<const uint32_t> positions,
+                                         std::string_view* texts, TextArena& arena) const {
+  constexpr size_t kGroupsMax = kRoundTexts / kGroupTexts;
+  const size_t first_group = positions[0] / kGroupTexts;
+  const size_t group_count = std::min(kGroupsMax, groupsFor(size_) - first_group);
+  const auto place_of = [&](uint32_t position) { return position - (first_group * kGroupTexts); };
+  size_t count = 0;
+  while (count < positions.size() && place_of(positions[count]) < group_count * kGroupTexts)
+    ++count;
+  const uint32_t first_code = group(first_group).start();
+  const size_t code_count = group(first_group + group_count).start() - first_code;
+  if (count < kRoundTexts * 2 / 5 || code_count > 2 * kRoundCodes) return 0;
+
+  const DecodedCodes decoded(*table_, codes_.subspan(first_code, code_count));
+  struct Pieces {
+    uint32_t head, shared_bytes, own, own_bytes;
+  };
+  std::array<Pieces, kRoundTexts> all;
+  for (size_t number = 0; number < group_count; ++number) {
+    const Group group = this->group(first_group + number);
+    const size_t head_code = group.start() - first_code;
+    const uint32_t head = decoded.startOf(head_code);
+    size_t code = head_code;
+    uint32_t own = head;
+    for (size_t text = 0; text < kGroupTexts; ++text) {
+      const uint32_t end = decoded.startOf(code += group.length(text));
+      all[(number * kGroupTexts) + text] = {
+          head, decoded.startOf(head_code + group.sharedCount(text)) - head, own, end - own};
+      own = end;
+    }
+  }
+
+  size_t bytes = kCopiedBytes;
+  for (const uint32_t position : positions.first(count)) {
+    bytes += all[place_of(position)].shared_bytes + all[place_of(position)].own_bytes;
+  }
+  char* next = arena.allocate(bytes);
+  for (const uint32_t position : positions.first(count)) {
+    const Pieces pieces = all[place_of(position)];
+    copyPadded<kCopiedBytes>(decoded.text() + pieces.head, pieces.shared_bytes, next);
+    copyPadded<kCopiedBytes>(decoded.text() + pieces.own, pieces.own_bytes,
+                             next + pieces.shared_bytes);
+    next += (*texts++ = {next, pieces.shared_bytes + pieces.own_bytes}).size();
+  }
+  return count;
 }
 
 void CompressedTexts::markHolders(const ByteSet& codes, size_t first,
                                   std::span<uint64_t> bits) const {
-  constexpr size_t kRoundCodes = size_t{1} << 14;
+  constexpr size_t kMarkedCodes = size_t{1} << 14;
   std::ranges::fill(bits, 0);
   const size_t first_group = std::min(first / kGroupTexts, groupsFor(size_));
   const size_t end =
       group(std::min(first_group + (bits.size() * 64 / kGroupTexts), groupsFor(size_))).start();
-  std::array<uint64_t, kRoundCodes / 64> marks;
+  std::array<uint64_t, kMarkedCodes / 64> marks;
   size_t number = first_group;
-  for (size_t begin = group(number).start(); begin < end; begin += kRoundCodes) {
-    const size_t count = std::min(kRoundCodes, end - begin);
+  for (size_t begin = group(number).start(); begin < end; begin += kMarkedCodes) {
+    const size_t count = std::min(kMarkedCodes, end - begin);
     codes.mark(codes_.subspan(begin, count), marks.data());
     for (size_t word = 0; word < wordsForBits(count); ++word) {
       for (uint64_t left = marks[word]; left != 0; left &= left - 1) {

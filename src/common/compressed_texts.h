@@ -43,6 +43,11 @@ class CompressedTexts {
   class Group;
   Group group(size_t number) const;
   void checkGroups() const;
+  // Each decodes some of the first `positions`, and returns how many.
+  size_t decodeScattered(std::span<const uint32_t> positions, std::string_view* texts,
+                         TextArena& arena) const;
+  size_t decodeNeighbours(std::span<const uint32_t> positions, std::string_view* texts,
+                          TextArena& arena) const;
 
   uint32_t size_ = 0;
   bool shares_heads_ = false;

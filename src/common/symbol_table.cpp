@@ -135,7 +135,7 @@ void SymbolTable::decode(const uint8_t* codes, std::span<DecodedStride> strides,
   }
 }
 
-SymbolEncoder::SymbolEncoder(const SymbolTable& table) : by_pair_(1 << 16), slots_(kSlots) {
+SymbolEncoder::SymbolEncoder(const SymbolTable& table) {
   std::array<Match, 256> by_byte;
   for (uint8_t code = 0; code < kEscapeCode; ++code) {
     if (table.lengths[code] == 1) by_byte[table.symbols[code]].code = code;
@@ -153,33 +153,81 @@ SymbolEncoder::SymbolEncoder(const SymbolTable& table) : by_pair_(1 << 16), slot
   }
 }
 
-uint8_t* SymbolEncoder::encode(std::string_view text, uint8_t* codes) const {
-  if (text.empty()) return codes;
-  std::array<char, sizeof(uint64_t)> padded{};
-  const char* bytes = text.data();
-  if (text.size() < padded.size()) {
-    std::ranges::copy(text, padded.begin());
-    bytes = padded.data();
-  }
-  const size_t last_word = std::max(text.size(), padded.size()) - padded.size();
-  const Match* by_pair = by_pair_.data();
-  const Slot* slots = slots_.data();
-  for (size_t at = 0; at < text.size();) {
-    const size_t from = std::min(at, last_word);
-    const uint64_t word = loadWord(bytes + from) >> (8 * (at - from));
-    const size_t slot = slotOf(word);
-    // Which symbol comes next cannot be predicted, so the choice is made without a branch.
-    const auto longer = std::bit_cast<uint16_t>(by_slot_[slot]);
-    const auto shorter = std::bit_cast<uint16_t>(by_pair[word & 0xffff]);
-    const auto match = std::bit_cast<Match>(
-        __builtin_unpredictable((word & slots[slot].mask) == slots[slot].symbol) ? longer
+inline size_t SymbolEncoder::put(uint64_t word, uint8_t*& codes) const {
+  const size_t slot = slotOf(word);
+  // Which symbol comes next cannot be predicted, so the choice is made without a branch.
+  const auto longer = std::bit_cast<uint16_t>(by_slot_[slot]);
+  const auto shorter = std::bit_cast<uint16_t>(by_pair_[word & 0xffff]);
+  const auto match = std::bit_cast<Match>(
+      __builtin_unpredictable((word & slots_[slot].mask) == slots_[slot].symbol) ? longer
                                                                                  : shorter);
-    *codes++ = match.code;
-    if (match.code == kEscapeCode) [[unlikely]]
-      *codes++ = static_cast<uint8_t>(word);
-    at += match.length;
+  *codes++ = match.code;
+  if (match.code == kEscapeCode) [[unlikely]]
+    *codes++ = static_cast<uint8_t>(word);
+  return match.length;
+}
+
+// A place in a text of a word or more.
+class SymbolEncoder::Cursor {
+ public:
+  Cursor() = default;
+  Cursor(std::string_view text, uint8_t* codes)
+      : at_(text.begin()), last_word_(text.end() - sizeof(uint64_t)), codes_(codes) {}
+
+  bool isDone() const { return at_ >= last_word_ + sizeof(uint64_t); }
+  uint8_t* codesEnd() const { return codes_; }
+
+  void step(const SymbolEncoder& encoder) {
+    const char* from = std::min(at_, last_word_);
+    at_ += encoder.put(loadWord(from) >> (8 * (at_ - from)), codes_);
   }
+
+ private:
+  const char* at_ = nullptr;
+  const char* last_word_ = nullptr;
+  uint8_t* codes_ = nullptr;
+};
+
+uint8_t* SymbolEncoder::encode(std::string_view text, uint8_t* codes) const {
+  if (text.size() >= sizeof(uint64_t)) {
+    Cursor cursor(text, codes);
+    while (!cursor.isDone()) cursor.step(*this);
+    return cursor.codesEnd();
+  }
+  uint64_t word = 0;
+  std::ranges::copy(text, reinterpret_cast<char*>(&word));
+  for (size_t at = 0; at < text.size();) at += put(word >> (8 * at), codes);
   return codes;
+}
+
+// Each symbol waits for the length of the one before, so two texts are encoded side by side.
+void SymbolEncoder::encodeEach(std::span<const std::string_view> texts, uint8_t* room,
+                               std::span<const uint8_t>* codes) const {
+  Cursor waiting;
+  std::span<const uint8_t>* waiting_codes = nullptr;
+  for (const std::string_view text : texts) {
+    uint8_t* first = std::exchange(room, room + (text.size() * 2));
+    std::span<const uint8_t>* own_codes = codes++;
+    *own_codes = {first, text.size() < sizeof(uint64_t) ? encode(text, first) : first};
+    if (text.size() < sizeof(uint64_t)) continue;
+    Cursor cursor(text, first);
+    if (waiting_codes != nullptr) {
+      while (!cursor.isDone() && !waiting.isDone()) {
+        cursor.step(*this);
+        waiting.step(*this);
+      }
+      if (cursor.isDone()) {
+        *own_codes = {first, cursor.codesEnd()};
+        continue;
+      }
+      *waiting_codes = {waiting_codes->data(), waiting.codesEnd()};
+    }
+    waiting = cursor;
+    waiting_codes = own_codes;
+  }
+  if (waiting_codes == nullptr) return;
+  while (!waiting.isDone()) waiting.step(*this);
+  *waiting_codes = {waiting_codes->data(), waiting.codesEnd()};
 }
 
 }  // namespace gamay

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <vector>
 
 namespace gamay {
 
@@ -47,6 +46,9 @@ class SymbolEncoder {
 
   // `codes` must have room for two a byte. Returns their end.
   uint8_t* encode(std::string_view text, uint8_t* codes) const;
+  // The same for many texts, which is quicker. Tells where in `room` the codes of each are.
+  void encodeEach(std::span<const std::string_view> texts, uint8_t* room,
+                  std::span<const uint8_t>* codes) const;
 
   // Symbols of three bytes or more are found by a hash of those three, one symbol to a slot.
   static constexpr size_t kSlots = 2048;
@@ -64,8 +66,14 @@ class SymbolEncoder {
     uint64_t mask = 0;
   };
 
-  std::vector<Match> by_pair_;  // The longest symbol of one or two bytes that each two begin with.
-  std::vector<Slot> slots_;
+  class Cursor;
+
+  // Takes the symbol that `word` begins with, and returns its length.
+  size_t put(uint64_t word, uint8_t*& codes) const;
+
+  // The longest symbol of one or two bytes that each two begin with.
+  std::array<Match, 1 << 16> by_pair_;
+  std::array<Slot, kSlots> slots_;
   std::array<Match, kSlots> by_slot_;
 };
 

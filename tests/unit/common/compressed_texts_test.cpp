@@ -56,6 +56,11 @@ TEST(CompressedTexts, GiveBackAnyTextsInAnyOrder) {
       std::vector<uint32_t> positions(count);
       std::iota(positions.begin(), positions.end(), 0);
       ASSERT_EQ(decodeAll(compressed, positions), texts);
+      // Neighbours, with gaps and repeats.
+      std::vector<uint32_t> near = positions;
+      for (uint32_t& position : near) position -= position % 7 / 3;
+      const std::vector<std::string> neighbours = decodeAll(compressed, near);
+      for (int i = 0; i < count; ++i) ASSERT_EQ(neighbours[i], texts[near[i]]);
       std::ranges::shuffle(positions, std::mt19937(1));
       const std::vector<std::string> shuffled = decodeAll(compressed, positions);
       std::vector<uint64_t> empty(wordsForBits(count));
