@@ -49,6 +49,14 @@ void gatherLanes(NarrowIntegers source, std::span<const uint32_t> positions, Out
   const auto* lanes = reinterpret_cast<const Lane*>(source.lanes);
   const auto base = static_cast<uint64_t>(source.base);
   const uint32_t first = positions.front();
+  // Rows this close leave few cache lines untouched, and a chunk is too short to be seen as a
+  // stream.
+  constexpr size_t kLineLanes = 64 / sizeof(Lane);
+  for (size_t at = 0; at <= positions.back() - first && positions.size() * kLineLanes > at;
+       at += kLineLanes) {
+    __builtin_prefetch(lanes + at);
+  }
+#pragma clang loop unroll_count(4) vectorize(disable)
   for (const uint32_t position : positions)
     *values++ = static_cast<Out>(base + lanes[position - first]);
 }
@@ -191,8 +199,36 @@ void GrowingIntegers::read(std::span<const uint32_t> positions, Out* values) con
   }
 }
 
-template void GrowingIntegers::gather(std::span<const uint32_t>, int64_t*) const;
-template void GrowingIntegers::gather(std::span<const uint32_t>, uint32_t*) const;
+// From one narrow copy, so that a value takes one read, which may well find it in the cache.
+template <typename Lane, typename Out>
+void GrowingIntegers::reorderAs(std::span<const uint32_t> order, int64_t base, Out* values) const {
+  Buffer<Lane> copy;
+  const NarrowIntegers narrow{reinterpret_cast<std::byte*>(copy.resize(order.size())), base,
+                              sizeof(Lane)};
+  std::array<int64_t, kBlockRows> block;
+  for (size_t first = 0; first < order.size(); first += kBlockRows) {
+    const auto some = std::span(block).first(std::min(kBlockRows, order.size() - first));
+    loadNarrow(chunkOf(first).integers.from(first % kChunkValues), some);
+    storeNarrow(some, narrow.from(first));
+  }
+  const Lane* lanes = copy.data();
+#pragma clang loop unroll_count(8) vectorize(disable)
+  for (size_t i = 0; i < order.size(); ++i) {
+    values[i] = static_cast<Out>(static_cast<uint64_t>(base) + lanes[order[i]]);
+  }
+}
+
+template <typename Out>
+void GrowingIntegers::reorder(std::span<const uint32_t> order, Out* values) const {
+  const IntegerRange range = extremes_.get();
+  if (fits(range, range.min, 1)) return reorderAs<uint8_t>(order, range.min, values);
+  if (fits(range, range.min, 2)) return reorderAs<uint16_t>(order, range.min, values);
+  if (fits(range, range.min, 4)) return reorderAs<uint32_t>(order, range.min, values);
+  reorderAs<uint64_t>(order, 0, values);
+}
+
+template void GrowingIntegers::reorder(std::span<const uint32_t>, int64_t*) const;
+template void GrowingIntegers::reorder(std::span<const uint32_t>, uint32_t*) const;
 template void GrowingIntegers::read(std::span<const uint32_t>, int64_t*) const;
 template void GrowingIntegers::read(std::span<const uint32_t>, uint32_t*) const;
 

@@ -31,9 +31,9 @@ class GrowingIntegers {
   template <typename Out>
   void read(std::span<const uint32_t> positions, Out* values) const;
 
-  // The same for positions in any order.
+  // The same for all of its first positions, in any order.
   template <typename Out>
-  void gather(std::span<const uint32_t> positions, Out* values) const;
+  void reorder(std::span<const uint32_t> order, Out* values) const;
 
   // Clears the bit of each value that is not in `codes`. `mask` has whole blocks of 1,024, from
   // `first_block` on. Returns how many values it had to read.
@@ -60,6 +60,10 @@ class GrowingIntegers {
   };
 
   const Chunk& chunkOf(size_t position) const;
+  template <typename Out>
+  void gather(std::span<const uint32_t> positions, Out* values) const;
+  template <typename Lane, typename Out>
+  void reorderAs(std::span<const uint32_t> order, int64_t base, Out* values) const;
   void appendToLastChunk(std::span<const int64_t> values);
   Chunk& makeChunk(IntegerRange expected, uint32_t lane_bytes_min);
   void widenLastChunk(IntegerRange expected);

@@ -39,9 +39,9 @@ class SourceRows {
       unordered = read(position, true);
       values.gather(unordered, Selection::of(order));
     } else if (const std::optional<Dictionary> dictionary = column.dictionary()) {
-      codes->gather(order, values.resetIds(order.size(), *dictionary));
+      codes->reorder(order, values.resetIds(order.size(), *dictionary));
     } else {
-      codes->gather(order, values.resetFlat<int64_t>(order.size()));
+      codes->reorder(order, values.resetFlat<int64_t>(order.size()));
     }
     return values;
   }

@@ -72,6 +72,13 @@ TEST(GrowingIntegers, ReadsAndFiltersWhatWasAppended) {
       matches += passes ? 1 : 0;
     }
     ASSERT_EQ(countBits(mask), matches);
+
+    std::vector<uint32_t> order(values.size() - (round % 2 * values.size() / 3));
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::shuffle(order, random);
+    read.resize(order.size());
+    integers.reorder(order, read.data());
+    for (size_t i = 0; i < order.size(); ++i) ASSERT_EQ(read[i], values[order[i]]);
   }
 }
 
