@@ -19,6 +19,7 @@ constexpr std::chrono::nanoseconds kKernelSlice = std::chrono::microseconds(100)
 
 // Never, on a thread that is not a scheduler's.
 thread_local SteadyClock::time_point next_offer = SteadyClock::time_point::max();
+thread_local bool runs_large = false;
 
 }  // namespace
 
@@ -26,7 +27,9 @@ Scheduler::Scheduler(size_t thread_count) {
   for (size_t i = 0; i < thread_count; ++i) {
     for (Lane* lane : {&small_, &large_}) {
       lane->threads.emplace_back([this, lane] {
-        tuneThisThread(lane == &large_ ? kLargeNiceness : 0, kKernelSlice);
+        runs_large = lane == &large_;
+        nameThisThread(runs_large ? "large-query" : "small-query");
+        tuneThisThread(runs_large ? kLargeNiceness : 0, kKernelSlice);
         next_offer = SteadyClock::now();
         lane->work();
       });
@@ -46,8 +49,13 @@ Scheduler::~Scheduler() {
 
 void Scheduler::offerCore(SteadyClock::time_point now) {
   if (now < next_offer) return;
-  sched_yield();
+  // Background work would keep the core for milliseconds, and a small query goes before it.
+  if (runs_large || BackgroundWork::count() == 0) sched_yield();
   next_offer = SteadyClock::now() + kOfferPeriod;
+}
+
+bool Scheduler::isCrowded() const {
+  return scan_count_.load(std::memory_order_relaxed) + BackgroundWork::count() >= threadCount();
 }
 
 size_t Scheduler::usableCoreCount() {

@@ -40,8 +40,8 @@ class Scheduler {
   // A query of one table calls these around its scan here.
   void noteScanBegun() { scan_count_.fetch_add(1, std::memory_order_relaxed); }
   void noteScanEnded() { scan_count_.fetch_sub(1, std::memory_order_relaxed); }
-  // Whether there are enough of those to keep every core busy, with one thread each.
-  bool isCrowded() const { return scan_count_.load(std::memory_order_relaxed) >= threadCount(); }
+  // Whether those, with one thread each, and the background work keep every core busy.
+  bool isCrowded() const;
 
   // A class's tasks start in the order given. A running fragment queues at most one for each
   // thread.

@@ -3,6 +3,7 @@
 #include "cluster/cluster_view.h"
 #include "cluster/stream_identity.h"
 #include "common/log.h"
+#include "common/thread_priority.h"
 #include "ingest/row_writer.h"
 #include "segment/table_spec.h"
 #include "server/backoff.h"
@@ -25,6 +26,10 @@ constexpr size_t kBatchHeadroomBytes = size_t{256} << 10;
 // For one column of a batch. A single message cannot be split, and may take a part of the budget.
 constexpr size_t kMergedBytesMax = size_t{4} << 20;
 constexpr size_t kBudgetPerMergedMessage = 8;
+// The stream keeps what must wait, so small queries go first. A consumer, and the client's threads
+// that it starts, still weigh as much as a large query's threads.
+constexpr int kNiceness = 5;
+constexpr std::chrono::milliseconds kKernelSlice(5);
 
 // Whether the partition has gone on to another topic since `range`.
 bool isOfFormerTopic(const TableState& table, const StreamRange& range) {
@@ -60,6 +65,8 @@ PartitionConsumer::PartitionConsumer(ServerContext& context, ServedTable& served
 // The consumer's thread.
 
 void PartitionConsumer::run() {
+  nameThisThread("consumer");
+  tuneThisThread(kNiceness, kKernelSlice);
   Backoff backoff(kFirstRetryDelay, kRetryDelayMax);
   while (true) {
     const Status outcome = stepOrRecover();
@@ -431,6 +438,7 @@ Status PartitionConsumer::consumeBatch(const SegmentState& segment) {
 }
 
 Result<size_t> PartitionConsumer::append(std::span<const StreamMessage> messages) {
+  const BackgroundWork appending;
   const DecodedMessages& decoded = decoder_->decode(messages, rowsLacking());
   const uint64_t held_before = heldRowCount();
   const Result<size_t> fitting = keys_ ? appendByKey(decoded) : appendAll(decoded);

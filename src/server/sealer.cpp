@@ -131,6 +131,7 @@ std::shared_ptr<Sealer::Job> Sealer::awaitJob(std::unique_lock<std::mutex>& lock
 }
 
 void Sealer::run() {
+  nameThisThread("sealer");
   tuneThisThread(kNiceness, kKernelSlice);
   std::unique_lock lock(mutex_);
   while (const std::shared_ptr<Job> job = awaitJob(lock)) {
@@ -222,6 +223,7 @@ Status Sealer::seal(Job& job) {
 }
 
 Result<SegmentFile> Sealer::writeFile(const EndedSegment& ended) {
+  const BackgroundWork sealing;
   PinnedSegment pinned = pinRows(ended.segment, ended.row_count);
   if (pinned.live_rows) {
     pinned = PinnedSegment::whole(copyLiveRows(pinned, ended.segment->rows.spec()));

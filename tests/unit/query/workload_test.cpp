@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "common/thread_priority.h"
 #include "query/admission.h"
 #include "query/query_quotas.h"
 #include "query/query_size.h"
@@ -50,6 +51,17 @@ TEST(QueryResourcesTest, AServerBoundsEachClassByWhatItsQueriesHaveBecome) {
   first.reset();
   EXPECT_EQ(resources.use().query_count, 0);
   EXPECT_EQ(resources.use().refused_count, 2);
+}
+
+TEST(SchedulerTest, BackgroundWorkCrowdsTheCoresWhileItLasts) {
+  Scheduler scheduler(2);
+  scheduler.noteScanBegun();
+  EXPECT_FALSE(scheduler.isCrowded());
+  {
+    const BackgroundWork sealing;
+    EXPECT_TRUE(scheduler.isCrowded());
+  }
+  EXPECT_FALSE(scheduler.isCrowded());
 }
 
 TEST(SchedulerTest, NeitherClassWaitsForTheOthersThreads) {
