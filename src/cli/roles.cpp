@@ -17,12 +17,17 @@
 namespace gamay {
 namespace {
 
-// glibc keeps some hundred megabytes of large freed blocks for reuse. That is quicker, but it
-// would dwarf a small budget.
+// glibc can keep some hundred megabytes of large freed blocks for reuse. That spares queries many
+// page faults, but would dwarf a small budget. Left alone, it does so only after freeing huge
+// blocks.
 void fitAllocatorTo(size_t budget_bytes) {
   constexpr size_t kSmallBudgetBytes = size_t{1} << 30;
-  constexpr int kReturnedBlockBytesMin = 1 << 20;
-  if (budget_bytes < kSmallBudgetBytes) ::mallopt(M_MMAP_THRESHOLD, kReturnedBlockBytesMin);
+  if (budget_bytes < kSmallBudgetBytes) {
+    ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  } else {
+    ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  }
 }
 
 std::unique_ptr<FileLock> lockDataFolder(FileSystem& files, const Path& folder) {

@@ -72,7 +72,8 @@ void GroupTable::assignGroups(std::span<const Vector* const> keys, size_t rows, 
     layOut(groups_max);
     GAMAY_CHECK(packKeys(&GroupKey::batch, rows));
   } else if (is_full) {
-    makeSlots(groups_max);
+    // A small table is soon outgrown again.
+    makeSlots(slots_.size() * 4 <= kPrefetchedSlotsMin ? groups_max * 2 : groups_max);
   }
   probe(rows, groups);
 }

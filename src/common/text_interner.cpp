@@ -12,6 +12,7 @@ constexpr uint32_t kNotSeen = UINT32_MAX;
 // Texts are looked up this many at a time, so that their cache misses overlap.
 constexpr size_t kRunTexts = 64;
 constexpr size_t kCachedTextsMax = 4096;
+constexpr size_t kSparseTextsMax = 16384;
 
 }  // namespace
 
@@ -72,11 +73,18 @@ void TextInterner::internBorrowed(std::span<const std::string_view> texts, const
 
 void TextInterner::reserve(size_t text_count) {
   if (text_count * 2 <= slots_.size()) return;
+  // While the table is in the cache, growing and colliding cost more than room does.
+  const size_t slots_per_text = text_count > kRunTexts * 2 && text_count <= kSparseTextsMax ? 4 : 2;
   Buffer<Slot> old;
-  old.assign(std::bit_ceil(text_count * 2), {0, kNotSeen});
+  old.assign(std::bit_ceil(text_count * slots_per_text), {0, kNotSeen});
   std::swap(old, slots_);
+  // Whether a slot is in use cannot be predicted, so those are first moved together.
+  size_t count = 0;
   for (const Slot slot : old) {
-    if (slot.number == kNotSeen) continue;
+    old[count] = slot;
+    count += slot.number != kNotSeen ? 1 : 0;
+  }
+  for (const Slot slot : std::span(old).first(count)) {
     size_t place = firstSlotOf(slot.hash);
     while (slots_[place].number != kNotSeen) place = (place + 1) & (slots_.size() - 1);
     slots_[place] = slot;
@@ -95,7 +103,10 @@ void TextInterner::prefetch(std::span<const uint32_t> hashes) const {
     __builtin_prefetch(entries[count]);
     count += matches ? 1 : 0;
   }
-  for (size_t i = 0; i < count; ++i) __builtin_prefetch(entries[i]->data());
+  for (size_t i = 0; i < count; ++i) {
+    __builtin_prefetch(entries[i]->begin());
+    __builtin_prefetch(entries[i]->end());
+  }
 }
 
 void TextInterner::internRun(std::span<const std::string_view> texts, uint32_t* numbers) {

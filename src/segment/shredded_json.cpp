@@ -208,6 +208,7 @@ class PathColumn final : public Column {
       texts = ids;
     }
     const Id* id_of_text = id_of_text_;
+#pragma clang loop unroll_count(8) vectorize(disable)
     for (size_t i = 0; i < rows.size(); ++i) ids[i] = id_of_text[texts[i]];
     if (!with_nulls || !mayHaveNulls()) return;
     uint8_t* nulls = out.mutableNulls();

@@ -115,9 +115,14 @@ void MorselFilter::keepRowsThatPass(Mask mask, Test test) {
       packFlags(flags, &mask[(rows.front() - first_row_) / 64]);
       continue;
     }
+    // The word is kept at hand, so that no row waits to read what the last one wrote.
+    const RowId first_row = first_row_;
+    size_t place = (rows.front() - first_row) / 64;
+    uint64_t word = mask[place];
     for (size_t i = 0; i < rows.size(); ++i) {
-      const size_t bit = rows[i] - first_row_;
-      mask[bit / 64] |= uint64_t{flags[i]} << bit % 64;
+      const size_t bit = rows[i] - first_row;
+      word &= -uint64_t{std::exchange(place, bit / 64) == bit / 64};
+      mask[place] = word |= uint64_t{flags[i]} << bit % 64;
     }
   }
 }

@@ -26,6 +26,10 @@ class Count final : public Accumulator {
       for (size_t group = 0; group < counts_.size(); ++group) {
         for (const uint32_t count : counts.of(group)) counts_[group] += count;
       }
+    } else if (nulls == nullptr) {
+      int64_t* counts = counts_.data();
+#pragma unroll 8
+      for (size_t row = 0; row < rows; ++row) ++counts[groups[row]];
     } else {
       foldRows(counts_.data(), groups, nulls, rows, [](int64_t& count, size_t) { ++count; });
     }
