@@ -26,10 +26,6 @@ constexpr size_t kBatchHeadroomBytes = size_t{256} << 10;
 // For one column of a batch. A single message cannot be split, and may take a part of the budget.
 constexpr size_t kMergedBytesMax = size_t{4} << 20;
 constexpr size_t kBudgetPerMergedMessage = 8;
-// The stream keeps what must wait, so small queries go first. A consumer, and the client's threads
-// that it starts, still weigh as much as a large query's threads.
-constexpr int kNiceness = 5;
-constexpr std::chrono::milliseconds kKernelSlice(5);
 
 // Whether the partition has gone on to another topic since `range`.
 bool isOfFormerTopic(const TableState& table, const StreamRange& range) {
@@ -66,7 +62,6 @@ PartitionConsumer::PartitionConsumer(ServerContext& context, ServedTable& served
 
 void PartitionConsumer::run() {
   nameThisThread("consumer");
-  tuneThisThread(kNiceness, kKernelSlice);
   Backoff backoff(kFirstRetryDelay, kRetryDelayMax);
   while (true) {
     const Status outcome = stepOrRecover();
