@@ -1,24 +1,31 @@
-"""Gives each layout of a table its turn, in a process of its own, and compares their answers."""
+"""Runs each layout of a table in a process of its own, and compares their answers.
+
+A shared machine's speed drifts from minute to minute. So the layouts are open together, and take
+turns at each step of the work.
+"""
 
 import argparse
 import json
 import multiprocessing
+import os
 import pickle
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from bench import answers, meters
 from bench.engines import Engine, Rows
 from bench.tables import ClickHouseLayout, DuckDbLayout, GamayLayout, Layout, Table
 
 type Answers = Mapping[str, Sequence[Rows]]  # Of each run of each query.
-type Work[Figures] = Callable[[Table, Layout, Engine], tuple[Figures, Answers]]
+type Steps[Figures] = Generator[None, None, tuple[Figures, Answers]]  # It yields between them.
+type Work[Figures] = Callable[[Table, Layout, Engine], Steps[Figures]]
 
 
 @dataclass(frozen=True)
@@ -63,18 +70,27 @@ def take_turns[Figures](
     name: str, table: Table, work: Work[Figures], data: Path, arguments: argparse.Namespace
 ) -> list[Turn[Figures]]:
     """`name` tells this work's figures from others' in the data folder."""
-    turns = []
-    for layout in table.layouts:
-        folder = folder_of(table, layout, data)
-        saved = folder / f"{name}.pickle"
-        if arguments.layouts is None or layout.name in arguments.layouts:
-            if arguments.reload or not (folder / "load.json").exists():
-                _in_new_process(_load, table, layout, folder)
-            turns.append(_in_new_process(_take_turn, table, layout, folder, work))
-            saved.write_bytes(pickle.dumps(turns[-1]))
-        elif saved.exists():
-            turns.append(pickle.loads(saved.read_bytes()))
-    return turns
+    folders = {layout.name: folder_of(table, layout, data) for layout in table.layouts}
+    chosen = [x for x in table.layouts if arguments.layouts is None or x.name in arguments.layouts]
+    for layout in chosen:
+        if arguments.reload or not (folders[layout.name] / "load.json").exists():
+            with _new_process() as process:
+                process.submit(_load, table, layout, folders[layout.name]).result()
+    os.sync()  # Or writing the new tables out would disturb the first steps.
+
+    with ExitStack() as stack:
+        running = {layout.name: stack.enter_context(_new_process()) for layout in chosen}
+        for layout in chosen:
+            process = running[layout.name]
+            process.submit(_begin, table, layout, folders[layout.name], work).result()
+            stack.callback(process.submit, _end)
+        while running:
+            for layout_name, process in list(running.items()):
+                if turn := process.submit(_step).result():
+                    (folders[layout_name] / f"{name}.pickle").write_bytes(pickle.dumps(turn))
+                    del running[layout_name]
+    saved = [folder / f"{name}.pickle" for folder in folders.values()]
+    return [pickle.loads(path.read_bytes()) for path in saved if path.exists()]
 
 
 def disagreements[Figures](turns: list[Turn[Figures]]) -> Iterator[str]:
@@ -92,10 +108,9 @@ def disagreements[Figures](turns: list[Turn[Figures]]) -> Iterator[str]:
                 yield f"{turn.layout.name}, {query}: {rows!s:.200}, but DuckDB: {expected!s:.200}"
 
 
-def _in_new_process[**P, R](function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
-    """So that no engine inherits another's memory or threads."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *args, **kwargs).result()
+def _new_process() -> ProcessPoolExecutor:
+    """So that no engine shares another's memory or threads."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
 def _load(table: Table, layout: Layout, folder: Path) -> None:
@@ -108,11 +123,27 @@ def _load(table: Table, layout: Layout, folder: Path) -> None:
     (folder / "load.json").write_text(json.dumps([seconds, size_bytes]))
 
 
-def _take_turn[Figures](
-    table: Table, layout: Layout, folder: Path, work: Work[Figures]
-) -> Turn[Figures]:
-    load_seconds, size_bytes = json.loads((folder / "load.json").read_text())
-    with layout.open(table, folder) as engine:
-        figures, given = work(table, layout, engine)
-        peak_mib = sum(meters.memory_mib(pid, "VmHWM") for pid in engine.pids)
-    return Turn(layout, load_seconds, size_bytes, peak_mib, figures, given)
+# The rest is for a layout's own process.
+
+_under_way: list[Generator[Turn[Any] | None]] = []
+
+
+def _begin[Figures](table: Table, layout: Layout, folder: Path, work: Work[Figures]) -> None:
+    def steps() -> Generator[Turn[Figures] | None]:
+        load_seconds, size_bytes = json.loads((folder / "load.json").read_text())
+        with layout.open(table, folder) as engine:
+            yield None
+            figures, given = yield from work(table, layout, engine)
+            peak_mib = sum(meters.memory_mib(pid, "VmHWM") for pid in engine.pids)
+        yield Turn(layout, load_seconds, size_bytes, peak_mib, figures, given)
+
+    _under_way.append(steps())
+    _step()
+
+
+def _step() -> Turn[Any] | None:
+    return next(_under_way[0])
+
+
+def _end() -> None:
+    _under_way.pop().close()

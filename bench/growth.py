@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench import contest, events_table, timing
-from bench.contest import Answers, Turn
+from bench.contest import Steps, Turn
 from bench.engines import Engine
 from bench.load_driver import drive
 from bench.report import Report, Target
@@ -34,8 +34,9 @@ def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
-def measure(table: Table, layout: Layout, engine: Engine) -> tuple[Times, Answers]:
+def measure(table: Table, layout: Layout, engine: Engine) -> Steps[Times]:
     scans = [timing.measure(engine, sql, RUNS) for sql in layout.queries(table, "A").values()]
+    yield
     requests = events_table.requests(table, layout.queries(table, "S"), "weighted")
     load = drive(engine, requests, SERVING_SECONDS)
     scan_ms = statistics.geometric_mean(each.median_ms for each in scans)

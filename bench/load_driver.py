@@ -21,12 +21,17 @@ _OPEN_LOOP_CONNECTIONS_PER_CORE = 4
 
 
 @dataclass(frozen=True)
-class Load:
+class Throughput:
     requests: int
     seconds: float
     cpu_seconds: float  # The engine's.
-    p50_ms: float
-    p99_ms: float
+
+    def __add__(self, other: "Throughput") -> "Throughput":
+        return Throughput(
+            self.requests + other.requests,
+            self.seconds + other.seconds,
+            self.cpu_seconds + other.cpu_seconds,
+        )
 
     @property
     def per_second(self) -> float:
@@ -35,6 +40,12 @@ class Load:
     @property
     def per_cpu_second(self) -> float:
         return self.requests / self.cpu_seconds
+
+
+@dataclass(frozen=True)
+class Load(Throughput):
+    p50_ms: float
+    p99_ms: float
 
 
 def drive(

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import contest, events_table, ssb_data, timing
-from bench.contest import Answers, Turn
+from bench.contest import Steps, Turn
 from bench.engines import Engine, GamayEngine
 from bench.report import Report, Target
 from bench.tables import Layout, Table
@@ -49,13 +49,14 @@ def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
 
 def time_queries(
     arguments: argparse.Namespace, table: Table, layout: Layout, engine: Engine
-) -> tuple[Timings, Answers]:
+) -> Steps[Timings]:
     timings = {}
     for name, sql in layout.queries(table, SUITES[arguments.suite].prefix).items():
         if arguments.queries is None or name in arguments.queries:
             timings[name] = timing.measure(engine, sql, arguments.runs)
             if arguments.loop and isinstance(engine, GamayEngine):
                 timing.loop(engine, sql, arguments.loop)
+            yield
     return timings, {name: each.answers for name, each in timings.items()}
 
 

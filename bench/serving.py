@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from bench import contest, events_table
-from bench.contest import Answers, Turn
+from bench.contest import Steps, Turn
 from bench.engines import Engine
-from bench.load_driver import Load, drive
+from bench.load_driver import Load, Throughput, drive
 from bench.report import Report, Target
 from bench.tables import Layout, Table
 from bench.timing import positive
@@ -21,7 +21,7 @@ CHECKED_REQUESTS = 200  # Of each mix. They also warm the engine.
 
 @dataclass(frozen=True)
 class Serving:
-    saturated: Load
+    saturated: Throughput
     at_half: Load
 
 
@@ -37,15 +37,21 @@ def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
-def serve(seconds: int, table: Table, layout: Layout, engine: Engine) -> tuple[ByMix, Answers]:
+def serve(seconds: int, table: Table, layout: Layout, engine: Engine) -> Steps[ByMix]:
     figures, answers = {}, {}
     for mix in MUST_AND_GOAL:
         requests = events_table.requests(table, layout.queries(table, "S"), mix)
         for number, sql in enumerate(requests[:CHECKED_REQUESTS]):
             answers[f"{mix} request {number}"] = [engine.rows(sql)]
         timed = requests[CHECKED_REQUESTS:]
-        saturated = drive(engine, timed, seconds)
+        saturated = Throughput(requests=0, seconds=0, cpu_seconds=0)
+        for _ in range(seconds):
+            yield
+            first = saturated.requests % len(timed)
+            saturated += drive(engine, timed[first:] + timed[:first], seconds=1)
+        yield
         figures[mix] = Serving(saturated, drive(engine, timed, seconds, saturated.per_second / 2))
+        yield
     return figures, answers
 
 
