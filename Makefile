@@ -2,14 +2,16 @@
 PRESET ?= release
 # These tests mostly wait, so there are more workers than a small machine has cores.
 WORKERS ?= 3
+PREFIX ?= /usr/local
 BUILD := build/$(PRESET)
 ENV := scripts/env
+PYTEST := pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
 BENCH := $(ENV) --file bench/environment.yml python -m bench
 MODULE_BENCHES := $(addprefix bench-,serving growth ingestion freshness live-serving indexes load)
 
 export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
 
-.PHONY: all configure run test chaos differential conformance docs lint clean
+.PHONY: all configure run install package test integration chaos differential conformance docs lint clean
 .PHONY: tpch tpcds bench bench-tools bench-ssb bench-events bench-tpch bench-kernels bench-scale
 .PHONY: bench-isolation bench-upsert $(MODULE_BENCHES)
 .NOTPARALLEL:
@@ -26,10 +28,22 @@ configure:
 run: all
 	exec $(BUILD)/gamay quickstart $(ARGS)
 
+install: all
+	$(ENV) cmake --install $(BUILD) --prefix "$(abspath $(PREFIX))" >/dev/null
+
+package: all
+	name=$$($(BUILD)/gamay --version | tr ' ' -)-linux-x86_64 && rm -rf $(BUILD)/package && \
+	  $(ENV) cmake --install $(BUILD) --prefix "$(CURDIR)/$(BUILD)/package/$$name" >/dev/null && \
+	  tar --create --gzip --owner=0 --group=0 --directory $(BUILD)/package --file "build/$$name.tar.gz" "$$name" && \
+	  echo "build/$$name.tar.gz"
+
 test: configure
 	$(ENV) cmake --build --preset $(PRESET) --target all unit_tests
 	$(ENV) ctest --preset $(PRESET) --parallel
-	$(ENV) pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder $(ARGS)
+	$(ENV) $(PYTEST) $(ARGS)
+
+integration: all
+	$(ENV) --file tests/integration/environment.yml $(PYTEST) tests/integration $(ARGS)
 
 chaos: all
 	GAMAY_CHAOS_FAULTS=$(or $(FAULTS),200) GAMAY_CHAOS_SEED=$(or $(SEED),$$(date +%s)) \

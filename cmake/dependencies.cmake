@@ -24,12 +24,13 @@ find_package(yaml-cpp CONFIG REQUIRED)       # yaml-cpp::yaml-cpp
 find_package(ZLIB REQUIRED)                  # ZLIB::ZLIB
 find_package(zstd CONFIG REQUIRED)           # zstd::libzstd
 
-# libcurl, libiconv, ORC and the AWS SDK are not named in environment.yml. They come with Arrow.
+# libcurl, libedit, libiconv, ORC and the AWS SDK are not named in environment.yml. They come with Arrow.
 
 # The package names a libm that exists only where it was built.
 set_target_properties(h3::h3 PROPERTIES INTERFACE_LINK_LIBRARIES m)
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)   # PkgConfig::libedit
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)        # PkgConfig::lz4
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)   # PkgConfig::rdkafka
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)  # PkgConfig::xxhash

@@ -10,7 +10,7 @@ from pathlib import Path
 ROWS = [
     ["common"],
     ["sql", "net", "storage"],
-    ["expr"],
+    ["access", "expr"],
     ["table"],
     ["index"],
     ["segment"],

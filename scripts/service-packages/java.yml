@@ -1,4 +1,4 @@
-# Runs Kafka and ZooKeeper for scripts/services.
+# Runs Kafka and ZooKeeper for scripts/services, and the Java clients of the tests.
 channels: [conda-forge]
 dependencies:
   - maven=3.9.16

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "access/user_directory.h"
 #include "broker/cursor_routes.h"
 #include "broker/debug_routes.h"
 #include "broker/query_call.h"
@@ -11,11 +12,15 @@
 #include "cluster/cluster_view.h"
 #include "cluster/member.h"
 #include "common/clock.h"
-#include "common/log.h"
+#include "common/log_event.h"
 #include "common/value_text.h"
 #include "exec/query_resources.h"
 #include "net/caller.h"
+#include "planner/plan_cache.h"
+#include "query/admission.h"
+#include "query/broker_tenants.h"
 #include "query/ingest_forwarding.h"
+#include "query/query_log.h"
 
 namespace gamay {
 namespace {
@@ -27,6 +32,13 @@ constexpr std::chrono::seconds kCursorExpiryPeriod(10);
 // The other half is for running queries.
 uint64_t cursorDiskBytesMax(const SpillSpace* space) {
   return space != nullptr ? space->limit_bytes / 2 : 0;
+}
+
+// Pinot's clients expect 200 for a query that fails. But one that is forbidden is refused, and so
+// is one that should come back later or go elsewhere, which proxies know by its status.
+bool alwaysShowsStatus(const RelayedReply& reply) {
+  return reply.error_code == kOverloaded.error_code || reply.error_code == kForbidden.error_code ||
+         reply.error_code == kDrainingBrokerCode;
 }
 
 // Sends a large result's rows to the connection or, for a cursor, to disk.
@@ -63,13 +75,13 @@ class Asker final : public QueryClient {
 
 }  // namespace
 
-Broker::Broker(ClusterMember& member, QueryResources& resources, bool is_standalone)
+Broker::Broker(ClusterMember& member, QueryResources& resources, const BrokerOptions& options)
     : member_(member),
       resources_(resources),
       memory_(resources.memory()),
-      coordinator_(member, resources, /*heeds_tenants=*/!is_standalone),
-      // Counting from the time in microseconds keeps ids unique across restarts.
-      next_request_id_(SystemClock().nowMillis() * 1000),
+      users_(options.users),
+      coordinator_(member, resources, /*heeds_tenants=*/!options.is_standalone,
+                   options.slow_query_time),
       cursors_(clock_, memory_.limitBytes() / kCursorShareDivisor,
                cursorDiskBytesMax(resources.spillSpace())) {
   cursor_expiry_.start(kCursorExpiryPeriod, [this] { cursors_.removeExpired(); });
@@ -77,36 +89,59 @@ Broker::Broker(ClusterMember& member, QueryResources& resources, bool is_standal
 
 HttpRouter Broker::routes() {
   HttpRouter router;
-  router.add("GET", "/health", [this](const HttpRequest&) {
-    return isReady() ? HttpResponse::text("OK")
-                     : HttpResponse::error(503, "the tables are still being loaded");
-  });
   for (const std::string_view method : {"GET", "POST"}) {
-    router.add(method, "/query/sql", [this](const HttpRequest& request) {
-      return query(request, /*multistage_route=*/false);
-    });
-    router.add(method, "/query", [this](const HttpRequest& request) {
-      return query(request, /*multistage_route=*/true);
-    });
+    router.add(
+        method, "/query/sql",
+        [this](const HttpRequest& request) { return query(request, /*multistage_route=*/false); },
+        Need::kLogin);
+    router.add(
+        method, "/query",
+        [this](const HttpRequest& request) { return query(request, /*multistage_route=*/true); },
+        Need::kLogin);
   }
-  router.add("POST", "/ingest/{table}",
-             [this](const HttpRequest& request) { return ingest(request); });
+  router.add(
+      "POST", "/ingest/{table}", [this](const HttpRequest& request) { return ingest(request); },
+      Need::kWrite);
   addRunningQueryRoutes(router, coordinator_.running());
   addCursorRoutes(router, cursors_, memory_);
   addDebugRoutes(router, coordinator_, resources_);
   return router;
 }
 
-Result<RelayedReply> Broker::relayQuery(const RelayedQuery& query) {
-  RelayedReply reply =
-      answer(parseQueryCall(query.body), /*multistage_route=*/false, /*may_stream=*/false);
-  if (!query.http_status_for_errors && reply.http_status != kOverloaded.http_status) {
-    reply.http_status = 200;
+void Broker::writeMetrics(MetricsWriter& out) const {
+  coordinator_.log().writeMetrics(out);
+  for (const bool is_large : {false, true}) {
+    const AdmissionCounts counts = coordinator_.admission().counts(is_large);
+    const MetricLabels labels = {{"size", is_large ? "large" : "small"}};
+    out.add("gamay_queries_running", "Queries that have been admitted.", counts.running, labels);
+    out.add("gamay_queries_waiting", "Queries that wait to be admitted.", counts.waiting, labels);
   }
+  const PlanCacheCounts plans = coordinator_.plans().counts();
+  out.add("gamay_plan_cache_hits_total", "Queries that took a kept plan.", plans.hits);
+  out.add("gamay_plan_cache_misses_total", "Queries that were planned.", plans.misses);
+}
+
+Result<RelayedReply> Broker::relayQuery(const RelayedQuery& query) {
+  const RequestScope scope;
+  Result<QueryCall> call = parseQueryCall(query.body);
+  if (call.ok()) call->useDatabase(query.database);
+  if (call.ok() && users_ != nullptr) {
+    call->user = users_->find(query.user);
+    if (call->user == nullptr) {
+      return makeError(ErrorCode::kAccessDenied, "{} does not know the user {}", member_.id(),
+                       quoteForMessage(query.user));
+    }
+  }
+  RelayedReply reply = answer(call, /*multistage_route=*/false, /*may_stream=*/false);
+  if (!query.http_status_for_errors && !alwaysShowsStatus(reply)) reply.http_status = 200;
   return reply;
 }
 
 Result<std::vector<ListedQuery>> Broker::listQueries() { return coordinator_.running().list(); }
+
+Result<std::vector<ListedQuery>> Broker::listFinishedQueries() {
+  return coordinator_.log().latest();
+}
 
 Status Broker::cancelQuery(const CancelRequest& request) {
   return coordinator_.running().cancel(request);
@@ -115,11 +150,9 @@ Status Broker::cancelQuery(const CancelRequest& request) {
 HttpResponse Broker::query(const HttpRequest& request, bool multistage_route) {
   const Result<QueryCall> call = readQueryCall(request);
   RelayedReply reply = answer(call, multistage_route, /*may_stream=*/true);
-  // Pinot's clients expect 200 for a query that fails. A request that holds no query is refused,
-  // and so is one that should come back later, which proxies and clients know by its status.
   const bool is_overloaded = reply.http_status == kOverloaded.http_status;
   const bool shows_status =
-      !call.ok() || is_overloaded ||
+      !call.ok() || alwaysShowsStatus(reply) ||
       parseBoolean(request.header("Pinot-Use-Http-Status-For-Errors").value_or("")).value_or(false);
   HttpResponse response =
       HttpResponse::json(std::move(reply.body), shows_status ? reply.http_status : 200);
@@ -136,14 +169,15 @@ HttpResponse Broker::ingest(const HttpRequest& request) {
 
 RelayedReply Broker::answer(const Result<QueryCall>& call, bool multistage_route, bool may_stream) {
   const auto start = std::chrono::steady_clock::now();
-  const uint64_t request_id = next_request_id_++;
+  const uint64_t request_id = RequestScope::current()->id();
   Asker asker(may_stream, resources_.spillSpace(), cursors_);
   QueryResult result = call.ok()
                            ? coordinator_.execute({.sql = call->sql,
                                                    .options = call->options,
                                                    .multistage_route = multistage_route,
                                                    .request_id = request_id,
-                                                   .client = &asker})
+                                                   .client = &asker,
+                                                   .user = call->user})
                            : QueryResult{.status = call.status(), .multistage = multistage_route};
   QueryResponse response{.result = result,
                          .outcome = call.ok() ? outcomeOf(result) : kMalformedRequest,
@@ -152,7 +186,7 @@ RelayedReply Broker::answer(const Result<QueryCall>& call, bool multistage_route
                          .time_used = std::chrono::floor<std::chrono::milliseconds>(
                              std::chrono::steady_clock::now() - start)};
   if (response.outcome.is_server_fault) {
-    logError("request {} failed: {}", response.request_id, result.status.message());
+    logError("a query failed: {}", result.status.message());
   }
 
   if (!result.status.ok()) result.row_count = 0;
@@ -190,7 +224,8 @@ Result<std::string> Broker::openCursor(QueryResult& result, std::unique_ptr<Spil
                         .request_id = response.request_id,
                         .time_used = response.time_used,
                         .broker_id = member_.id(),
-                        .broker_host = call.asked_host};
+                        .broker_host = call.asked_host,
+                        .owner = call.user->name};
   const auto state = member_.view().state();
   if (const auto own = state->instances.find(member_.id()); own != state->instances.end()) {
     const InstanceRecord& instance = own->second;

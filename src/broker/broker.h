@@ -1,7 +1,6 @@
 // The broker role: it takes queries and local-stream rows from clients, over Pinot's REST API.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 
 #include "broker/response_store.h"
@@ -12,7 +11,15 @@
 
 namespace gamay {
 
+class MetricsWriter;
+class UserDirectory;
 struct QueryCall;
+
+struct BrokerOptions {
+  bool is_standalone = false;  // It then answers for every table, whatever its tenant.
+  std::chrono::milliseconds slow_query_time{0};
+  UserDirectory* users = nullptr;
+};
 
 // Safe to call from any thread. Its arguments must outlive it.
 class Broker final : public BrokerService {
@@ -20,19 +27,17 @@ class Broker final : public BrokerService {
   // For the server of routes(). A broker takes SQL and batches of events, but no segment uploads.
   static constexpr uint64_t kBodyBytesMax = uint64_t{256} << 20U;
 
-  // In standalone it answers for every table, whatever its tenant.
-  Broker(ClusterMember& member, QueryResources& resources, bool is_standalone);
+  Broker(ClusterMember& member, QueryResources& resources, const BrokerOptions& options);
 
   // The REST API. The broker must outlive the router.
   HttpRouter routes();
 
-  // What /health tells.
-  bool isReady() const { return coordinator_.isReady(); }
-  // Cancels running queries and all later ones, so that the HTTP server can stop promptly.
-  void shutDown() { coordinator_.shutDown(); }
+  QueryCoordinator& coordinator() { return coordinator_; }
+  void writeMetrics(MetricsWriter& out) const;
 
   Result<RelayedReply> relayQuery(const RelayedQuery& query) override;
   Result<std::vector<ListedQuery>> listQueries() override;
+  Result<std::vector<ListedQuery>> listFinishedQueries() override;
   Status cancelQuery(const CancelRequest& request) override;
   Status catchUp() override { return coordinator_.catchUp(); }
 
@@ -49,8 +54,8 @@ class Broker final : public BrokerService {
   ClusterMember& member_;
   QueryResources& resources_;
   MemoryBudget& memory_;
+  UserDirectory* const users_;
   QueryCoordinator coordinator_;
-  std::atomic<uint64_t> next_request_id_;
   SystemClock clock_;
   ResponseStore cursors_;
   BackgroundLoop cursor_expiry_;

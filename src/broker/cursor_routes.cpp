@@ -15,6 +15,10 @@ uint64_t requestIdOf(const HttpRequest& request) {
   return static_cast<uint64_t>(*id);
 }
 
+bool isOpenTo(const StoredResponse& stored, const HttpRequest& request) {
+  return request.user->is_admin || stored.owner == request.user->name;
+}
+
 HttpResponse getPage(const StoredResponse& stored, const HttpRequest& request,
                      MemoryBudget& memory) {
   const uint64_t offset = readCount(request, "offset", 0).value_or(0);
@@ -30,24 +34,31 @@ HttpResponse getPage(const StoredResponse& stored, const HttpRequest& request,
 
 void addCursorRoutes(HttpRouter& router, ResponseStore& store, MemoryBudget& memory) {
   const auto find = [&store](const HttpRequest& request) {
-    return valueOrFail(store.find(requestIdOf(request)));
+    auto stored = valueOrFail(store.find(requestIdOf(request)));
+    if (!isOpenTo(*stored, request)) request.user->refuse("read another's result");
+    return stored;
   };
   const auto describe = [&memory](const StoredResponse& stored) {
     return valueOrFail(pageToJson(stored, 0, 0, memory));
   };
-  router.add("GET", "/responseStore", [&store, describe](const HttpRequest&) {
+  const auto add = [&](std::string_view method, std::string_view pattern, HttpHandler handler) {
+    router.add(method, pattern, std::move(handler), Need::kLogin);
+  };
+  add("GET", "/responseStore", [&store, describe](const HttpRequest& request) {
     std::vector<std::string> all;
-    for (const auto& stored : store.list()) all.push_back(describe(*stored));
+    for (const auto& stored : store.list()) {
+      if (isOpenTo(*stored, request)) all.push_back(describe(*stored));
+    }
     return HttpResponse::json(fmt::format("[{}]", fmt::join(all, ",")));
   });
-  router.add("GET", "/responseStore/{id}", [find, describe](const HttpRequest& request) {
+  add("GET", "/responseStore/{id}", [find, describe](const HttpRequest& request) {
     return HttpResponse::json(describe(*find(request)));
   });
-  router.add("GET", "/responseStore/{id}/results", [find, &memory](const HttpRequest& request) {
+  add("GET", "/responseStore/{id}/results", [find, &memory](const HttpRequest& request) {
     return getPage(*find(request), request, memory);
   });
-  router.add("DELETE", "/responseStore/{id}", [&store](const HttpRequest& request) {
-    const uint64_t id = requestIdOf(request);
+  add("DELETE", "/responseStore/{id}", [find, &store](const HttpRequest& request) {
+    const uint64_t id = find(request)->request_id;
     failIfError(store.remove(id));
     return HttpResponse::text(fmt::format("Query Results for {} deleted.", id));
   });

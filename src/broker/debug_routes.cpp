@@ -113,15 +113,18 @@ HttpResponse getWorkload(const Admission& admission, const QueryResources& resou
 
 void addDebugRoutes(HttpRouter& router, QueryCoordinator& coordinator,
                     const QueryResources& resources) {
-  router.add("GET", "/debug/workload", [&coordinator, &resources](const HttpRequest&) {
+  const auto add = [&](std::string_view pattern, HttpHandler handler) {
+    router.add("GET", pattern, std::move(handler), Need::kMonitor);
+  };
+  add("/debug/workload", [&coordinator, &resources](const HttpRequest&) {
     return getWorkload(coordinator.admission(), resources);
   });
-  router.add("GET", "/debug/routingTable/{table}", [&coordinator](const HttpRequest& request) {
+  add("/debug/routingTable/{table}", [&coordinator](const HttpRequest& request) {
     return getRoutingTable(coordinator, request.pathParameter("table"));
   });
-  router.add("GET", "/debug/routingStats",
-             [&coordinator](const HttpRequest&) { return getRoutingStats(coordinator); });
-  router.add("GET", "/debug/timeBoundary/{table}", [&coordinator](const HttpRequest& request) {
+  add("/debug/routingStats",
+      [&coordinator](const HttpRequest&) { return getRoutingStats(coordinator); });
+  add("/debug/timeBoundary/{table}", [&coordinator](const HttpRequest& request) {
     return getTimeBoundary(coordinator, request.pathParameter("table"));
   });
 }

@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "common/database_name.h"
 #include "common/value_text.h"
+#include "net/route_access.h"
 #include "sql/parser.h"
 
 namespace gamay {
@@ -43,14 +45,19 @@ Result<QueryCall> readSqlAndOptions(const HttpRequest& request) {
   const std::optional<std::string_view> sql = request.queryParameter("sql");
   if (!sql) return Status(ErrorCode::kInvalidArgument, "the request has no parameter ?sql=");
   // A link, or a page that embeds one, must not be able to change anything.
-  if (sql::isViewCommand(*sql)) {
-    return Status(ErrorCode::kInvalidArgument, "send CREATE VIEW and DROP VIEW with POST");
+  if (sql::kindOfStatement(*sql) == sql::StatementKind::kChange) {
+    return Status(ErrorCode::kInvalidArgument, "send CREATE and DROP with POST");
   }
   return QueryCall{std::string(*sql),
                    std::string(request.queryParameter("queryOptions").value_or(""))};
 }
 
 }  // namespace
+
+void QueryCall::useDatabase(std::string_view database) {
+  if (database.empty() || database == kDefaultDatabase) return;
+  options = fmt::format("database={};{}", database, options);
+}
 
 Result<QueryCall> parseQueryCall(std::string_view json) try {
   if (json.size() > kCallBytesMax) {
@@ -80,6 +87,8 @@ Result<QueryCall> parseQueryCall(std::string_view json) try {
 Result<QueryCall> readQueryCall(const HttpRequest& request) {
   return catchFailure([&] {
     QueryCall call = valueOrFail(readSqlAndOptions(request));
+    call.user = request.user;
+    call.useDatabase(databaseOf(request));
     if (readFlag(request, "getCursor")) call.options += ";getCursor=true";
     if (const std::optional<uint64_t> rows = readCount(request, "numRows", 1)) {
       call.options += fmt::format(";cursorNumRows={}", *rows);

@@ -15,6 +15,10 @@ struct QueryCall {
   std::string sql;
   std::string options;     // queryOptions: "a=b;c=d".
   std::string asked_host;  // The name by which the client reached this broker, if it did directly.
+  std::shared_ptr<const User> user = User::unrestricted();
+
+  // Unless the query's own options name another.
+  void useDatabase(std::string_view database);
 };
 
 // From {"sql": .., "queryOptions": ..}. Other keys are ignored. Fails with kInvalidArgument.

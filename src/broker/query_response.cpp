@@ -168,6 +168,8 @@ QueryOutcome outcomeOf(const Status& status) {
       return {150, 400};
     case ErrorCode::kSqlRuntime:
       return {160, 500};
+    case ErrorCode::kAccessDenied:
+      return kForbidden;
     case ErrorCode::kUnknownTable:
       return {190, 404};
     case ErrorCode::kNotFound:
@@ -197,7 +199,10 @@ QueryOutcome outcomeOf(const Status& status) {
 }
 
 QueryOutcome outcomeOf(const QueryResult& result) {
-  if (result.is_for_another_broker) return {kWrongBrokerCode, 503};
+  using Refusal = QueryResult::Refusal;
+  if (result.refusal == Refusal::kOtherTenant) return {kWrongBrokerCode, 503};
+  if (result.refusal == Refusal::kDraining) return {kDrainingBrokerCode, 503};
+  if (result.refusal == Refusal::kDisabledTable) return {191, 404};
   const bool is_partial = result.status.ok() && !result.omissions.empty();
   return outcomeOf(is_partial ? Status(ErrorCode::kUnavailable, "") : result.status);
 }

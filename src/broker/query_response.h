@@ -20,6 +20,7 @@ struct QueryOutcome {
 };
 
 inline constexpr QueryOutcome kMalformedRequest = {.error_code = 100, .http_status = 400};
+inline constexpr QueryOutcome kForbidden = {.error_code = 180, .http_status = 403};
 inline constexpr QueryOutcome kOverloaded = {.error_code = 429, .http_status = 429};
 QueryOutcome outcomeOf(const Status& status);
 QueryOutcome outcomeOf(const QueryResult& result);

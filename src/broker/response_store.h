@@ -23,6 +23,7 @@ struct StoredResponse {
   std::string broker_id;
   std::string broker_host;
   uint16_t broker_port = 0;
+  std::string owner;
   // The store sets these.
   WallTime stored_at;
   WallTime expires_at;

@@ -39,10 +39,27 @@ Status sendToController(const ControllerOptions& controller, HttpRequest request
   return {};
 }
 
+HttpRequest withCredentials(HttpRequest request) {
+  if (std::string header = authorizationFor(""); !header.empty())
+    request.headers.emplace_back("Authorization", std::move(header));
+  return request;
+}
+
+void printText(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
+
 void printProgress(std::string_view sentence) { printLine(stdout, sentence); }
 
 void printWarning(std::string_view sentence) {
   printLine(stderr, fmt::format("warning: {}", sentence));
+}
+
+void printError(std::string_view message) {
+  std::fputs("gamay: ", stderr);
+  for (const auto line : std::views::split(message, '\n'))
+    printLine(stderr, {line.begin(), line.end()});
 }
 
 void warnOfIgnoredKeys(std::string_view file, std::span<const IgnoredKey> keys) {

@@ -35,6 +35,8 @@ Status addProperties(TemplateValues& values, const std::string& file) {
   return {};
 }
 
+}  // namespace
+
 Result<JobOverrides> overridesOf(const IngestionJobOptions& options, const Clock& clock) {
   JobOverrides overrides;
   if (!options.controller_url.empty()) overrides.controller_url = options.controller_url;
@@ -49,8 +51,6 @@ Result<JobOverrides> overridesOf(const IngestionJobOptions& options, const Clock
   }
   return overrides;
 }
-
-}  // namespace
 
 Status runIngestionJobCommand(const IngestionJobOptions& options) {
   const SystemClock clock;

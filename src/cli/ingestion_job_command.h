@@ -7,6 +7,8 @@
 
 namespace gamay {
 
+class Clock;
+struct JobOverrides;
 struct JobSpec;
 
 struct IngestionJobOptions {
@@ -17,6 +19,8 @@ struct IngestionJobOptions {
   Credentials credentials;
   bool runs_on_minions = false;
 };
+
+Result<JobOverrides> overridesOf(const IngestionJobOptions& options, const Clock& clock);
 
 Status runIngestionJobCommand(const IngestionJobOptions& options);
 

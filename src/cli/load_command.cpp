@@ -5,10 +5,10 @@
 #include <future>
 #include <map>
 
-#include "cli/inferred_table.h"
 #include "cli/ingestion_job_command.h"
 #include "cli/sql_command.h"
 #include "cli/trial_server.h"
+#include "ingest/files/inferred_table.h"
 #include "ingest/job/controller_client.h"
 #include "ingest/job/job_spec.h"
 #include "storage/file_store.h"
@@ -34,11 +34,6 @@ Properties propertiesOf(std::string_view flag, const std::vector<std::string>& p
   return properties;
 }
 
-void print(const std::string& text) {
-  std::fputs(text.c_str(), stdout);
-  std::fflush(stdout);
-}
-
 // Throws a Failure.
 class Load {
  public:
@@ -61,7 +56,7 @@ class Load {
     const std::vector<SurveyedColumn> columns = survey.columns();
     if (columns.empty()) fail(ErrorCode::kInvalidArgument, "the files have no columns");
     InferredTable table = inferTable(job_.table_name, columns);
-    print(fmt::format("Schema\n{}\n\nTable config\n{}\n\n", table.schema, table.config));
+    printText(fmt::format("Schema\n{}\n\nTable config\n{}\n\n", table.schema, table.config));
     for (const SurveyedColumn& column : columns) {
       if (!column.remark.empty()) printWarning(fmt::format("{}: {}", column.name, column.remark));
     }
@@ -131,10 +126,11 @@ class Load {
 
   static bool has(const std::string& controller_url, const std::string& path) {
     const HttpClient controller = valueOrFail(HttpClient::forUrl(controller_url));
-    const HttpResponse reply = valueOrFail(controller.get(path));
+    const HttpResponse reply = valueOrFail(controller.send(withCredentials({.path = path})));
     if (reply.status != 200 && reply.status != 404) {
-      fail(ErrorCode::kUnavailable, "the controller at {} answered {} for {}", controller_url,
-           reply.status, path);
+      fail(reply.status == 401 || reply.status == 403 ? ErrorCode::kAccessDenied
+                                                      : ErrorCode::kUnavailable,
+           "the controller at {} answered {} for {}", controller_url, reply.status, path);
     }
     return reply.status == 200;
   }
@@ -167,14 +163,14 @@ void loadIntoOwnServer(const LoadOptions& options) {
   std::future<void> loading = std::async(std::launch::async, [&] {
     Load load(options);
     load.loadInto(server.controller().url());
-    print(load.tryOut(server.broker().url()));
+    printText(load.tryOut(server.broker().url()));
   });
   while (loading.wait_for(kStopPollInterval) != std::future_status::ready) {
     if (stop_signal.waitFor({})) server.abandon(kExitInterrupted);
   }
   loading.get();
   if (!options.query.empty()) return;
-  print('\n' + server.description());
+  printText('\n' + server.description());
   stop_signal.wait();
 }
 
@@ -190,7 +186,7 @@ Status runLoad(const LoadOptions& options) {
       Load load(options);
       load.loadInto(controller);
       const HttpClient usual_broker(options.server.host, options.server.broker_port);
-      print(load.tryOut(options.broker_url.empty() ? usual_broker.url() : options.broker_url));
+      printText(load.tryOut(options.broker_url.empty() ? usual_broker.url() : options.broker_url));
     }
   });
 }

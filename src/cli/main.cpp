@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "cli/command_line.h"
+#include "common/machine_authorities.h"
 #include "storage/s3/s3_client.h"
 
 namespace {
@@ -25,6 +26,8 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   // Unless the user says otherwise, the AWS SDK may not look for a cloud's metadata service.
   ::setenv("AWS_EC2_METADATA_DISABLED", "true", /*replace=*/0);
+  // For Kafka's client, which takes OpenSSL's default.
+  ::setenv("SSL_CERT_FILE", gamay::machineAuthoritiesFile().c_str(), /*replace=*/0);
   raiseOpenFileLimit();
   const int exit_code = gamay::runCommandLine(argc, argv);
   gamay::finalizeS3();

@@ -5,6 +5,8 @@
 
 #include <cstdio>
 
+#include "broker/postgres/postgres_port.h"
+#include "cli/front_door.h"
 #include "cli/roles.h"
 #include "cli/standalone.h"
 #include "cluster/cluster_view.h"
@@ -13,6 +15,7 @@
 #include "cluster/remote_peers.h"
 #include "cluster/zookeeper/zookeeper_store.h"
 #include "common/log.h"
+#include "controller/broker_listing.h"
 #include "table/table_name.h"
 
 namespace gamay {
@@ -21,6 +24,7 @@ namespace {
 constexpr std::string_view kIdentityFile = "identity";
 constexpr std::string_view kIdentityVersion = "1";
 constexpr std::chrono::milliseconds kControllerLookPeriod(100);
+constexpr size_t kClusterSecretBytesMin = 32;
 
 NodeOptions withDefaults(NodeOptions options) {
   if (options.advertised_host.empty()) options.advertised_host = options.host;
@@ -29,6 +33,13 @@ NodeOptions withDefaults(NodeOptions options) {
          "other nodes cannot reach this one at {}: add --advertise-host with its name or address",
          options.advertised_host);
   }
+  if (options.service.users_file.empty() != options.cluster_secret_file.empty()) {
+    fail(ErrorCode::kInvalidArgument,
+         "a node's port takes both users and other nodes: give both --users and "
+         "--cluster-secret-file");
+  }
+  if (!options.published_name.empty())
+    failIfError(checkObjectName(options.published_name).withContext("--publish-brokers"));
   if (options.data_dir.empty()) {
     options.data_dir = fmt::format("gamay-data/{}-{}",
                                    absl::AsciiStrToLower(roleName(options.role)), options.port);
@@ -63,15 +74,28 @@ void keepIdentity(const NodeOptions& options, FileSystem& files, const InstanceI
                               fmt::format("{}\n{}\n{}\n", kIdentityVersion, options.cluster, id)));
 }
 
+std::string clusterSecretOf(const NodeOptions& options) {
+  std::string secret = readSecretFile(options.cluster_secret_file, "--cluster-secret-file");
+  if (!secret.empty() && secret.size() < kClusterSecretBytesMin) {
+    fail(ErrorCode::kInvalidArgument,
+         "the cluster secret is too short: make one with gamay secret cluster");
+  }
+  return secret;
+}
+
+ZooKeeperOptions zooKeeperOptionsOf(const NodeOptions& options, FileSystem& files) {
+  return {.hosts = options.zookeeper,
+          .cluster = options.cluster,
+          .session_timeout = std::chrono::milliseconds(options.session_timeout_ms),
+          .files = &files,
+          .session_file = options.data_dir / "zookeeper-session",
+          .forgives_outages = options.role == Role::kBroker,
+          .login = readSecretFile(options.zookeeper_login_file, "--zk-auth-file")};
+}
+
 std::unique_ptr<ClusterMember> join(const NodeOptions& options, FileSystem& files, Peers& peers) {
   const InstanceId id = identify(options, files);
-  auto store = valueOrFail(
-      openZooKeeperStore({.hosts = options.zookeeper,
-                          .cluster = options.cluster,
-                          .session_timeout = std::chrono::milliseconds(options.session_timeout_ms),
-                          .files = &files,
-                          .session_file = options.data_dir / "zookeeper-session",
-                          .forgives_outages = options.role == Role::kBroker}));
+  auto store = valueOrFail(openZooKeeperStore(zooKeeperOptionsOf(options, files)));
   auto member = ClusterMember::join({id, options.role, options.advertised_host}, std::move(store),
                                     peers, options.tags);
   if (member.status().code() == ErrorCode::kAlreadyExists) {
@@ -116,30 +140,41 @@ std::string awaitDeepStore(MetadataStore& store, const StopSignal& stop_signal) 
 class Node {
  public:
   Node(const NodeOptions& options, const StopSignal& stop_signal)
-      : process_(options.data_dir, options.memory_bytes,
-                 readPermissionsOf(options.allowed_reads, options.host, options.data_dir),
+      : door_(options.service, options.host),
+        secret_(clusterSecretOf(options)),
+        process_(options.data_dir, options.memory_bytes,
+                 readPermissionsOf(options.service, options.host, options.data_dir),
                  options.workload),
-        peers_(options.cluster, [this](const InstanceId& id) { return findInstance(id); }),
+        peers_(options.cluster, [this](const InstanceId& id) { return findInstance(id); },
+               {.tls = door_.tls(), .cluster_secret = secret_}),
         member_(join(options, process_.files, peers_)),
         deep_store_(openClusterDeepStore(options, stop_signal)),
-        role_(options.role, {process_, *member_, deep_store_.get(), nullptr,
+        role_(options.role, {process_, door_, *member_, deep_store_.get(), nullptr,
                              std::chrono::milliseconds(options.repair_after_ms)}) {
-    auto port = serveInstance(role_.portOptions(options.host, options.port),
-                              std::move(role_.routes), options.cluster, id(), role_.service);
+    auto port = serveInstance(door_.portOptions(role_, options.port),
+                              door_.routesOf(role_, {&role_}, process_), options.cluster, id(),
+                              role_.service, secret_);
     failIfError(port.status().withContext("--port"));
     port_ = *std::move(port);
+    postgres_ = door_.openPostgresPort(role_);
     keepIdentity(options, process_.files, id());
     failIfError(member_->announcePort(port_->port()));
+    if (!options.published_name.empty()) {
+      listing_.emplace(*member_, zooKeeperOptionsOf(options, process_.files),
+                       options.published_name);
+    }
   }
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
 
   ~Node() {
+    door_.drain(role_);
     role_.request_stop();
     peers_.stop();
   }
 
   const InstanceId& id() const { return member_->id(); }
+  const FrontDoor& door() const { return door_; }
 
  private:
   std::optional<InstanceRecord> findInstance(const InstanceId& id) const {
@@ -157,23 +192,29 @@ class Node {
     return valueOrFail(openDeepStore(uri, process_.files));
   }
 
+  FrontDoor door_;
+  const std::string secret_;
   ProcessResources process_;
   RemotePeers peers_;
   const std::unique_ptr<ClusterMember> member_;
   const std::unique_ptr<DeepStore> deep_store_;
   RunningRole role_;
   std::unique_ptr<HttpServer> port_;
+  std::unique_ptr<PostgresPort> postgres_;
+  std::optional<BrokerListing> listing_;
 };
 
 }  // namespace
 
 Status runNode(const NodeOptions& options) {
   const StopSignal stop_signal;
+  setLogFormat(options.service.log_format);
   const Status outcome = catchFailure([&] {
     const NodeOptions complete = withDefaults(options);
     const Node node(complete, stop_signal);
     fmt::print("{} of cluster {} is running on {}\n  {}\n", node.id(), complete.cluster,
-               complete.data_dir.string(), urlOf(complete.advertised_host, complete.port));
+               complete.data_dir.string(),
+               node.door().urlOf(complete.advertised_host, complete.port));
     std::fflush(stdout);
     stop_signal.wait();
   });

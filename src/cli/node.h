@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "cli/service_options.h"
 #include "cluster/records.h"
 #include "common/status.h"
 #include "exec/workload_options.h"
@@ -27,13 +28,18 @@ struct NodeOptions {
   uint32_t repair_after_ms = 15 * 60'000;  // A controller's. 0 is never.
   std::optional<size_t> memory_bytes;
   std::vector<std::string> tags;  // They count when the node first joins.
-  std::vector<std::string> allowed_reads;
+  std::string cluster_secret_file;
+  std::string zookeeper_login_file;
+  std::string
+      published_name;  // A controller's: where in ZooKeeper it lists the brokers, if at all.
+  ServiceOptions service;
   WorkloadOptions workload;
 };
 
-// A YAML file's keys and values. Each key is the name of a flag.
+// A YAML file's keys and values. Each key is the name of a flag, and comes once for each item of a
+// list.
 Result<std::vector<std::pair<std::string, std::string>>> readNodeConfig(
-    const std::filesystem::path& file);
+    const std::filesystem::path& file, const std::function<bool(const std::string&)>& takes_list);
 
 // Joins the cluster, prints the node's id and address, and stops cleanly on SIGINT or SIGTERM.
 Status runNode(const NodeOptions& options);

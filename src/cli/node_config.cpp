@@ -6,7 +6,7 @@
 namespace gamay {
 
 Result<std::vector<std::pair<std::string, std::string>>> readNodeConfig(
-    const std::filesystem::path& file) {
+    const std::filesystem::path& file, const std::function<bool(const std::string&)>& takes_list) {
   GAMAY_ASSIGN_OR_RETURN(const std::string text, readLocalFile(file));
   const auto refuse = [&](const YAML::Mark& mark) {
     return makeError(ErrorCode::kInvalidArgument,
@@ -18,8 +18,13 @@ Result<std::vector<std::pair<std::string, std::string>>> readNodeConfig(
     if (!root.IsMap()) return refuse(root.Mark());
     std::vector<std::pair<std::string, std::string>> settings;
     for (const auto& entry : root) {
-      if (!entry.first.IsScalar() || !entry.second.IsScalar()) return refuse(entry.first.Mark());
-      settings.emplace_back(entry.first.Scalar(), entry.second.Scalar());
+      const YAML::Node value = entry.second;
+      const bool is_list = value.IsSequence() && takes_list(entry.first.Scalar());
+      for (const YAML::Node& item :
+           is_list ? value.as<std::vector<YAML::Node>>() : std::vector<YAML::Node>(1, value)) {
+        if (!entry.first.IsScalar() || !item.IsScalar()) return refuse(entry.first.Mark());
+        settings.emplace_back(entry.first.Scalar(), item.Scalar());
+      }
     }
     return settings;
   } catch (const YAML::Exception& error) {

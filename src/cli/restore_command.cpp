@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "cli/admin_command.h"
+#include "cli/front_door.h"
 #include "cli/roles.h"
 #include "cluster/deep_store_uri.h"
 #include "cluster/deleted_data.h"
@@ -64,8 +65,10 @@ void warnOfMissingFiles(DeepStore& deep_store, const Backup& backup) {
 void writeMetadata(const RestoreOptions& options, const Backup& backup, const BackupName& last,
                    const std::string& deep_store_uri) {
   if (options.data_dir.empty()) {
-    const auto store =
-        valueOrFail(openZooKeeperStore({.hosts = options.zookeeper, .cluster = options.cluster}));
+    const auto store = valueOrFail(openZooKeeperStore(
+        {.hosts = options.zookeeper,
+         .cluster = options.cluster,
+         .login = readSecretFile(options.zookeeper_login_file, "--zk-auth-file")}));
     failIfError(restoreBackup(*store, backup, last, deep_store_uri));
     return;
   }

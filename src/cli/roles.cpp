@@ -4,14 +4,22 @@
 
 #include <thread>
 
+#include "access/gate.h"
 #include "broker/broker.h"
+#include "cli/front_door.h"
 #include "cli/huge_pages.h"
 #include "cluster/cluster_view.h"
 #include "cluster/resource_use.h"
+#include "cluster/task_record.h"
+#include "common/metrics.h"
 #include "controller/controller.h"
+#include "controller/controller_metrics.h"
+#include "ingest/job/controller_client.h"
 #include "minion/minion.h"
 #include "minion/task_runner.h"
+#include "query/running_queries.h"
 #include "server/server.h"
+#include "server/server_metrics.h"
 #include "storage/file_store.h"
 
 namespace gamay {
@@ -58,27 +66,35 @@ Service& adopt(RunningRole& role, std::unique_ptr<Service> owned) {
 
 void startController(RunningRole& role, const RoleEnvironment& environment) {
   Controller& controller = adopt(
-      role,
-      valueOrFail(Controller::start({.member = environment.member,
-                                     .deep_store = *environment.deep_store,
-                                     .memory = environment.process.memory,
-                                     .clock = environment.process.clock,
-                                     .is_standalone = environment.local_log != nullptr,
-                                     .repair_after = environment.repair_after,
-                                     .read_permissions = environment.process.read_permissions})));
+      role, valueOrFail(Controller::start({.member = environment.member,
+                                           .deep_store = *environment.deep_store,
+                                           .memory = environment.process.memory,
+                                           .clock = environment.process.clock,
+                                           .is_standalone = environment.local_log != nullptr,
+                                           .repair_after = environment.repair_after,
+                                           .read_permissions = environment.process.read_permissions,
+                                           .tls = environment.door.tls()})));
   role.routes = controller.routes();
   role.is_ready = [&view = environment.member.view()] { return view.hasSettled(); };
+  role.write_metrics = std::bind_front(writeControllerMetrics, std::cref(environment.member));
   role.request_stop = [&controller] { controller.requestStop(); };
 }
 
 void startBroker(RunningRole& role, const RoleEnvironment& environment) {
-  ProcessResources& process = environment.process;
-  Broker& broker =
-      adopt(role, std::make_unique<Broker>(environment.member, process.queries,
-                                           /*is_standalone=*/environment.local_log != nullptr));
+  const BrokerOptions options{
+      .is_standalone = environment.local_log != nullptr,
+      .slow_query_time = std::chrono::milliseconds(environment.door.options().slow_query_ms),
+      .users = environment.door.users()};
+  Broker& broker = adopt(
+      role, std::make_unique<Broker>(environment.member, environment.process.queries, options));
+  QueryCoordinator& coordinator = broker.coordinator();
   role.routes = broker.routes();
-  role.is_ready = [&broker] { return broker.isReady(); };
-  role.request_stop = [&broker] { broker.shutDown(); };
+  role.coordinator = &coordinator;
+  role.is_ready = [&coordinator] { return coordinator.isReady(); };
+  role.write_metrics = [&broker](MetricsWriter& out) { broker.writeMetrics(out); };
+  role.begin_draining = [&coordinator] { coordinator.beginDraining(); };
+  role.is_idle = [&coordinator] { return coordinator.running().list().empty(); };
+  role.request_stop = [&coordinator] { coordinator.shutDown(); };
 }
 
 // Whether the server serves, or has visibly refused, each of its segments that has no file yet.
@@ -114,17 +130,36 @@ void startServer(RunningRole& role, const RoleEnvironment& environment) {
     }
     return was_ready->load();
   };
-  role.routes = healthRoutes(role.is_ready);
-  role.routes.add("GET", "/debug/workload", [&queries = process.queries](const HttpRequest&) {
-    return HttpResponse::json(resourceUseAsJson(queries));
-  });
+  role.routes.add(
+      "GET", "/debug/workload",
+      [&queries = process.queries](const HttpRequest&) {
+        return HttpResponse::json(resourceUseAsJson(queries));
+      },
+      Need::kMonitor);
+  role.write_metrics =
+      std::bind_front(writeServerMetrics, std::ref(server), std::cref(environment.member));
+  role.begin_draining = [&server] { server.beginDraining(); };
+  role.is_idle = [&queries = process.queries] { return queries.use().query_count == 0; };
   role.request_stop = [&server] { server.requestStop(); };
+}
+
+void writeMinionMetrics(const ClusterMember& member, MetricsWriter& out) {
+  const std::shared_ptr<const ClusterState> state = member.view().state();
+  size_t count = 0;
+  for (const auto& [name, task] : state->tasks) {
+    for (const auto& [number, subtask] : task->subtasks) {
+      count +=
+          subtask->record.phase == SubtaskPhase::kLeased && subtask->record.minion == member.id()
+              ? 1
+              : 0;
+    }
+  }
+  out.add("gamay_minion_running_subtasks", "Subtasks that this minion has taken.", count);
 }
 
 void startMinion(RunningRole& role, const RoleEnvironment& environment) {
   adopt(role, std::make_unique<Minion>(*environment.deep_store, environment.process.clock,
                                        environment.process.read_permissions));
-  role.routes = healthRoutes(role.is_ready);
   ProcessResources& shared = environment.process;
   // Beside a server, background work should leave most cores to queries.
   const unsigned cores_per_slot = environment.local_log != nullptr ? 4 : 1;
@@ -138,25 +173,20 @@ void startMinion(RunningRole& role, const RoleEnvironment& environment) {
       .slot_count = std::clamp(std::thread::hardware_concurrency() / cores_per_slot, 1U,
                                TaskRunner::kSlotsMax),
       .read_permissions = shared.read_permissions});
+  role.write_metrics = std::bind_front(writeMinionMetrics, std::cref(environment.member));
   role.request_stop = [runner] { runner->stop(); };
 }
 
 }  // namespace
 
-std::string_view roleName(Role role) {
-  constexpr std::array<std::string_view, 4> kNames = {"Controller", "Broker", "Server", "Minion"};
-  return kNames.at(static_cast<size_t>(role));
-}
-
-ReadPermissions readPermissionsOf(const std::vector<std::string>& allowed, std::string_view host,
+ReadPermissions readPermissionsOf(const ServiceOptions& options, std::string_view host,
                                   const Path& data_dir) {
-  const bool is_loopback = host.starts_with("127.") || host == "::1" || host == "localhost";
   ReadPermissions permissions{
-      .allows_any_folder = allowed.empty() && is_loopback,
+      .is_open = options.file_roots.empty() && options.users_file.empty() && isLoopback(host),
       .denied = {valueOrFail(resolveLocation(data_dir.string())), "/etc", "/proc", "/sys"}};
-  for (const std::string& place : allowed) {
-    Result<std::string> location = place.starts_with("http://") ? place : resolveLocation(place);
-    failIfError(location.status().withContext("--allow-read"));
+  for (const std::string& place : options.file_roots) {
+    Result<std::string> location = isHttpUrl(place) ? place : resolveLocation(place);
+    failIfError(location.status().withContext("--file-root"));
     permissions.allowed.push_back(*std::move(location));
   }
   return permissions;
@@ -174,7 +204,7 @@ ProcessResources::ProcessResources(Path folder, std::optional<size_t> memory_byt
   useHugePagesForCode();
 }
 
-RunningRole::RunningRole(Role role, const RoleEnvironment& environment) {
+RunningRole::RunningRole(Role kind, const RoleEnvironment& environment) : role(kind) {
   switch (role) {
     case Role::kController:
       startController(*this, environment);
@@ -189,19 +219,6 @@ RunningRole::RunningRole(Role role, const RoleEnvironment& environment) {
       startMinion(*this, environment);
       break;
   }
-}
-
-HttpServerOptions RunningRole::portOptions(std::string host, uint16_t port) const {
-  HttpServerOptions options{.host = std::move(host), .port = port};
-  if (std::holds_alternative<BrokerService*>(service))
-    options.body_bytes_max = Broker::kBodyBytesMax;
-  return options;
-}
-
-std::string urlOf(std::string_view host, uint16_t port) {
-  const bool is_ipv6 = host.find(':') != std::string_view::npos;
-  return is_ipv6 ? fmt::format("http://[{}]:{}", host, port)
-                 : fmt::format("http://{}:{}", host, port);
 }
 
 }  // namespace gamay

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "cli/service_options.h"
 #include "cluster/deep_store.h"
 #include "cluster/instance_port.h"
 #include "cluster/member.h"
@@ -17,14 +18,15 @@
 
 namespace gamay {
 
+class FrontDoor;
 class LocalLog;
+class MetricsWriter;
+class QueryCoordinator;
 
-// "Controller", "Broker", "Server" or "Minion".
-std::string_view roleName(Role role);
-
-// From --allow-read. Without it, a node that only its own machine can reach reads any folder but
-// its own and the system's, and any other node reads none. Throws a Failure.
-ReadPermissions readPermissionsOf(const std::vector<std::string>& allowed, std::string_view host,
+// From --file-root. Without it, a node that has no users and that only its own machine can reach
+// reads any bucket, and any folder but its own and the system's. Any other node reads none. Throws
+// a Failure.
+ReadPermissions readPermissionsOf(const ServiceOptions& options, std::string_view host,
                                   const Path& data_dir);
 
 // What the roles of one process share.
@@ -45,6 +47,7 @@ struct ProcessResources {
 // All of it must outlive the role.
 struct RoleEnvironment {
   ProcessResources& process;
+  const FrontDoor& door;
   ClusterMember& member;
   DeepStore* deep_store = nullptr;            // For all but a broker.
   LocalLog* local_log = nullptr;              // In standalone, and only there.
@@ -54,19 +57,20 @@ struct RoleEnvironment {
 // A role at work, until this is destroyed. Whoever starts it gives it a port and makes it a peer.
 struct RunningRole {
   // Throws a Failure if it cannot start.
-  RunningRole(Role role, const RoleEnvironment& environment);
+  RunningRole(Role kind, const RoleEnvironment& environment);
 
-  HttpServerOptions portOptions(std::string host, uint16_t port) const;
-
+  Role role;
   std::shared_ptr<void> owner;
   RoleService service;
   HttpRouter routes;
   std::function<bool()> is_ready = [] { return true; };
+  QueryCoordinator* coordinator = nullptr;  // A broker's.
+  std::function<void(MetricsWriter&)> write_metrics;
+  // From then on it takes no new query.
+  std::function<void()> begin_draining = [] {};
+  std::function<bool()> is_idle = [] { return true; };
   // Makes requests that are waiting return, as they must before the port can close.
   std::function<void()> request_stop = [] {};
 };
-
-// "http://host:port".
-std::string urlOf(std::string_view host, uint16_t port);
 
 }  // namespace gamay

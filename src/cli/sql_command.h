@@ -1,6 +1,8 @@
-// `gamay sql`: asks a broker, and prints its answer as a table.
+// Asks a broker one statement, and prints its answer.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,17 +11,21 @@
 
 namespace gamay {
 
+enum class OutputFormat : uint8_t { kTable, kCsv, kJson };
+
 struct SqlOptions {
-  std::string sql;  // "-" stands for stdin.
+  std::string sql;
   std::string broker_url = "http://localhost:8099";
+  bool is_relayed = false;  // That is a controller's URL.
   std::string dialect = "standard";
   std::vector<std::string> query_options;  // Each "key=value".
+  OutputFormat format = OutputFormat::kTable;
+  std::function<bool()> is_wanted;  // If given, the query is given up once it says no.
 };
 
-Status runSql(const SqlOptions& options);
-
-// What runSql() prints: the table and a summary. An error with a position shows that line of the
-// SQL.
+// An error with a position shows that line of the SQL.
+Status printAnswer(const SqlOptions& options);
+// What that prints.
 Result<std::string> answerAsText(const SqlOptions& options);
 
 // How a shell command that asks this broker begins.

@@ -7,6 +7,8 @@
 #include <csignal>
 #include <cstdio>
 
+#include "broker/postgres/postgres_port.h"
+#include "cli/front_door.h"
 #include "cli/roles.h"
 #include "cluster/backup_file.h"
 #include "cluster/embedded_metadata.h"
@@ -48,8 +50,9 @@ class Process final : public Standalone {
  public:
   explicit Process(const StandaloneOptions& options)
       : host_(options.host),
+        door_(options.service, options.host),
         process_(options.data_dir, options.memory_bytes,
-                 readPermissionsOf(options.allowed_reads, options.host, options.data_dir),
+                 readPermissionsOf(options.service, options.host, options.data_dir),
                  options.workload),
         metadata_(openMetadata(process_.files, options.data_dir)),
         local_log_(valueOrFail(LocalLog::open(process_.files, options.data_dir / "local-log"))),
@@ -57,15 +60,24 @@ class Process final : public Standalone {
         peers_(options.serialize_rpc),
         controller_http_(
             listen(*controller_member_, controller_, "--controller-port", options.controller_port)),
-        broker_http_(listen(*broker_member_, broker_, "--broker-port", options.broker_port)) {}
+        broker_http_(listen(*broker_member_, broker_, "--broker-port", options.broker_port)),
+        postgres_(door_.openPostgresPort(broker_)) {}
 
   ~Process() override {
+    door_.drain(broker_);
     broker_.request_stop();
     server_.request_stop();
   }
 
   uint16_t controllerPort() const override { return controller_http_->port(); }
   uint16_t brokerPort() const override { return broker_http_->port(); }
+  std::string addresses(std::string_view host) const override {
+    return fmt::format(
+        "  Controller  {}\n  Broker      {}\n{}", door_.urlOf(host, controllerPort()),
+        door_.urlOf(host, brokerPort()),
+        postgres_ ? fmt::format("  PostgreSQL  postgresql://{}:{}/gamay\n", host, postgres_->port())
+                  : "");
+  }
   bool isReady() const override { return broker_.is_ready() && controller_.is_ready(); }
 
  private:
@@ -77,21 +89,23 @@ class Process final : public Standalone {
   }
 
   RunningRole startRole(Role role, ClusterMember& member) {
-    RunningRole running(role, {process_, member, &deep_store_, local_log_.get()});
+    RunningRole running(role, {process_, door_, member, &deep_store_, local_log_.get()});
     std::visit([&](auto* service) { peers_.add(member.id(), *service); }, running.service);
     return running;
   }
 
   std::unique_ptr<HttpServer> listen(ClusterMember& member, RunningRole& role,
-                                     std::string_view port_flag, uint16_t port) const {
-    Result<std::unique_ptr<HttpServer>> http =
-        HttpServer::start(role.portOptions(host_, port), std::move(role.routes));
+                                     std::string_view port_flag, uint16_t port) {
+    Result<std::unique_ptr<HttpServer>> http = HttpServer::start(
+        door_.portOptions(role, port),
+        door_.routesOf(role, {&controller_, &broker_, &server_, &minion_}, process_));
     failIfError(http.status().withContext(port_flag));
     failIfError(member.announcePort((*http)->port()));
     return *std::move(http);
   }
 
   const std::string host_;
+  FrontDoor door_;
   ProcessResources process_;
   const std::unique_ptr<EmbeddedMetadata> metadata_;
   const std::unique_ptr<LocalLog> local_log_;
@@ -112,6 +126,7 @@ class Process final : public Standalone {
 
   const std::unique_ptr<HttpServer> controller_http_;
   const std::unique_ptr<HttpServer> broker_http_;
+  const std::unique_ptr<PostgresPort> postgres_;
 };
 
 sigset_t stopSignals() {
@@ -180,10 +195,10 @@ bool StopSignal::waitFor(std::chrono::milliseconds time) const {
 
 Status runStandalone(const StandaloneOptions& options) {
   const StopSignal stop_signal;
+  setLogFormat(options.service.log_format);
   GAMAY_ASSIGN_OR_RETURN(const auto standalone, Standalone::start(options));
-  fmt::print("Gamay is running on {}\n  Controller  {}\n  Broker      {}\n",
-             options.data_dir.string(), urlOf(options.host, standalone->controllerPort()),
-             urlOf(options.host, standalone->brokerPort()));
+  fmt::print("Gamay is running on {}\n{}", options.data_dir.string(),
+             standalone->addresses(options.host));
   std::fflush(stdout);
   stop_signal.wait();
   return {};

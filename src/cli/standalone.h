@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/service_options.h"
 #include "common/status.h"
 #include "exec/workload_options.h"
 
@@ -22,7 +23,7 @@ struct StandaloneOptions {
   uint16_t broker_port = 8099;
   std::optional<size_t> memory_bytes;  // By default, MemoryBudget::defaultLimitBytes().
   bool serialize_rpc = false;          // Forces every call between roles through its wire form.
-  std::vector<std::string> allowed_reads;
+  ServiceOptions service;
   WorkloadOptions workload = {.is_admitted_by_broker = true};
 };
 
@@ -41,6 +42,8 @@ class Standalone {
 
   virtual uint16_t controllerPort() const = 0;
   virtual uint16_t brokerPort() const = 0;
+  // A line for each port.
+  virtual std::string addresses(std::string_view host) const = 0;
   // What /health tells.
   virtual bool isReady() const = 0;
 };

@@ -41,11 +41,9 @@ Result<TrialServer> TrialServer::start(StandaloneOptions options) {
 
 std::string TrialServer::description() const {
   return fmt::format(
-      "Gamay is running. Ctrl-C stops it.\n"
-      "  Controller  {}\n"
-      "  Broker      {}\n"
-      "  Data        {}\n",
-      controller().url(), broker().url(), data_);
+      "Gamay is running. Ctrl-C stops it. The controller's address opens the console.\n{}  Data    "
+      "    {}\n",
+      standalone_->addresses(host_), data_);
 }
 
 void TrialServer::abandon(int exit_status) {

@@ -33,6 +33,7 @@ struct TableDefinition {
   PauseState pause;
   std::optional<int64_t> pinned_boundary_ms;
   std::vector<ServerLayout> layouts;
+  bool is_disabled = false;
 };
 
 struct SegmentState {

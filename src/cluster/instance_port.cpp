@@ -28,8 +28,8 @@ class InstancePort final : public HttpServer {
 
 Result<std::unique_ptr<HttpServer>> serveInstance(HttpServerOptions options, HttpRouter routes,
                                                   std::string_view cluster, const InstanceId& id,
-                                                  RoleService service) {
-  RpcServerOptions rpc_options;
+                                                  RoleService service, std::string cluster_secret) {
+  RpcServerOptions rpc_options{.channel = {.cluster_secret = std::move(cluster_secret)}};
   // A relayed query waits for its place on a thread, as a client's own does. With fewer threads,
   // small queries would queue behind the large ones that wait.
   if (std::holds_alternative<BrokerService*>(service)) {
@@ -43,16 +43,16 @@ Result<std::unique_ptr<HttpServer>> serveInstance(HttpServerOptions options, Htt
   return std::make_unique<InstancePort>(std::move(rpc), std::move(http));
 }
 
-HttpRouter healthRoutes(const std::function<bool()>& is_ready) {
-  HttpRouter router;
-  for (const std::string_view path : {"/health", "/health/readiness"}) {
-    router.add("GET", path, [is_ready](const HttpRequest&) {
-      return is_ready() ? HttpResponse::text("OK")
-                        : HttpResponse::error(503, "the instance is not ready");
-    });
-  }
-  router.add("GET", "/health/liveness",
-             [](const HttpRequest&) { return HttpResponse::text("OK"); });
+HttpRouter healthRoutes(const std::function<bool()>& is_ready, HttpRouter router) {
+  const auto liveness = [](const HttpRequest&) { return HttpResponse::text("OK"); };
+  const auto readiness = [is_ready](const HttpRequest&) {
+    return is_ready()
+               ? HttpResponse::text("OK")
+               : HttpResponse::error(503, "the node is still loading its tables, or is stopping");
+  };
+  router.add("GET", "/health", readiness, Need::kNothing);
+  router.add("GET", "/health/readiness", readiness, Need::kNothing);
+  router.add("GET", "/health/liveness", liveness, Need::kNothing);
   return router;
 }
 

@@ -20,9 +20,10 @@ using RoleService =
 // handlers, so first make those that wait return. `service` must outlive it.
 Result<std::unique_ptr<HttpServer>> serveInstance(HttpServerOptions options, HttpRouter routes,
                                                   std::string_view cluster, const InstanceId& id,
-                                                  RoleService service);
+                                                  RoleService service,
+                                                  std::string cluster_secret = "");
 
-// For a role with no other routes: /health, /health/readiness and /health/liveness.
-HttpRouter healthRoutes(const std::function<bool()>& is_ready);
+// `router` with /health, /health/readiness and /health/liveness.
+HttpRouter healthRoutes(const std::function<bool()>& is_ready, HttpRouter router = {});
 
 }  // namespace gamay

@@ -4,6 +4,11 @@
 
 namespace gamay {
 
+std::string_view roleName(Role role) {
+  constexpr std::array<std::string_view, 4> kNames = {"Controller", "Broker", "Server", "Minion"};
+  return kNames.at(static_cast<size_t>(role));
+}
+
 bool NodeRecord::hasTag(std::string_view tag) const {
   return std::ranges::find(tags, tag) != tags.end();
 }

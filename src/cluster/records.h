@@ -20,6 +20,9 @@ namespace gamay {
 
 enum class Role : uint8_t { kController = 0, kBroker = 1, kServer = 2, kMinion = 3 };
 
+// "Controller", "Broker", "Server" or "Minion".
+std::string_view roleName(Role role);
+
 // A live node. It is ephemeral: it ends with the node's session.
 struct InstanceRecord {
   InstanceId id;
@@ -81,6 +84,7 @@ struct TableRecord {
   PauseState pause;
   std::optional<int64_t> pinned_boundary_ms;  // Of a hybrid table's offline half.
   std::vector<ServerLayout> layouts;          // None where all of a tag's servers are used alike.
+  bool is_disabled = false;                   // Queries of it are refused.
 };
 
 // The least and greatest values that a segment stores in a column. A null counts as the default.

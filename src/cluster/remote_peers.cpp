@@ -10,8 +10,8 @@ namespace gamay {
 
 class RemotePeers::Impl {
  public:
-  Impl(std::string cluster, Directory directory)
-      : cluster_(std::move(cluster)), directory_(std::move(directory)) {}
+  Impl(std::string cluster, Directory directory, const ChannelOptions& options)
+      : cluster_(std::move(cluster)), directory_(std::move(directory)), client_(options) {}
 
   void stop() { client_.stop(); }
 
@@ -47,8 +47,8 @@ class RemotePeers::Impl {
       stubs_;
 };
 
-RemotePeers::RemotePeers(std::string cluster, Directory directory)
-    : impl_(std::make_unique<Impl>(std::move(cluster), std::move(directory))) {}
+RemotePeers::RemotePeers(std::string cluster, Directory directory, const ChannelOptions& options)
+    : impl_(std::make_unique<Impl>(std::move(cluster), std::move(directory), options)) {}
 
 RemotePeers::~RemotePeers() = default;
 

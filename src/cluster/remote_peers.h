@@ -7,6 +7,7 @@
 #include <string>
 
 #include "cluster/rpc.h"
+#include "net/channel.h"
 
 namespace gamay {
 
@@ -18,7 +19,7 @@ class RemotePeers final : public Peers {
   // from any thread, and must not wait.
   using Directory = std::function<std::optional<InstanceRecord>(const InstanceId&)>;
 
-  RemotePeers(std::string cluster, Directory directory);
+  RemotePeers(std::string cluster, Directory directory, const ChannelOptions& options = {});
   ~RemotePeers() override;
 
   // Fails the calls in progress and all later ones with kUnavailable, so that no thread of a

@@ -4,6 +4,11 @@
 
 namespace gamay {
 
+std::optional<int64_t> ConsumerStatus::lag() const {
+  if (!upstream_offset) return std::nullopt;
+  return std::max<int64_t>(format_as(*upstream_offset) - format_as(offset), 0);
+}
+
 const PartitionExtent* StreamExtent::find(int32_t partition) const {
   const auto found = std::ranges::find(partitions, partition, &PartitionExtent::partition);
   return found == partitions.end() ? nullptr : &*found;

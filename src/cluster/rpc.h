@@ -142,6 +142,8 @@ struct ConsumerStatus {
   int64_t last_consumed_ms = 0;
   Rejections rejections;
   std::string stall_reason;  // Empty while all is well.
+
+  std::optional<int64_t> lag() const;  // In offsets.
 };
 
 struct StreamStatus {
@@ -288,7 +290,7 @@ struct CommitSegmentRequest {
 };
 
 class TaskService;
-class ViewService;
+class DefinitionService;
 
 class ControllerService {
  public:
@@ -303,8 +305,8 @@ class ControllerService {
 
   // The calls that minions make (cluster/task_service.h). nullptr if it keeps no queue.
   virtual TaskService* tasks() { return nullptr; }
-  // The calls behind CREATE VIEW and DROP VIEW (cluster/view_service.h). nullptr if it has none.
-  virtual ViewService* views() { return nullptr; }
+  // The calls behind CREATE and DROP (cluster/definition_service.h). nullptr if it has none.
+  virtual DefinitionService* definitions() { return nullptr; }
 };
 
 // Minion.
@@ -344,6 +346,8 @@ class MinionService {
 struct RelayedQuery {
   std::string body;                     // As for POST /query/sql.
   bool http_status_for_errors = false;  // The header Pinot-Use-Http-Status-For-Errors.
+  std::string user;  // Whom the controller has authenticated. Empty if it has no users.
+  std::string database;
 };
 
 struct RelayedReply {
@@ -354,12 +358,21 @@ struct RelayedReply {
 
 struct ListedQuery {
   uint64_t request_id = 0;
-  std::string sql;
+  std::string sql;  // Cut short if it is long.
+  std::string user;
+  int64_t started_ms = 0;
+  int64_t elapsed_micros = 0;
+  // Once it has finished.
+  std::string tables;  // With commas between.
+  uint64_t row_count = 0;
+  uint64_t docs_scanned = 0;
+  std::string error;
 };
 
 struct CancelRequest {
   std::string id;
   bool is_client_id = false;  // `id` is a clientQueryId, which several queries may share.
+  std::string user;           // If not empty, only this user's queries count.
 };
 
 class BrokerService {
@@ -368,6 +381,10 @@ class BrokerService {
 
   virtual Result<RelayedReply> relayQuery(const RelayedQuery& query) = 0;
   virtual Result<std::vector<ListedQuery>> listQueries() = 0;
+  // The latest, oldest first.
+  virtual Result<std::vector<ListedQuery>> listFinishedQueries() {
+    return Status(ErrorCode::kUnsupported, "this broker keeps no log of queries");
+  }
   // Does not wait for the query to end. kNotFound if none with that id is running.
   virtual Status cancelQuery(const CancelRequest& request) = 0;
   // Returns once the broker routes by all metadata written before the call.

@@ -178,7 +178,7 @@ Result<std::shared_ptr<const TableState>> StateBuilder::buildTable(const std::st
     table.definition = std::make_shared<const TableDefinition>(
         table.record.id, name, table.config, table.schema->schema, table.record.stream_server,
         table.record.created_ms, table.version, table.record.pause, table.record.pinned_boundary_ms,
-        table.record.layouts);
+        table.record.layouts, table.record.is_disabled);
   } else if (!changed_segments_.contains(table.record.id)) {
     return state_.tables.at(name);
   }

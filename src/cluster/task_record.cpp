@@ -51,6 +51,17 @@ const SubtaskState* TaskState::findSubtask(uint32_t number) const {
   return subtasks.find(nodeNameOf(number)).get();
 }
 
+std::string_view stateNameOf(const TaskState& task) {
+  if (task.isFinished()) {
+    return task.count(SubtaskPhase::kCompleted) == task.record.subtask_count ? "COMPLETED"
+                                                                             : "FAILED";
+  }
+  return task.changed_ms == task.record.created_ms &&
+                 task.count(SubtaskPhase::kWaiting) == task.record.subtask_count
+             ? "NOT_STARTED"
+             : "IN_PROGRESS";
+}
+
 bool mayLease(const ClusterState& state, const InstanceId& minion, const TaskRecord& task,
               const SubtaskRecord& subtask, int64_t now_ms) {
   if (subtask.phase != SubtaskPhase::kWaiting || subtask.not_before_ms > now_ms) return false;

@@ -104,6 +104,9 @@ struct TaskState {
   const SubtaskState* findSubtask(uint32_t number) const;
 };
 
+// Under Helix's names: NOT_STARTED, IN_PROGRESS, COMPLETED or FAILED.
+std::string_view stateNameOf(const TaskState& task);
+
 // Whether the minion may take the subtask at that time.
 bool mayLease(const ClusterState& state, const InstanceId& minion, const TaskRecord& task,
               const SubtaskRecord& subtask, int64_t now_ms);

@@ -32,6 +32,7 @@ enum class ErrorCode : uint8_t {
   kUnknownTable = 15,
   kUnknownColumn = 16,
   kSqlRuntime = 17,  // A value that the query cannot compute: overflow, a failed CAST.
+  kAccessDenied = 18,
 };
 
 class [[nodiscard]] Status {

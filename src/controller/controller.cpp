@@ -1,13 +1,13 @@
 #include "controller/controller.h"
 
 #include "cluster/cluster_view.h"
+#include "controller/definition_calls.h"
 #include "controller/loader.h"
 #include "controller/rebalancer.h"
 #include "controller/reloader.h"
 #include "controller/rest.h"
 #include "controller/task_queue.h"
 #include "controller/task_scheduler.h"
-#include "controller/view_definitions.h"
 
 namespace gamay {
 namespace {
@@ -32,8 +32,9 @@ Controller::Controller(const ControllerEnvironment& environment,
                .memory = environment.memory,
                .clock = environment.clock,
                .is_standalone = environment.is_standalone,
-               .read_permissions = environment.read_permissions},
-      views_(std::make_unique<ViewCalls>(context_)),
+               .read_permissions = environment.read_permissions,
+               .tls = environment.tls},
+      definitions_(std::make_unique<DefinitionCalls>(context_)),
       loader_(std::make_unique<Loader>(context_)),
       reloader_(std::make_unique<Reloader>(context_)) {
   context_.loader = loader_.get();
@@ -92,6 +93,7 @@ HttpRouter Controller::routes() {
   addStatusRoutes(routes);
   addTaskRoutes(routes);
   addViewRoutes(routes);
+  addInferenceRoutes(routes);
   return router;
 }
 

@@ -20,6 +20,7 @@ struct ControllerEnvironment {
   // How long a server may stay dead before its replicas are made elsewhere. 0 is for ever.
   std::chrono::milliseconds repair_after{0};
   ReadPermissions read_permissions;
+  std::shared_ptr<const TlsContext> tls;
 };
 
 // Safe to call from any thread.
@@ -47,7 +48,7 @@ class Controller final : public ControllerService {
     return commits_.commitSegment(request);
   }
   TaskService* tasks() override;
-  ViewService* views() override { return views_.get(); }
+  DefinitionService* definitions() override { return definitions_.get(); }
 
  private:
   Controller(const ControllerEnvironment& environment, std::unique_ptr<ClusterEditor> editor);
@@ -57,7 +58,7 @@ class Controller final : public ControllerService {
   std::unique_ptr<Rebalancer> rebalancer_;
   ControllerContext context_;
   CommitCalls commits_{context_.editor, context_.deep_store, context_.clock};
-  std::unique_ptr<ViewService> views_;
+  std::unique_ptr<DefinitionService> definitions_;
   std::unique_ptr<Loader> loader_;
   std::unique_ptr<Reloader> reloader_;
   std::unique_ptr<TaskQueue> task_queue_;

@@ -16,6 +16,7 @@ class Rebalancer;
 class Reloader;
 class TaskQueue;
 class TaskScheduler;
+class TlsContext;
 
 struct ControllerContext {
   ClusterMember& member;
@@ -31,6 +32,7 @@ struct ControllerContext {
   TaskScheduler* task_scheduler = nullptr;
   Loader* loader = nullptr;
   ReadPermissions read_permissions;
+  std::shared_ptr<const TlsContext> tls;  // For reaching the leader. May be null.
 };
 
 // Each waits until those nodes have acted on all changes so far: for a bounded time, and for no

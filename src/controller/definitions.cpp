@@ -26,7 +26,8 @@ TableRecord recordOf(const TableDefinition& table) {
           .created_ms = table.created_ms,
           .pause = table.pause,
           .pinned_boundary_ms = table.pinned_boundary_ms,
-          .layouts = table.layouts};
+          .layouts = table.layouts,
+          .is_disabled = table.is_disabled};
 }
 
 void replaceRecord(const TableDefinition& current, Transaction& transaction,
@@ -122,6 +123,12 @@ void updateTable(const TableDefinition& current, Transaction& transaction,
   if (config.json == current.config.json) return;
   TableRecord record = recordOf(current);
   record.config_json = config.json;
+  replaceRecord(current, transaction, record);
+}
+
+void setDisabled(const TableDefinition& current, Transaction& transaction, bool is_disabled) {
+  TableRecord record = recordOf(current);
+  record.is_disabled = is_disabled;
   replaceRecord(current, transaction, record);
 }
 

@@ -32,6 +32,7 @@ void updateTable(const TableDefinition& current, Transaction& transaction,
 // Without `boundary_ms`, the boundary follows the table's segments again.
 void pinTimeBoundary(const TableDefinition& offline, Transaction& transaction,
                      std::optional<int64_t> boundary_ms);
+void setDisabled(const TableDefinition& current, Transaction& transaction, bool is_disabled);
 void applyTableStep(const TableDefinition& current, Transaction& transaction,
                     const TableStep& step);
 void setLayouts(const TableDefinition& current, Transaction& transaction,

@@ -135,14 +135,14 @@ HttpResponse setState(ControllerContext& context, const HttpRequest& request) {
 }  // namespace
 
 void addInstanceRoutes(Routes& routes) {
-  routes.add("GET", "/instances", listInstances);
-  routes.add("GET", "/liveinstances", listLiveInstances);
-  routes.add("GET", "/instances/{instance}", getInstance);
-  routes.add("PUT", "/instances/{instance}", putInstance);
-  routes.add("DELETE", "/instances/{instance}", dropInstance);
-  routes.add("PUT", "/instances/{instance}/updateTags", putTags);
-  routes.add("PUT", "/instances/{instance}/state", setState);
-  routes.add("POST", "/instances/{instance}/state", setState);
+  routes.add("GET", "/instances", Need::kMonitor, listInstances);
+  routes.add("GET", "/liveinstances", Need::kMonitor, listLiveInstances);
+  routes.add("GET", "/instances/{instance}", Need::kMonitor, getInstance);
+  routes.add("PUT", "/instances/{instance}", Need::kAdmin, putInstance);
+  routes.add("DELETE", "/instances/{instance}", Need::kAdmin, dropInstance);
+  routes.add("PUT", "/instances/{instance}/updateTags", Need::kAdmin, putTags);
+  routes.add("PUT", "/instances/{instance}/state", Need::kAdmin, setState);
+  routes.add("POST", "/instances/{instance}/state", Need::kAdmin, setState);
 }
 
 }  // namespace gamay

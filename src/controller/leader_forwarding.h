@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "cluster/member.h"
+#include "controller/controller_context.h"
 #include "net/http.h"
 
 namespace gamay {
@@ -11,6 +11,6 @@ namespace gamay {
 // The leader's reply, or nothing if `member` leads and so must answer. It waits out an election,
 // but sends the request at most once. Throws kUnavailable if no leader answers, or if the one that
 // was sent the request loses the lead first.
-std::optional<HttpResponse> forwardToLeader(ClusterMember& member, HttpRequest& request);
+std::optional<HttpResponse> forwardToLeader(const ControllerContext& context, HttpRequest& request);
 
 }  // namespace gamay

@@ -19,15 +19,22 @@ std::map<InstanceId, BrokerService*> liveBrokers(ControllerContext& context) {
 }
 
 // A broker that does not answer fails the request: leaving it out would say that it is idle.
-HttpResponse getQueries(ControllerContext& context, const HttpRequest& /*request*/) {
+HttpResponse getQueries(ControllerContext& context, const HttpRequest& request) {
   Json reply = Json::object();
   for (const auto& [id, broker] : liveBrokers(context)) {
     const Result<std::vector<ListedQuery>> queries = broker->listQueries();
     failIfError(queries.status().withContext(id));
     Json& listed = reply[id] = Json::object();
-    for (const ListedQuery& query : *queries) listed[std::to_string(query.request_id)] = query.sql;
+    for (const ListedQuery& query : *queries) {
+      if (request.user->mayMonitor() || query.user == request.user->name)
+        listed[std::to_string(query.request_id)] = query.sql;
+    }
   }
   return jsonReply(reply);
+}
+
+std::string ownerFor(const HttpRequest& request) {
+  return request.user->is_admin ? "" : request.user->name;
 }
 
 HttpResponse cancelled(const CancelRequest& cancel) {
@@ -42,13 +49,13 @@ HttpResponse cancelOnBroker(ControllerContext& context, const HttpRequest& reque
   if (!brokers.contains(id)) {
     fail(ErrorCode::kNotFound, "no broker {} is running", quoteForMessage(id));
   }
-  const CancelRequest cancel{request.pathParameter("id"), kIsClientId};
+  const CancelRequest cancel{request.pathParameter("id"), kIsClientId, ownerFor(request)};
   failIfError(brokers.at(id)->cancelQuery(cancel));
   return cancelled(cancel);
 }
 
 HttpResponse cancelEverywhere(ControllerContext& context, const HttpRequest& request) {
-  const CancelRequest cancel{request.pathParameter("id"), /*is_client_id=*/true};
+  const CancelRequest cancel{request.pathParameter("id"), /*is_client_id=*/true, ownerFor(request)};
   Status failure = makeError(ErrorCode::kNotFound, "no running query has the clientQueryId {}",
                              quoteForMessage(cancel.id));
   bool is_found = false;
@@ -64,10 +71,11 @@ HttpResponse cancelEverywhere(ControllerContext& context, const HttpRequest& req
 }  // namespace
 
 void addQueryRoutes(Routes& routes) {
-  routes.add("GET", "/queries", getQueries);
-  routes.add("DELETE", "/query/{broker}/{id}", cancelOnBroker</*kIsClientId=*/false>);
-  routes.add("DELETE", "/clientQuery/{broker}/{id}", cancelOnBroker</*kIsClientId=*/true>);
-  routes.add("DELETE", "/clientQuery/{id}", cancelEverywhere);
+  routes.add("GET", "/queries", Need::kLogin, getQueries);
+  routes.add("DELETE", "/query/{broker}/{id}", Need::kLogin, cancelOnBroker</*kIsClientId=*/false>);
+  routes.add("DELETE", "/clientQuery/{broker}/{id}", Need::kLogin,
+             cancelOnBroker</*kIsClientId=*/true>);
+  routes.add("DELETE", "/clientQuery/{id}", Need::kLogin, cancelEverywhere);
 }
 
 }  // namespace gamay

@@ -171,10 +171,10 @@ HttpResponse getInstancePartitions(ControllerContext& context, const HttpRequest
 }  // namespace
 
 void addRebalanceRoutes(Routes& routes) {
-  routes.add("POST", "/tables/{table}/rebalance", postRebalance);
-  routes.add("DELETE", "/tables/{table}/rebalance", deleteRebalance);
-  routes.add("GET", "/rebalanceStatus/{job}", getRebalanceStatus);
-  routes.add("GET", "/tables/{table}/instancePartitions", getInstancePartitions);
+  routes.add("POST", "/tables/{table}/rebalance", Need::kAdmin, postRebalance);
+  routes.add("DELETE", "/tables/{table}/rebalance", Need::kAdmin, deleteRebalance);
+  routes.add("GET", "/rebalanceStatus/{job}", Need::kMonitor, getRebalanceStatus);
+  routes.add("GET", "/tables/{table}/instancePartitions", Need::kDescribe, getInstancePartitions);
 }
 
 }  // namespace gamay

@@ -18,7 +18,7 @@ constexpr std::string_view kRetentionTask = "RetentionManager";
 template <Routes::Handler kHandler>
 HttpResponse onLeader(ControllerContext& context, const HttpRequest& request) {
   HttpRequest copy = request;
-  if (auto reply = forwardToLeader(context.member, copy)) return *std::move(reply);
+  if (auto reply = forwardToLeader(context, copy)) return *std::move(reply);
   return kHandler(context, request);
 }
 
@@ -151,15 +151,15 @@ HttpResponse takeBackup(ControllerContext& context, const HttpRequest& /*request
 }  // namespace
 
 void addRecoveryRoutes(Routes& routes) {
-  routes.add("GET", "/periodictask/names", listTasks);
-  routes.add("GET", "/periodictask/run", onLeader<runTask>);
-  routes.add("GET", "/deleted/segments/{table}", listDeletedSegments);
-  routes.add("POST", "/deleted/segments/{table}/restore", restoreSegments);
-  routes.add("GET", "/deleted/tables", listDeletedTables);
-  routes.add("DELETE", "/deleted/tables/{table}", eraseDeletedTables);
-  routes.add("POST", "/deleted/tables/{table}/restore", restoreTables);
-  routes.add("GET", "/backups", onLeader<listBackupNames>);
-  routes.add("POST", "/backups", takeBackup);
+  routes.add("GET", "/periodictask/names", Need::kMonitor, listTasks);
+  routes.add("GET", "/periodictask/run", Need::kAdmin, onLeader<runTask>);
+  routes.add("GET", "/deleted/segments/{table}", Need::kDescribe, listDeletedSegments);
+  routes.add("POST", "/deleted/segments/{table}/restore", Need::kManage, restoreSegments);
+  routes.add("GET", "/deleted/tables", Need::kMonitor, listDeletedTables);
+  routes.add("DELETE", "/deleted/tables/{table}", Need::kManage, eraseDeletedTables);
+  routes.add("POST", "/deleted/tables/{table}/restore", Need::kManage, restoreTables);
+  routes.add("GET", "/backups", Need::kMonitor, onLeader<listBackupNames>);
+  routes.add("POST", "/backups", Need::kAdmin, takeBackup);
 }
 
 }  // namespace gamay

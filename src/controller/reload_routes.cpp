@@ -71,9 +71,9 @@ HttpResponse getReloadStatus(ControllerContext& context, const HttpRequest& requ
 }  // namespace
 
 void addReloadRoutes(Routes& routes) {
-  routes.add("POST", "/segments/{table}/reload", reloadTable);
-  routes.add("POST", "/segments/{table}/{segment}/reload", reloadSegment);
-  routes.add("GET", "/segments/segmentReloadStatus/{job}", getReloadStatus);
+  routes.add("POST", "/segments/{table}/reload", Need::kManage, reloadTable);
+  routes.add("POST", "/segments/{table}/{segment}/reload", Need::kManage, reloadSegment);
+  routes.add("GET", "/segments/segmentReloadStatus/{job}", Need::kDescribe, getReloadStatus);
 }
 
 }  // namespace gamay

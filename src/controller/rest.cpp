@@ -4,24 +4,21 @@
 #include <absl/strings/numbers.h>
 #include <nlohmann/json.hpp>
 
+#include "common/database_name.h"
 #include "controller/leader_forwarding.h"
 #include "net/multipart.h"
 
 namespace gamay {
 
-void Routes::add(std::string_view method, std::string_view pattern, Handler handler) {
-  const bool may_write = method != "GET" && pattern != "/sql";
-  router_.add(method, pattern, [&context = context_, handler, may_write](HttpRequest& request) {
-    // Ignoring it would make a call meant for another database change this one.
-    const std::string_view database = request.header("database").value_or("");
-    if (!database.empty() && database != "default") {
-      fail(ErrorCode::kNotFound, "database {} does not exist: Gamay has only 'default'", database);
-    }
+void Routes::add(std::string_view method, std::string_view pattern, Need need, Handler handler) {
+  const bool may_write = method != "GET" && pattern != "/sql" && !pattern.starts_with("/infer/");
+  const auto handle = [&context = context_, handler, may_write](HttpRequest& request) {
     if (may_write) {
-      if (auto reply = forwardToLeader(context.member, request)) return *std::move(reply);
+      if (auto reply = forwardToLeader(context, request)) return *std::move(reply);
     }
     return handler(context, request);
-  });
+  };
+  router_.add(method, pattern, handle, need);
 }
 
 Json parseJson(std::string_view text, std::string_view what) {
@@ -42,6 +39,29 @@ Json parseJson(std::string_view text, std::string_view what) {
 std::string_view uploadOf(const HttpRequest& request) {
   if (!isMultipart(request)) return request.content();
   return valueOrFail(parseMultipart(request)).front().content;
+}
+
+std::string definitionIn(const HttpRequest& request) {
+  const std::string_view text = uploadOf(request);
+  // What reads the definition is better at saying what is wrong with it.
+  Result<Json> json = catchFailure([&] { return parseJson(text, ""); });
+  if (!json.ok()) return std::string(text);
+  bool is_changed = false;
+  for (const std::string part : {"", "/schema", "/offline", "/realtime"}) {
+    for (const char* key : {"/tableName", "/schemaName", "/segmentsConfig/schemaName"}) {
+      const Json::json_pointer place(part + key);
+      if (!json->contains(place) || !json->at(place).is_string()) continue;
+      auto& name = json->at(place).get_ref<std::string&>();
+      std::string full = name.empty() ? name : fullNameIn(request, name);
+      is_changed |= full != name;
+      name = std::move(full);
+    }
+  }
+  return is_changed ? json->dump() : std::string(text);
+}
+
+bool isListedFor(const HttpRequest& request, std::string_view name) {
+  return databaseOf(name) == databaseOf(request) && request.user->may(Action::kDescribe, name);
 }
 
 std::string_view requiredParameter(const HttpRequest& request, std::string_view name) {

@@ -22,10 +22,10 @@ class Routes {
   using Handler = HttpResponse (*)(ControllerContext&, const HttpRequest&);
 
   Routes(HttpRouter& router, ControllerContext& context) : router_(router), context_(context) {}
-  void add(std::string_view method, std::string_view pattern, Handler handler);
+  void add(std::string_view method, std::string_view pattern, Need need, Handler handler);
   // A POST whose body may be of any size. Its handler reads uploadOf().
-  void addUpload(std::string_view path, Handler handler) {
-    add("POST", path, handler);
+  void addUpload(std::string_view path, Need need, Handler handler) {
+    add("POST", path, need, handler);
     router_.allowLargeBodies(std::string(path));
   }
 
@@ -50,12 +50,17 @@ void addTenantRoutes(Routes& routes);
 void addStatusRoutes(Routes& routes);
 void addTaskRoutes(Routes& routes);
 void addViewRoutes(Routes& routes);
+void addInferenceRoutes(Routes& routes);
 
 // Requests. What is malformed or missing throws a Failure that names it.
 
 Json parseJson(std::string_view text, std::string_view what);
 // The first part of a multipart body, or else all of the body.
 std::string_view uploadOf(const HttpRequest& request);
+// That, with the names of tables and schemas in it given in full.
+std::string definitionIn(const HttpRequest& request);
+// Whether it belongs in a list for the request's user and database.
+bool isListedFor(const HttpRequest& request, std::string_view name);
 std::string_view requiredParameter(const HttpRequest& request, std::string_view name);
 bool flagParameter(const HttpRequest& request, std::string_view name, bool default_value);
 std::optional<int64_t> integerParameter(const HttpRequest& request, std::string_view name);

@@ -120,7 +120,8 @@ HttpResponse getBrokersByTable(ControllerContext& context, const HttpRequest& re
   std::map<std::string, Tenants> tables;  // A hybrid table's bare name needs both halves' tenants.
   for (const auto& [name, table] : state->tables) {
     const TableConfig& config = table->definition->config;
-    tables[config.name].emplace(config.broker_tenant);
+    if (request.user->may(Action::kDescribe, name))
+      tables[config.name].emplace(config.broker_tenant);
   }
   Json reply = Json::object();
   for (const auto& [name, tenants] : tables) {
@@ -162,16 +163,17 @@ HttpResponse getBrokersOfTenant(ControllerContext& context, const HttpRequest& r
 
 template <BrokerForm kForm>
 void addBrokerRoutes(Routes& routes, const std::string& root) {
-  routes.add("GET", root + "/tables", getBrokersByTable<kForm>);
-  routes.add("GET", root + "/tables/{table}", getBrokersOfTable<kForm>);
-  routes.add("GET", root + "/tenants", getBrokersByTenant<kForm>);
-  routes.add("GET", root + "/tenants/{tenant}", getBrokersOfTenant<kForm>);
+  routes.add("GET", root + "/tables", Need::kLogin, getBrokersByTable<kForm>);
+  routes.add("GET", root + "/tables/{table}", Need::kDescribe, getBrokersOfTable<kForm>);
+  routes.add("GET", root + "/tenants", Need::kLogin, getBrokersByTenant<kForm>);
+  routes.add("GET", root + "/tenants/{tenant}", Need::kLogin, getBrokersOfTenant<kForm>);
 }
 
 std::string queryBodyOf(const HttpRequest& request) {
   if (!request.body.empty()) return request.body;
-  if (request.method == "GET" && sql::isViewCommand(request.queryParameter("sql").value_or(""))) {
-    fail(ErrorCode::kInvalidArgument, "send CREATE VIEW and DROP VIEW with POST");
+  const std::string_view text = request.queryParameter("sql").value_or("");
+  if (request.method != "POST" && sql::kindOfStatement(text) == sql::StatementKind::kChange) {
+    fail(ErrorCode::kInvalidArgument, "send CREATE and DROP with POST");
   }
   Json body = Json::object();
   for (const char* key : {"sql", "trace", "queryOptions"}) {
@@ -181,12 +183,14 @@ std::string queryBodyOf(const HttpRequest& request) {
 }
 
 // Only a broker parses the query, so each is tried until one serves its table. One that a dying
-// broker may have run can be sent again: at worst, a view is then found made or dropped already.
+// broker may have run can be sent again: at worst, a table or view is then found made or dropped
+// already.
 HttpResponse relayQuery(ControllerContext& context, const HttpRequest& request) {
   const RelayedQuery query{
       queryBodyOf(request),
       absl::EqualsIgnoreCase(request.header("Pinot-Use-Http-Status-For-Errors").value_or(""),
-                             "true")};
+                             "true"),
+      request.user->name, std::string(databaseOf(request))};
   const auto state = context.member.view().state();
   std::optional<RelayedReply> reply;
   Status failure(ErrorCode::kUnavailable, "no broker is running");
@@ -201,7 +205,7 @@ HttpResponse relayQuery(ControllerContext& context, const HttpRequest& request) 
       failIfError(failure);
     }
     reply = *std::move(relayed);
-    if (reply->error_code != kWrongBrokerCode) break;
+    if (reply->error_code != kWrongBrokerCode && reply->error_code != kDrainingBrokerCode) break;
   }
   if (!reply) throw Failure(failure);
   HttpResponse response = HttpResponse::json(std::move(reply->body), reply->http_status);
@@ -213,15 +217,15 @@ HttpResponse relayQuery(ControllerContext& context, const HttpRequest& request) 
 }  // namespace
 
 void addRoutingRoutes(Routes& routes) {
-  routes.add("POST", "/tables/{table}/timeBoundary", postTimeBoundary);
-  routes.add("DELETE", "/tables/{table}/timeBoundary", deleteTimeBoundary);
+  routes.add("POST", "/tables/{table}/timeBoundary", Need::kManage, postTimeBoundary);
+  routes.add("DELETE", "/tables/{table}/timeBoundary", Need::kManage, deleteTimeBoundary);
 
-  routes.add("GET", "/tables/livebrokers", getBrokersByTable<BrokerForm::kAddress>);
+  routes.add("GET", "/tables/livebrokers", Need::kLogin, getBrokersByTable<BrokerForm::kAddress>);
   addBrokerRoutes<BrokerForm::kAddress>(routes, "/v2/brokers");
   addBrokerRoutes<BrokerForm::kId>(routes, "/brokers");
 
-  routes.add("GET", "/sql", relayQuery);
-  routes.add("POST", "/sql", relayQuery);
+  routes.add("GET", "/sql", Need::kLogin, relayQuery);
+  routes.add("POST", "/sql", Need::kLogin, relayQuery);
 }
 
 }  // namespace gamay

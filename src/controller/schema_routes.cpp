@@ -7,16 +7,22 @@
 namespace gamay {
 namespace {
 
-Schema schemaIn(const HttpRequest& request) { return valueOrFail(parseSchema(uploadOf(request))); }
+Schema schemaIn(const HttpRequest& request) {
+  Schema schema = valueOrFail(parseSchema(definitionIn(request)));
+  request.user->require(Action::kManage, schema.name);
+  return schema;
+}
 
 HttpResponse addedReply(const Schema& schema) {
   return configReply({{"status", schema.name + " successfully added"}}, schema.ignored);
 }
 
-HttpResponse listSchemas(ControllerContext& context, const HttpRequest& /*request*/) {
+HttpResponse listSchemas(ControllerContext& context, const HttpRequest& request) {
   const auto state = context.editor.read();
   Json names = Json::array();
-  for (const auto& [name, schema] : state->schemas) names.push_back(name);
+  for (const auto& [name, schema] : state->schemas) {
+    if (isListedFor(request, name)) names.push_back(name);
+  }
   return jsonReply(names);
 }
 
@@ -77,13 +83,13 @@ HttpResponse validateSchema(ControllerContext& /*context*/, const HttpRequest& r
 }  // namespace
 
 void addSchemaRoutes(Routes& routes) {
-  routes.add("GET", "/schemas", listSchemas);
-  routes.add("POST", "/schemas", postSchema);
-  routes.add("POST", "/schemas/validate", validateSchema);
-  routes.add("GET", "/schemas/{schema}", getSchema);
-  routes.add("PUT", "/schemas/{schema}", replaceSchema);
-  routes.add("DELETE", "/schemas/{schema}", deleteSchema);
-  routes.add("GET", "/tables/{table}/schema", getTableSchema);
+  routes.add("GET", "/schemas", Need::kLogin, listSchemas);
+  routes.add("POST", "/schemas", Need::kManage, postSchema);
+  routes.add("POST", "/schemas/validate", Need::kManage, validateSchema);
+  routes.add("GET", "/schemas/{schema}", Need::kDescribe, getSchema);
+  routes.add("PUT", "/schemas/{schema}", Need::kManage, replaceSchema);
+  routes.add("DELETE", "/schemas/{schema}", Need::kManage, deleteSchema);
+  routes.add("GET", "/tables/{table}/schema", Need::kDescribe, getTableSchema);
 }
 
 }  // namespace gamay

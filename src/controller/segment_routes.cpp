@@ -154,12 +154,12 @@ HttpResponse deleteManySegments(ControllerContext& context, const HttpRequest& r
 }  // namespace
 
 void addSegmentRoutes(Routes& routes) {
-  routes.add("GET", "/segments/{table}", listSegments);
-  routes.add("DELETE", "/segments/{table}", deleteManySegments);
-  routes.add("GET", "/segments/{table}/servers", listServers);
-  routes.add("GET", "/segments/{table}/{segment}", downloadSegment);
-  routes.add("DELETE", "/segments/{table}/{segment}", deleteSegment);
-  routes.add("GET", "/segments/{table}/{segment}/metadata", getSegmentMetadata);
+  routes.add("GET", "/segments/{table}", Need::kDescribe, listSegments);
+  routes.add("DELETE", "/segments/{table}", Need::kManage, deleteManySegments);
+  routes.add("GET", "/segments/{table}/servers", Need::kDescribe, listServers);
+  routes.add("GET", "/segments/{table}/{segment}", Need::kRead, downloadSegment);
+  routes.add("DELETE", "/segments/{table}/{segment}", Need::kManage, deleteSegment);
+  routes.add("GET", "/segments/{table}/{segment}/metadata", Need::kDescribe, getSegmentMetadata);
 }
 
 }  // namespace gamay

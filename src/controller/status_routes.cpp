@@ -1,11 +1,10 @@
-// Routes that only tell: health, the size and state of tables, and /sql.
+// Routes that only tell: the databases, and the size and state of tables.
 #include <absl/strings/match.h>
 #include <nlohmann/json.hpp>
 
-#include "cluster/cluster_view.h"
 #include "controller/rest.h"
-#include "index/index_type.h"
-#include "segment/format.h"
+#include "query/relations.h"
+#include "query/segment_survey.h"
 
 namespace gamay {
 namespace {
@@ -15,13 +14,8 @@ Json objectOf(std::vector<std::pair<std::string, Json>> entries) {
   return Json::object_t(std::move_iterator(entries.begin()), std::move_iterator(entries.end()));
 }
 
-HttpResponse getHealth(ControllerContext& context, const HttpRequest& /*request*/) {
-  if (context.member.view().hasSettled()) return HttpResponse::text("OK");
-  fail(ErrorCode::kUnavailable, "segments are still being loaded");
-}
-
-HttpResponse listDatabases(ControllerContext& /*context*/, const HttpRequest& /*request*/) {
-  return jsonReply(Json::array({"default"}));
+HttpResponse getDatabases(ControllerContext& context, const HttpRequest& request) {
+  return jsonReply(listDatabases(*context.editor.read(), *request.user));
 }
 
 // Whether a server that should have the segment has all that the record says it holds.
@@ -102,21 +96,6 @@ HttpResponse getTableSize(ControllerContext& context, const HttpRequest& request
   return jsonReply(reply);
 }
 
-// Under Pinot's names. An index's settings count with it.
-std::string nameOfSection(SectionKind kind) {
-  if (kind == SectionKind::kDictionary || kind == SectionKind::kCompressedDictionary) {
-    return "dictionary";
-  }
-  if (kind == SectionKind::kNullBits) return "nullvalue_vector";
-  for (const IndexType* type : indexTypes()) {
-    const uint16_t own = type->sectionKind();
-    if (kind != SectionKind{own} && kind != settingsSectionOf(own)) continue;
-    const std::string_view name = type->spelling().name;
-    return fmt::format("{}_{}", name, name == "bloom" ? "filter" : "index");
-  }
-  return "forward_index";
-}
-
 // Over the segments that have each column.
 struct ColumnMeans {
   std::map<std::string, double> distinct_counts;
@@ -133,24 +112,13 @@ ColumnMeans meansOf(ControllerContext& context, const TableState& table,
   ColumnMeans means;
   if (columns.empty()) return means;
   std::map<std::string, double> segment_counts;
-  std::set<std::string> uncounted;
-  std::set<InstanceId> holders;
-  for (const SegmentState* segment : listedSegments(table)) {
-    uncounted.insert(segment->record.name);
-    for (const auto& [id, replica] : segment->replicas) holders.insert(id);
-  }
-  for (const InstanceId& id : holders) {
-    ServerService* server = valueOrFail(context.member.server(id));
-    for (const SegmentInfo& segment : valueOrFail(server->describeSegments(table.definition->id))) {
-      if (uncounted.erase(segment.name) == 0) continue;
-      for (const ColumnInfo& column : segment.columns) {
-        if (!is_asked(column.name)) continue;
-        ++segment_counts[column.name];
-        means.distinct_counts[column.name] += static_cast<double>(column.distinct_count);
-        for (const auto [kind, bytes] : column.sections) {
-          means.index_bytes[column.name][nameOfSection(SectionKind{kind})] +=
-              static_cast<double>(bytes);
-        }
+  for (const SegmentInfo& segment : surveySegments(context.member, table)) {
+    for (const ColumnInfo& column : segment.columns) {
+      if (!is_asked(column.name)) continue;
+      ++segment_counts[column.name];
+      means.distinct_counts[column.name] += static_cast<double>(column.distinct_count);
+      for (const SectionSize& section : column.sections) {
+        means.index_bytes[column.name][indexNameOf(section)] += static_cast<double>(section.bytes);
       }
     }
   }
@@ -251,13 +219,12 @@ HttpResponse getSegmentsStatus(ControllerContext& context, const HttpRequest& re
 }  // namespace
 
 void addStatusRoutes(Routes& routes) {
-  routes.add("GET", "/health", getHealth);
-  routes.add("GET", "/databases", listDatabases);
-  routes.add("GET", "/tables/{table}/size", getTableSize);
-  routes.add("GET", "/tables/{table}/metadata", getTableMetadata);
-  routes.add("GET", "/tables/{table}/idealstate", getStates<desiredStates>);
-  routes.add("GET", "/tables/{table}/externalview", getStates<servedStates>);
-  routes.add("GET", "/tables/{table}/segmentsStatus", getSegmentsStatus);
+  routes.add("GET", "/databases", Need::kLogin, getDatabases);
+  routes.add("GET", "/tables/{table}/size", Need::kDescribe, getTableSize);
+  routes.add("GET", "/tables/{table}/metadata", Need::kDescribe, getTableMetadata);
+  routes.add("GET", "/tables/{table}/idealstate", Need::kDescribe, getStates<desiredStates>);
+  routes.add("GET", "/tables/{table}/externalview", Need::kDescribe, getStates<servedStates>);
+  routes.add("GET", "/tables/{table}/segmentsStatus", Need::kDescribe, getSegmentsStatus);
 }
 
 }  // namespace gamay

@@ -13,8 +13,8 @@
 #include "controller/segment_admin.h"
 #include "controller/segment_commit.h"
 #include "controller/stream_status_routes.h"
-#include "controller/stream_survey.h"
 #include "query/ingest_forwarding.h"
+#include "query/stream_survey.h"
 
 namespace gamay {
 namespace {
@@ -231,12 +231,12 @@ HttpResponse resumeConsumption(ControllerContext& context, const HttpRequest& re
 }  // namespace
 
 void addStreamRoutes(Routes& routes) {
-  routes.add("POST", "/ingest/{table}", ingest);
-  routes.add("POST", "/tables/{table}/forceCommit", forceCommit);
-  routes.add("GET", "/tables/forceCommitStatus/{job}", getForceCommitStatus);
-  routes.add("POST", "/tables/{table}/pauseConsumption", pauseConsumption);
-  routes.add("POST", "/tables/{table}/resumeConsumption", resumeConsumption);
-  routes.add("GET", "/tables/{table}/pauseStatus", getPauseStatus);
+  routes.add("POST", "/ingest/{table}", Need::kWrite, ingest);
+  routes.add("POST", "/tables/{table}/forceCommit", Need::kManage, forceCommit);
+  routes.add("GET", "/tables/forceCommitStatus/{job}", Need::kDescribe, getForceCommitStatus);
+  routes.add("POST", "/tables/{table}/pauseConsumption", Need::kManage, pauseConsumption);
+  routes.add("POST", "/tables/{table}/resumeConsumption", Need::kManage, resumeConsumption);
+  routes.add("GET", "/tables/{table}/pauseStatus", Need::kDescribe, getPauseStatus);
   addStreamStatusRoutes(routes);
   addRejectedRowRoutes(routes);
 }

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "controller/stream_survey.h"
+#include "query/stream_survey.h"
 
 namespace gamay {
 namespace {
@@ -37,11 +37,7 @@ Json toJson(const ConsumerStatus& consumer, const InstanceId& server) {
   };
   const int64_t offset = format_as(consumer.offset);
   std::optional<int64_t> upstream;
-  std::optional<int64_t> lag;
-  if (consumer.upstream_offset) {
-    upstream = format_as(*consumer.upstream_offset);
-    lag = std::max<int64_t>(*upstream - offset, 0);
-  }
+  if (consumer.upstream_offset) upstream = format_as(*consumer.upstream_offset);
   return {{"serverName", server},
           {"consumerState", consumer.stall_reason.empty() ? "CONSUMING" : "NOT_CONSUMING"},
           {"lastConsumedTimestamp", consumer.last_consumed_ms},
@@ -49,7 +45,7 @@ Json toJson(const ConsumerStatus& consumer, const InstanceId& server) {
           {"partitionOffsetInfo",
            {{"currentOffsetsMap", by_partition(offset)},
             {"latestUpstreamOffsetMap", by_partition(upstream)},
-            {"recordsLagMap", by_partition(lag)},
+            {"recordsLagMap", by_partition(consumer.lag())},
             {"availabilityLagMsMap", by_partition(std::nullopt)}}},
           {"stallReason", nullIfEmpty(consumer.stall_reason)},
           {"rejectedMessages", toJson(consumer.rejections)},
@@ -207,9 +203,10 @@ const TableState& selectRealtimeTable(const ClusterState& state, const HttpReque
 }
 
 void addStreamStatusRoutes(Routes& routes) {
-  routes.add("GET", "/tables/{table}/consumingSegmentsInfo", getConsumingSegmentsInfo);
-  routes.add("GET", "/tables/{table}/status", getTableStatus);
-  routes.add("GET", "/debug/tables/{table}", getTableDebugInfo);
+  routes.add("GET", "/tables/{table}/consumingSegmentsInfo", Need::kDescribe,
+             getConsumingSegmentsInfo);
+  routes.add("GET", "/tables/{table}/status", Need::kDescribe, getTableStatus);
+  routes.add("GET", "/debug/tables/{table}", Need::kDescribe, getTableDebugInfo);
 }
 
 }  // namespace gamay

@@ -90,10 +90,10 @@ HttpResponse listLineage(ControllerContext& context, const HttpRequest& request)
 }  // namespace
 
 void addSwapRoutes(Routes& routes) {
-  routes.add("POST", "/segments/{table}/startReplaceSegments", startReplacing);
-  routes.add("POST", "/segments/{table}/endReplaceSegments", endReplacing);
-  routes.add("POST", "/segments/{table}/revertReplaceSegments", revertReplacing);
-  routes.add("GET", "/segments/{table}/lineage", listLineage);
+  routes.add("POST", "/segments/{table}/startReplaceSegments", Need::kWrite, startReplacing);
+  routes.add("POST", "/segments/{table}/endReplaceSegments", Need::kWrite, endReplacing);
+  routes.add("POST", "/segments/{table}/revertReplaceSegments", Need::kWrite, revertReplacing);
+  routes.add("GET", "/segments/{table}/lineage", Need::kDescribe, listLineage);
 }
 
 }  // namespace gamay

@@ -30,6 +30,11 @@ const TaskType& requireType(std::string_view name) {
   return *type;
 }
 
+// Loading files only adds rows, while the other types rewrite or remove them.
+Action actionToRun(std::string_view type) {
+  return type == "SegmentGenerationAndPushTask" ? Action::kWrite : Action::kManage;
+}
+
 // Starting.
 
 HttpResponse scheduleTasks(ControllerContext& context, const HttpRequest& request) {
@@ -39,7 +44,9 @@ HttpResponse scheduleTasks(ControllerContext& context, const HttpRequest& reques
   const TaskType* only_type = type_name.empty() ? nullptr : &requireType(type_name);
   std::vector<const TableState*> tables;
   if (table_name.empty()) {
-    for (const auto& [name, table] : state->tables) tables.push_back(table.get());
+    for (const auto& [name, table] : state->tables) {
+      if (request.user->may(Action::kManage, name)) tables.push_back(table.get());
+    }
   } else {
     tables = selectTables(*state, table_name, std::nullopt);
   }
@@ -95,7 +102,8 @@ HttpResponse executeTask(ControllerContext& context, const HttpRequest& request)
   ConfigDocument document(request.body);
   const ConfigNode body = document.root();
   const TaskType& type = requireType(body["taskType"].text());
-  const std::string table_name = body["tableName"].text();
+  const std::string table_name = fullNameIn(request, body["tableName"].text());
+  request.user->require(actionToRun(type.name()), table_name);
   const std::string label = body["taskName"].text("");
   if (!label.empty()) failIfError(checkObjectName(label).withContext("taskName"));
   const std::map<std::string, std::string> given = body["taskConfigs"].textMap();
@@ -134,16 +142,6 @@ HttpResponse executeTask(ControllerContext& context, const HttpRequest& request)
 }
 
 // Following.
-
-std::string_view stateOf(const TaskState& task) {
-  if (task.isFinished()) {
-    return task.count(Phase::kCompleted) == task.record.subtask_count ? "COMPLETED" : "FAILED";
-  }
-  return task.changed_ms == task.record.created_ms &&
-                 task.count(Phase::kWaiting) == task.record.subtask_count
-             ? "NOT_STARTED"
-             : "IN_PROGRESS";
-}
 
 std::string_view stateOf(const SubtaskRecord& subtask) {
   constexpr std::array<std::string_view, 6> kNames = {"INIT",      "RUNNING",    "RUNNING",
@@ -201,7 +199,7 @@ Json describe(const TaskState& task, const SubtaskRecord& subtask) {
 // What a route tells of one task.
 using View = Json (*)(const TaskState&, const HttpRequest&);
 
-Json stateView(const TaskState& task, const HttpRequest& /*request*/) { return stateOf(task); }
+Json stateView(const TaskState& task, const HttpRequest& /*request*/) { return stateNameOf(task); }
 Json countsView(const TaskState& task, const HttpRequest& /*request*/) { return countsOf(task); }
 
 Json debugView(const TaskState& task, const HttpRequest& request) {
@@ -213,7 +211,7 @@ Json debugView(const TaskState& task, const HttpRequest& request) {
                             record.phase != Phase::kCancelled;
     if (lists_all || is_notable) subtasks.push_back(describe(task, record));
   }
-  Json info = {{"taskState", stateOf(task)},
+  Json info = {{"taskState", stateNameOf(task)},
                {"tableName", task.record.table_name},
                {"triggeredBy", task.record.is_ad_hoc ? "ADHOC_TRIGGER" : "CRON_TRIGGER"},
                {"subtaskCount", countsOf(task)},
@@ -258,6 +256,9 @@ std::shared_ptr<const TaskState> selectTask(ControllerContext& context,
     fail(ErrorCode::kNotFound, "task {} does not exist, or is no longer kept",
          quoteForMessage(name));
   }
+  request.user->require(
+      request.method == "DELETE" ? actionToRun(task->record.type) : Action::kDescribe,
+      task->record.table_name);
   return task;
 }
 
@@ -316,7 +317,7 @@ HttpResponse listTasks(ControllerContext& context, const HttpRequest& request) {
 // Only the leader keeps the ticks.
 HttpResponse getTimetable(ControllerContext& context, const HttpRequest& request) {
   HttpRequest forwarded = request;
-  if (auto reply = forwardToLeader(context.member, forwarded)) return *std::move(reply);
+  if (auto reply = forwardToLeader(context, forwarded)) return *std::move(reply);
   const std::string type(requireType(request.pathParameter("type")).name());
   const auto state = context.editor.read();
   Json reply = Json::array();
@@ -357,26 +358,26 @@ HttpResponse deleteTasksOfType(ControllerContext& context, const HttpRequest& re
 }  // namespace
 
 void addTaskRoutes(Routes& routes) {
-  routes.add("POST", "/tasks/schedule", scheduleTasks);
-  routes.add("POST", "/tasks/execute", executeTask);
+  routes.add("POST", "/tasks/schedule", Need::kManage, scheduleTasks);
+  routes.add("POST", "/tasks/execute", Need::kWrite, executeTask);
 
-  routes.add("GET", "/tasks/tasktypes", listTypes);
-  routes.add("GET", "/tasks/{type}/tasks", listTasks);
-  routes.add("GET", "/tasks/{type}/taskstates", getTasksOfType<stateView>);
-  routes.add("GET", "/tasks/{type}/taskcounts", getTasksOfType<countsView>);
-  routes.add("GET", "/tasks/{type}/debug", getTasksOfType<debugView>);
-  routes.add("GET", "/tasks/{type}/{table}/state", getTasksOfTable<stateView>);
-  routes.add("GET", "/tasks/{type}/{table}/debug", getTasksOfTable<debugView>);
-  routes.add("GET", "/tasks/task/{task}/state", getTask<stateView>);
-  routes.add("GET", "/tasks/task/{task}/debug", getTask<debugView>);
-  routes.add("GET", "/tasks/task/{task}/config", getTask<configsView>);
-  routes.add("GET", "/tasks/subtask/{task}/state", getTask<subtaskStatesView>);
-  routes.add("GET", "/tasks/subtask/{task}/config", getTask<subtaskConfigsView>);
-  routes.add("GET", "/tasks/generator/{table}/{type}/debug", getTimetable);
+  routes.add("GET", "/tasks/tasktypes", Need::kLogin, listTypes);
+  routes.add("GET", "/tasks/{type}/tasks", Need::kMonitor, listTasks);
+  routes.add("GET", "/tasks/{type}/taskstates", Need::kMonitor, getTasksOfType<stateView>);
+  routes.add("GET", "/tasks/{type}/taskcounts", Need::kMonitor, getTasksOfType<countsView>);
+  routes.add("GET", "/tasks/{type}/debug", Need::kMonitor, getTasksOfType<debugView>);
+  routes.add("GET", "/tasks/{type}/{table}/state", Need::kDescribe, getTasksOfTable<stateView>);
+  routes.add("GET", "/tasks/{type}/{table}/debug", Need::kDescribe, getTasksOfTable<debugView>);
+  routes.add("GET", "/tasks/task/{task}/state", Need::kDescribe, getTask<stateView>);
+  routes.add("GET", "/tasks/task/{task}/debug", Need::kDescribe, getTask<debugView>);
+  routes.add("GET", "/tasks/task/{task}/config", Need::kDescribe, getTask<configsView>);
+  routes.add("GET", "/tasks/subtask/{task}/state", Need::kDescribe, getTask<subtaskStatesView>);
+  routes.add("GET", "/tasks/subtask/{task}/config", Need::kDescribe, getTask<subtaskConfigsView>);
+  routes.add("GET", "/tasks/generator/{table}/{type}/debug", Need::kDescribe, getTimetable);
 
-  routes.add("DELETE", "/tasks/task/{task}", deleteTask);
-  routes.add("DELETE", "/tasks/{type}", deleteTasksOfType<false>);
-  routes.add("PUT", "/tasks/{type}/cleanup", deleteTasksOfType<true>);
+  routes.add("DELETE", "/tasks/task/{task}", Need::kWrite, deleteTask);
+  routes.add("DELETE", "/tasks/{type}", Need::kAdmin, deleteTasksOfType<false>);
+  routes.add("PUT", "/tasks/{type}/cleanup", Need::kAdmin, deleteTasksOfType<true>);
 }
 
 }  // namespace gamay

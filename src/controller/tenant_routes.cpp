@@ -206,13 +206,13 @@ HttpResponse deleteTenant(ControllerContext& context, const HttpRequest& request
 }  // namespace
 
 void addTenantRoutes(Routes& routes) {
-  routes.add("GET", "/tenants", listTenants);
-  routes.add("POST", "/tenants", putTenant);
-  routes.add("PUT", "/tenants", putTenant);
-  routes.add("GET", "/tenants/{tenant}", getTenant);
-  routes.add("GET", "/tenants/{tenant}/metadata", getTenant);
-  routes.add("GET", "/tenants/{tenant}/tables", getTenantTables);
-  routes.add("DELETE", "/tenants/{tenant}", deleteTenant);
+  routes.add("GET", "/tenants", Need::kMonitor, listTenants);
+  routes.add("POST", "/tenants", Need::kAdmin, putTenant);
+  routes.add("PUT", "/tenants", Need::kAdmin, putTenant);
+  routes.add("GET", "/tenants/{tenant}", Need::kMonitor, getTenant);
+  routes.add("GET", "/tenants/{tenant}/metadata", Need::kMonitor, getTenant);
+  routes.add("GET", "/tenants/{tenant}/tables", Need::kMonitor, getTenantTables);
+  routes.add("DELETE", "/tenants/{tenant}", Need::kAdmin, deleteTenant);
 }
 
 }  // namespace gamay

@@ -237,13 +237,13 @@ HttpResponse forgetSources(ControllerContext& context, const HttpRequest& reques
 }  // namespace
 
 void addUploadRoutes(Routes& routes) {
-  routes.addUpload("/segments", uploadSegment);
-  routes.addUpload("/v2/segments", uploadSegment);
-  routes.add("POST", "/segments/{table}/commitLoad", commitLoad);
-  routes.addUpload("/ingestFromFile", ingestFromFile);
-  routes.add("POST", "/ingestFromURI", ingestFromUri);
-  routes.add("GET", "/tables/{table}/sources", listSources);
-  routes.add("DELETE", "/tables/{table}/sources", forgetSources);
+  routes.addUpload("/segments", Need::kWrite, uploadSegment);
+  routes.addUpload("/v2/segments", Need::kWrite, uploadSegment);
+  routes.add("POST", "/segments/{table}/commitLoad", Need::kWrite, commitLoad);
+  routes.addUpload("/ingestFromFile", Need::kWrite, ingestFromFile);
+  routes.add("POST", "/ingestFromURI", Need::kWrite, ingestFromUri);
+  routes.add("GET", "/tables/{table}/sources", Need::kDescribe, listSources);
+  routes.add("DELETE", "/tables/{table}/sources", Need::kManage, forgetSources);
 }
 
 }  // namespace gamay

@@ -132,16 +132,9 @@ void dropLogicalTable(const ClusterState& state, Transaction& transaction, std::
   transaction.remove(pathOf(paths::kLogicalTables, name), requireLogicalTable(state, name).version);
 }
 
-Result<ViewChangeReply> ViewCalls::changeView(const ViewChange& change) {
-  return catchFailure([&] {
-    ViewChangeReply reply;
-    context_.editor.edit([&](const ClusterState& state, Transaction& transaction) {
-      (change.drops ? dropView : putView)(state, transaction, change);
-      reply.is_changed = !transaction.ops().empty();
-    });
-    awaitBrokers(context_);
-    return reply;
-  });
+void applyViewChange(const ClusterState& state, Transaction& transaction,
+                     const ViewChange& change) {
+  (change.drops ? dropView : putView)(state, transaction, change);
 }
 
 }  // namespace gamay

@@ -4,8 +4,8 @@
 
 #include <string_view>
 
+#include "cluster/definition_service.h"
 #include "cluster/view_record.h"
-#include "cluster/view_service.h"
 #include "controller/controller_context.h"
 
 namespace gamay {
@@ -25,14 +25,6 @@ void replaceLogicalTable(const ClusterState& state, Transaction& transaction,
                          const LogicalTableConfig& config);
 void dropLogicalTable(const ClusterState& state, Transaction& transaction, std::string_view name);
 
-class ViewCalls final : public ViewService {
- public:
-  explicit ViewCalls(ControllerContext& context) : context_(context) {}
-
-  Result<ViewChangeReply> changeView(const ViewChange& change) override;
-
- private:
-  ControllerContext& context_;
-};
+void applyViewChange(const ClusterState& state, Transaction& transaction, const ViewChange& change);
 
 }  // namespace gamay

@@ -14,7 +14,9 @@
 #include <thread>
 #include <vector>
 
+#include "net/greeting.h"
 #include "net/socket.h"
+#include "net/tls.h"
 
 namespace gamay {
 namespace {
@@ -70,13 +72,13 @@ class ChannelLoop::TcpChannel final : public Channel {
   void send(Message message) override {
     if (!listener_) return;
     writer_.add(std::move(message));
-    if (!is_connected_ || std::exchange(is_writing_, true)) return;
-    // Put off, so that all that this turn of the loop sends goes in one write.
-    asio::post(loop_->context, [self = self()] { self->write(); });
+    writeSoon();
   }
 
   void connect(const std::string& host, uint16_t port) {
     if (!enlist()) return;
+    is_caller_ = true;
+    if (loop_->options.tls) tls_ = TlsSession::connect(*loop_->options.tls, host);
     // Servers listen on 127.0.0.1 by default, while some machines resolve this name to ::1 alone.
     if (host == "localhost") {
       return connectTo(
@@ -93,7 +95,9 @@ class ChannelLoop::TcpChannel final : public Channel {
         });
   }
 
-  void adopt(int descriptor) {
+  void adopt(const Socket::Parts& parts) {
+    const int descriptor = parts.descriptor;
+    tls_ = parts.tls;
     sockaddr_storage local{};
     socklen_t size = sizeof(local);
     ::getsockname(descriptor, reinterpret_cast<sockaddr*>(&local), &size);
@@ -145,8 +149,10 @@ class ChannelLoop::TcpChannel final : public Channel {
   // Whether the channel is still open after an operation that ended so.
   bool survives(const AsioError& error) {
     if (error) {
-      close({ErrorCode::kUnavailable,
-             error == asio::error::eof ? "the connection was closed" : error.message()});
+      const bool is_refused = greeting_ && !greeting_->isDone();
+      close(makeError(ErrorCode::kUnavailable, "{}{}",
+                      error == asio::error::eof ? "the connection was closed" : error.message(),
+                      is_refused ? "; does the peer have the same cluster secret?" : ""));
     }
     return listener_ != nullptr;
   }
@@ -171,9 +177,19 @@ class ChannelLoop::TcpChannel final : public Channel {
     socket_.set_option(Tcp::no_delay(true), error);
     if (!survives(error)) return;
     is_connected_ = true;
-    write();
-    read();
+    receive({});  // That opens the handshake, or finds what an adopted session has read ahead.
+    writeSoon();
   }
+
+  // Once the handshake is complete, since the greeting is bound to it.
+  bool isOpen() {
+    if (tls_ && !tls_->isEstablished()) return false;
+    if (const std::string& secret = loop_->options.cluster_secret; !greeting_ && !secret.empty()) {
+      greeting_.emplace(secret, tls_ ? tls_->binding() : "", is_caller_);
+    }
+    return true;
+  }
+  bool carriesCalls() { return isOpen() && (!greeting_ || greeting_->isDone()); }
 
   void read() {
     socket_.async_read_some(asio::buffer(input_),
@@ -184,19 +200,47 @@ class ChannelLoop::TcpChannel final : public Channel {
   }
 
   void receive(std::string_view bytes) {
-    ticks_since_read_ = 0;
     closeIfError(catchFailure([&] {
-      reader_->read(bytes, [this](Message message) {
-        if (message.kind != MessageKind::kPing) listener_->onMessage(*this, std::move(message));
-      });
+      const bool carried_calls = carriesCalls();
+      // A stranger cannot keep its connection by trickling bytes.
+      if (carried_calls) ticks_since_read_ = 0;
+      tls_ ? decrypt(bytes) : deliver(bytes);
+      if (!carried_calls) writeSoon();
     }));
     if (listener_) read();
   }
 
-  void write() {
-    if (!listener_) return;
+  void decrypt(std::string_view bytes) {
+    tls_->feed(bytes);
+    while (const size_t count = valueOrFail(tls_->read(input_))) deliver({input_.data(), count});
+  }
+
+  void deliver(std::string_view bytes) {
+    if (!carriesCalls()) greeting_->read(bytes);
+    if (!carriesCalls()) return;
+    reader_->read(bytes, [this](Message message) {
+      if (message.kind != MessageKind::kPing) listener_->onMessage(*this, std::move(message));
+    });
+  }
+
+  // Put off, so that all that this turn of the loop sends goes in one write.
+  void writeSoon() {
+    if (!is_connected_ || std::exchange(is_writing_, true)) return;
+    asio::post(loop_->context, [self = self()] { self->write(); });
+  }
+
+  void fillOutput() {
     output_.clear();
-    writer_.fill(output_, kWriteBytes);
+    if (isOpen() && greeting_) output_ += greeting_->takeOutput();
+    if (carriesCalls()) writer_.fill(output_, kWriteBytes);
+    if (!tls_) return;
+    failIfError(tls_->write(output_));
+    output_ = tls_->takeOutput();
+  }
+
+  void write() {
+    if (listener_) closeIfError(catchFailure([&] { fillOutput(); }));
+    if (!listener_) return;
     is_writing_ = !output_.empty();
     if (!is_writing_) return;
     ticks_since_write_ = 0;
@@ -211,6 +255,9 @@ class ChannelLoop::TcpChannel final : public Channel {
   Tcp::resolver resolver_{loop_->context};
   Tcp::socket socket_{loop_->context};
   bool is_connected_ = false;
+  bool is_caller_ = false;
+  std::shared_ptr<TlsSession> tls_;
+  std::optional<Greeting> greeting_;
 
   std::vector<char> input_ = std::vector<char>(kReadBytes);
   std::optional<FrameReader> reader_{loop_->options.message_bytes_max};
@@ -255,8 +302,8 @@ std::shared_ptr<Channel> ChannelLoop::connect(std::string host, uint16_t port,
 
 void ChannelLoop::adopt(Socket socket, std::shared_ptr<ChannelListener> listener) {
   const auto channel = std::make_shared<TcpChannel>(state_, std::move(listener));
-  const int descriptor = std::move(socket).release();
-  if (!state_->post([channel, descriptor] { channel->adopt(descriptor); })) ::close(descriptor);
+  const Socket::Parts parts = std::move(socket).release();
+  if (!state_->post([channel, parts] { channel->adopt(parts); })) ::close(parts.descriptor);
 }
 
 void ChannelLoop::stop() {

@@ -14,12 +14,15 @@
 namespace gamay {
 
 class Socket;
+class TlsContext;
 
 struct ChannelOptions {
   size_t message_bytes_max = size_t{2} << 30U;
   // A channel closes when its peer has sent nothing, or taken nothing, for this long. A sound peer
   // pings five times as often.
   std::chrono::milliseconds silence_max = std::chrono::seconds(5);
+  std::shared_ptr<const TlsContext> tls;  // For the connections that it makes. May be null.
+  std::string cluster_secret;             // If not empty, both ends must know it.
 };
 
 class Channel : public std::enable_shared_from_this<Channel> {

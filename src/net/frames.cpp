@@ -65,7 +65,11 @@ size_t FrameReader::readPreface(std::string_view input) {
   if (preface.getRaw(kPrefaceMark.size()) != kPrefaceMark) {
     fail(ErrorCode::kCorrupt, "the peer does not speak Gamay's RPC protocol");
   }
-  if (const auto version = preface.get<uint16_t>(); version != kFramesVersion) {
+  const auto version = preface.get<uint16_t>();
+  if (version == kGreetingVersion) {
+    fail(ErrorCode::kAccessDenied, "the peer has a cluster secret, and this node none");
+  }
+  if (version != kFramesVersion) {
     fail(ErrorCode::kUnsupported, "the peer speaks RPC version {}, and this node version {}",
          version, kFramesVersion);
   }

@@ -13,6 +13,8 @@ namespace gamay {
 
 inline constexpr std::string_view kPrefaceMark = "\x89GAMAY";
 inline constexpr uint16_t kFramesVersion = 1;
+// Stands in the version's place where a greeting (net/greeting.h) comes before the preface.
+inline constexpr uint16_t kGreetingVersion = 0x4001;
 inline constexpr size_t kFrameBytesMax = size_t{64} << 10U;  // Without its header.
 
 // The numbers travel between nodes, so they never change.

@@ -29,6 +29,8 @@ int httpStatusOf(ErrorCode code) {
     case ErrorCode::kUnknownColumn:
     case ErrorCode::kSqlRuntime:
       return 400;
+    case ErrorCode::kAccessDenied:
+      return 403;
     case ErrorCode::kNotFound:
     case ErrorCode::kUnknownTable:
       return 404;
@@ -93,6 +95,12 @@ HttpResponse HttpResponse::error(int status, std::string_view message) {
 
 HttpResponse HttpResponse::error(const Status& error) {
   return HttpResponse::error(httpStatusOf(error.code()), error.message());
+}
+
+HttpResponse HttpResponse::unauthenticated(std::string_view message) {
+  HttpResponse response = error(401, message);
+  response.headers.emplace_back("WWW-Authenticate", R"(Basic realm="Gamay", charset="UTF-8")");
+  return response;
 }
 
 std::optional<std::string_view> HttpResponse::header(std::string_view name) const {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/status.h"
+#include "common/user.h"
 
 namespace gamay {
 
@@ -32,6 +33,7 @@ struct HttpRequest {
   std::string body;
   HttpFields path_parameters;  // Decoded. Set by the HttpRouter.
   LargeBody large_body;        // A server gives one only to the routes that allow it.
+  std::shared_ptr<const User> user = User::unrestricted();  // Set by a server's screen. Never null.
 
   std::string_view content() const { return large_body.owner ? large_body.bytes : body; }
   // The first with that name, ignoring case.
@@ -58,6 +60,8 @@ struct HttpResponse {
   static HttpResponse error(int status, std::string_view message);
   // With the status that suits its code: 400, 404, 409, 503 and so on.
   static HttpResponse error(const Status& error);
+  // 401, with its challenge.
+  static HttpResponse unauthenticated(std::string_view message);
 
   // The first with that name, ignoring case.
   std::optional<std::string_view> header(std::string_view name) const;
@@ -66,6 +70,11 @@ struct HttpResponse {
 // May block, and is called from many threads at once. A Failure that it throws is answered with
 // HttpResponse::error(), and any other exception with 500.
 using HttpHandler = std::function<HttpResponse(HttpRequest&)>;
+
+// Sees a request before its body is read, and sets its user. It may add headers to whatever the
+// reply will be. A response that it returns is that reply, and ends the connection.
+using HttpScreen =
+    std::function<std::optional<HttpResponse>(HttpRequest&, HttpFields& reply_headers)>;
 
 // Escapes all but letters, digits and "-._~", so that `text` can be a path segment or query value.
 std::string percentEncode(std::string_view text);

@@ -13,6 +13,7 @@
 namespace gamay {
 
 struct HttpLimits;
+class TlsContext;
 
 class HttpClient {
  public:
@@ -20,9 +21,13 @@ class HttpClient {
   static constexpr std::chrono::milliseconds kDefaultTimeout = std::chrono::minutes(10);
 
   HttpClient(std::string host, uint16_t port, std::chrono::milliseconds timeout = kDefaultTimeout);
-  // From "[http://]host[:port][/prefix]". The prefix goes before every request's path.
+  // From "[http[s]://]host[:port][/prefix]". The prefix goes before every request's path. For
+  // https, it trusts the authorities in the file that GAMAY_CA_FILE names, or else the machine's.
   static Result<HttpClient> forUrl(std::string_view url,
                                    std::chrono::milliseconds timeout = kDefaultTimeout);
+
+  // With nullptr, it speaks plain HTTP.
+  HttpClient withTls(std::shared_ptr<const TlsContext> tls) &&;
 
   // "http://host:port/prefix".
   std::string url() const;
@@ -36,7 +41,8 @@ class HttpClient {
   Result<HttpResponse> download(const HttpRequest& request) const;
   // As send(), but `take_body` gets the reply's body as it arrives, and may fail to end the call.
   Result<HttpResponse> stream(const HttpRequest& request,
-                              std::function<Status(std::string_view)> take_body) const;
+                              std::function<Status(std::string_view)> take_body,
+                              std::function<bool()> is_wanted = {}) const;
   Result<HttpResponse> postJson(std::string_view path, std::string body) const;
 
  private:
@@ -47,6 +53,7 @@ class HttpClient {
   uint16_t port_;
   std::string path_prefix_;
   std::chrono::milliseconds timeout_;
+  std::shared_ptr<const TlsContext> tls_;
 };
 
 }  // namespace gamay

@@ -176,6 +176,14 @@ Result<HttpConnection::Incoming> HttpConnection::readRequest() {
   GAMAY_RETURN_IF_ERROR(feed(parser, /*header_only=*/true));
   request.method = std::move(parser.method);
   request.headers = std::move(parser.headers);
+  const std::string_view target = parser.target;
+  const size_t mark = target.find('?');
+  request.path = target.substr(0, mark);
+  if (mark != std::string_view::npos) request.query = parseQueryString(target.substr(mark + 1));
+  if (!parser.fault && limits_.screen) {
+    incoming.refusal = limits_.screen(request, incoming.reply_headers);
+    if (incoming.refusal) return incoming;
+  }
   if (!parser.fault && !parser.is_done() && parser.version == kHttp11 &&
       absl::EqualsIgnoreCase(request.header("Expect").value_or(""), "100-continue")) {
     GAMAY_RETURN_IF_ERROR(socket_.write("HTTP/1.1 100 Continue\r\n\r\n"));
@@ -192,17 +200,13 @@ Result<HttpConnection::Incoming> HttpConnection::readRequest() {
   }
   request.large_body = *std::move(large_body);
 
-  const std::string_view target = parser.target;
-  const size_t mark = target.find('?');
-  request.path = target.substr(0, mark);
-  if (mark != std::string_view::npos) request.query = parseQueryString(target.substr(mark + 1));
   request.body = std::move(parser.body);
   incoming.keep_alive = parser.keep_alive();
   incoming.takes_chunks = parser.version >= kHttp11;
   return incoming;
 }
 
-std::string HttpConnection::beginHead(const HttpResponse& response) {
+std::string HttpConnection::beginHead(const HttpResponse& response, const Incoming& incoming) {
   const std::string_view lead = kResponseLead.substr(std::exchange(lead_bytes_sent_, 0));
   const std::string_view reason = http::obsolete_reason(static_cast<http::status>(response.status));
   std::string head;
@@ -210,11 +214,12 @@ std::string HttpConnection::beginHead(const HttpResponse& response) {
   head.append(lead).append(fmt::format_int(response.status).c_str());
   head.append(" ").append(reason).append("\r\n");
   if (!response.content_type.empty()) appendHeader(head, "Content-Type", response.content_type);
+  for (const auto& [name, value] : incoming.reply_headers) appendHeader(head, name, value);
   return head;
 }
 
 Status HttpConnection::writeResponse(const HttpResponse& response, const Incoming& incoming) {
-  std::string head = beginHead(response);
+  std::string head = beginHead(response, incoming);
   finishHead(head, response.headers, response.content().size(), incoming.keep_alive);
   return incoming.request.method == "HEAD" ? socket_.write(head)
                                            : socket_.write(head, response.content());
@@ -228,7 +233,7 @@ void HttpConnection::writeResponseLead() {
 }
 
 std::string HttpConnection::takeOpenHead(const HttpResponse& response, const Incoming& incoming) {
-  std::string head = beginHead(response);
+  std::string head = beginHead(response, incoming);
   for (const auto& [name, value] : response.headers) appendHeader(head, name, value);
   if (incoming.takes_chunks) appendHeader(head, "Transfer-Encoding", "chunked");
   appendHeader(head, "Connection",

@@ -20,6 +20,7 @@ struct HttpLimits {
   std::function<bool(std::string_view path)> allows_large_body;
   // If given, it takes the body as that arrives, and an error from it ends the reading.
   std::function<Status(std::string_view part)> take_body;
+  HttpScreen screen;
 };
 
 class HttpConnection {
@@ -28,9 +29,10 @@ class HttpConnection {
     HttpRequest request;
     bool keep_alive = false;
     bool takes_chunks = false;  // An HTTP/1.0 client does not.
-    // Set if the request was malformed or too large: the reply, after which the connection is of
-    // no more use.
+    // Set if the request was malformed, too large or screened out: the reply, after which the
+    // connection is of no more use.
     std::optional<HttpResponse> refusal;
+    HttpFields reply_headers;  // For any reply.
   };
 
   HttpConnection(Socket& socket, HttpLimits limits) : socket_(socket), limits_(std::move(limits)) {}
@@ -58,7 +60,7 @@ class HttpConnection {
   // Adds to the unparsed input. False at its end.
   Result<bool> receive();
   // Without what writeResponseLead() has sent.
-  std::string beginHead(const HttpResponse& response);
+  std::string beginHead(const HttpResponse& response, const Incoming& incoming);
 
   Socket& socket_;
   HttpLimits limits_;

@@ -32,9 +32,15 @@ bool isMoreLiteral(Segments a, Segments b) {
   return std::ranges::lexicographical_compare(a, b, {}, isParameter, isParameter);
 }
 
-HttpResponse callGuarded(const HttpHandler& handler, HttpRequest& request) {
+HttpResponse callGuarded(const HttpHandler& handler, Need need, HttpRequest& request) {
+  if (need != Need::kNothing && request.user->isAnonymous()) {
+    return HttpResponse::unauthenticated("this route needs a password or a token");
+  }
   try {
-    Result<HttpResponse> response = catchFailure([&] { return handler(request); });
+    Result<HttpResponse> response = catchFailure([&] {
+      admitRequest(request, need);
+      return handler(request);
+    });
     return response.ok() ? *std::move(response) : HttpResponse::error(response.status());
   } catch (const std::exception& error) {
     logError("{} {} failed: {}", request.method, request.path, error.what());
@@ -47,8 +53,19 @@ HttpResponse callGuarded(const HttpHandler& handler, HttpRequest& request) {
 
 }  // namespace
 
-void HttpRouter::add(std::string_view method, std::string_view pattern, HttpHandler handler) {
-  routes_.push_back({std::string(method), splitPath(pattern), std::move(handler)});
+void HttpRouter::add(std::string_view method, std::string_view pattern, HttpHandler handler,
+                     Need need) {
+  routes_.push_back({std::string(method), splitPath(pattern), std::move(handler), need});
+}
+
+std::string HttpRouter::routesAsJson() const {
+  std::vector<std::string> routes;
+  routes.reserve(routes_.size());
+  for (const Route& route : routes_) {
+    routes.push_back(fmt::format(R"({{"method":"{}","path":"/{}","needs":"{}"}})", route.method,
+                                 fmt::join(route.segments, "/"), nameOf(route.need)));
+  }
+  return fmt::format("[{}]", fmt::join(routes, ","));
 }
 
 bool HttpRouter::allowsLargeBodies(std::string_view path) const {
@@ -89,7 +106,7 @@ HttpResponse HttpRouter::route(HttpRequest& request) const {
       request.path_parameters.emplace_back(segment.substr(1, segment.size() - 2), path[i]);
     }
   }
-  return callGuarded(best->handler, request);
+  return callGuarded(best->handler, best->need, request);
 }
 
 }  // namespace gamay

@@ -1,5 +1,5 @@
 // An HTTP/1.1 server. Each connection has a thread, which reads a request, runs its handler and
-// writes the reply: nothing is handed off, and a slow handler delays only its own client.
+// writes the reply.
 #pragma once
 
 #include <chrono>
@@ -14,6 +14,7 @@
 namespace gamay {
 
 class Socket;
+class TlsContext;
 
 // A second protocol on the same port, told apart by a first byte that starts no HTTP request.
 struct SharedProtocol {
@@ -30,6 +31,9 @@ struct HttpServerOptions {
   // A connection is closed when its client has neither sent nor taken a byte for this long.
   std::chrono::milliseconds idle_time_max = std::chrono::minutes(2);
   SharedProtocol shared_protocol;
+  std::shared_ptr<const TlsContext> tls;  // If given, both protocols are spoken only inside it.
+  HttpScreen screen;
+  std::function<void(const HttpRequest&, int status)> on_answer;
 };
 
 class HttpServer {

@@ -10,6 +10,8 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <vector>
 
+#include "net/tls.h"
+
 namespace gamay {
 namespace {
 
@@ -25,6 +27,7 @@ constexpr Milliseconds kInterruptCheckInterval = std::chrono::seconds(2);
 constexpr Milliseconds kWantedCheckInterval(100);
 // How long a read waits in the kernel before it turns to poll(), which takes two more system calls.
 constexpr Milliseconds kReceiveTimeMax(100);
+constexpr size_t kTlsStepBytes = size_t{32} << 10U;
 
 Status networkError(const AsioError& error) { return {ErrorCode::kUnavailable, error.message()}; }
 
@@ -53,13 +56,18 @@ struct Socket::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
-    if (descriptor >= 0) ::close(descriptor);
+    if (descriptor < 0) return;
+    endTls();
+    ::close(descriptor);
   }
 
   Milliseconds patience;
   int descriptor = -1;
   std::atomic<bool> interrupted = false;
   std::function<bool()> is_wanted;
+  std::unique_ptr<TlsSession> tls;
+  std::string unsent;           // Encrypted already.
+  size_t unreported_bytes = 0;  // Of the caller's, which `unsent` stands for.
 
   Status adopt(Tcp::socket& socket) {
     AsioError error;
@@ -75,6 +83,54 @@ struct Socket::State {
 
   // 0 at the end of the input.
   Result<size_t> receive(std::span<char> buffer, int flags) {
+    if (!tls) return receiveRaw(buffer, flags);
+    while (!interrupted) {
+      GAMAY_ASSIGN_OR_RETURN(const size_t count, tls->read(buffer, flags == MSG_PEEK));
+      if (count > 0 || tls->hasPeerEnded()) return count;
+      GAMAY_ASSIGN_OR_RETURN(const bool has_more, feedTls());
+      if (!has_more) break;
+    }
+    return size_t{0};
+  }
+
+  Result<size_t> send(std::string_view first, std::string_view second) {
+    if (!tls) return sendRaw(first, second);
+    if (unreported_bytes == 0) {
+      std::string plaintext(first.substr(0, kTlsStepBytes));
+      plaintext += second.substr(0, kTlsStepBytes - plaintext.size());
+      GAMAY_RETURN_IF_ERROR(tls->write(plaintext));
+      unreported_bytes = plaintext.size();
+    }
+    GAMAY_RETURN_IF_ERROR(flushTls());
+    return std::exchange(unreported_bytes, 0);
+  }
+
+  Result<bool> feedTls() {
+    std::array<char, kTlsStepBytes> input;
+    GAMAY_ASSIGN_OR_RETURN(const size_t count, receiveRaw(input, 0));
+    tls->feed({input.data(), count});
+    return count > 0;
+  }
+
+  Status flushTls() {
+    unsent += tls->takeOutput();
+    while (!unsent.empty()) {
+      GAMAY_ASSIGN_OR_RETURN(const size_t count, sendRaw(unsent, {}));
+      unsent.erase(0, count);
+    }
+    return {};
+  }
+
+  // Says goodbye if that takes no waiting.
+  void endTls() {
+    if (!tls || !tls->isEstablished() || !unsent.empty()) return;
+    tls->end();
+    const std::string last = tls->takeOutput();
+    ::send(descriptor, last.data(), last.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    tls.reset();
+  }
+
+  Result<size_t> receiveRaw(std::span<char> buffer, int flags) {
     bool blocks = !is_wanted && patience > kReceiveTimeMax;
     while (!interrupted) {
       const ssize_t count =
@@ -88,7 +144,7 @@ struct Socket::State {
     return size_t{0};
   }
 
-  Result<size_t> send(std::string_view first, std::string_view second) {
+  Result<size_t> sendRaw(std::string_view first, std::string_view second) {
     std::array<iovec, 2> parts = {iovec{const_cast<char*>(first.data()), first.size()},
                                   iovec{const_cast<char*>(second.data()), second.size()}};
     const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
@@ -151,6 +207,19 @@ Result<Socket> Socket::connect(const std::string& host, uint16_t port, Milliseco
   return networkError(failure.code());
 }
 
+Status Socket::startTls(std::unique_ptr<TlsSession> session) {
+  state_->tls = std::move(session);
+  while (true) {
+    const Result<bool> is_done = state_->tls->shakeHands();
+    const Status sent = state_->flushTls();  // Even after a failure, which it tells the peer.
+    GAMAY_RETURN_IF_ERROR(is_done.status());
+    GAMAY_RETURN_IF_ERROR(sent);
+    if (*is_done) return {};
+    GAMAY_ASSIGN_OR_RETURN(const bool has_more, state_->feedTls());
+    if (!has_more) return {ErrorCode::kUnavailable, "TLS: the peer left during the handshake"};
+  }
+}
+
 Result<size_t> Socket::read(std::span<char> buffer) { return state_->receive(buffer, 0); }
 
 Result<char> Socket::peek() {
@@ -177,6 +246,7 @@ bool Socket::hasPeerStoppedSending() const { return state_->shows(POLLRDHUP); }
 bool Socket::isBroken() const { return state_->shows(POLLHUP); }
 
 void Socket::drain() {
+  state_->endTls();
   ::shutdown(state_->descriptor, SHUT_WR);
   state_->patience = std::min(state_->patience, kDrainTimeMax);
   const auto deadline = SteadyClock::now() + kDrainTimeMax;
@@ -196,7 +266,11 @@ void Socket::waitOnlyWhile(std::function<bool()> is_wanted) {
   state_->is_wanted = std::move(is_wanted);
 }
 
-int Socket::release() && { return std::exchange(state_->descriptor, -1); }
+void Socket::setPatience(Milliseconds patience) { state_->patience = patience; }
+
+Socket::Parts Socket::release() && {
+  return {std::exchange(state_->descriptor, -1), std::move(state_->tls)};
+}
 
 struct Listener::State {
   asio::io_context context;

@@ -13,6 +13,8 @@
 
 namespace gamay {
 
+class TlsSession;
+
 // For one thread at a time, but for interrupt(). Errors are kUnavailable, or kTimeout once the peer
 // has kept a call waiting for `patience` without progress.
 class Socket {
@@ -22,13 +24,17 @@ class Socket {
   Socket(Socket&& other) noexcept;
   ~Socket();
 
+  // Shakes hands. All that follows goes through `session`.
+  Status startTls(std::unique_ptr<TlsSession> session);
+
   // At least a byte, or 0 when the peer will send no more.
   Result<size_t> read(std::span<char> buffer);
   // The byte that read() would give first, left unread.
   Result<char> peek();
   // Sends both parts whole, in one packet if they fit.
   Status write(std::string_view first, std::string_view second = {});
-  // Sends at least a byte, and tells how many.
+  // Sends at least a byte, and tells how many. After a wait that was given up, the next write must
+  // start with the same bytes.
   Result<size_t> writeSome(std::string_view bytes);
   // Whether the peer has closed the connection, or only its own half of it. It does not wait.
   bool hasPeerStoppedSending() const;
@@ -41,8 +47,13 @@ class Socket {
   void interrupt();
   // From now on, a call that waits asks this often, and fails with kUnavailable if it says no.
   void waitOnlyWhile(std::function<bool()> is_wanted);
-  // Gives up the file descriptor, for the caller to close.
-  int release() &&;
+  void setPatience(std::chrono::milliseconds patience);
+
+  struct Parts {
+    int descriptor = -1;  // For the caller to close.
+    std::shared_ptr<TlsSession> tls;
+  };
+  Parts release() &&;
 
  private:
   friend class Listener;

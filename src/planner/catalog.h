@@ -27,6 +27,7 @@ struct CatalogColumn {
   std::string vector_settings;  // Those of its vector index.
 };
 
+struct Batch;
 struct LogicalTableParts;
 
 struct CatalogTable {
@@ -40,6 +41,9 @@ struct CatalogTable {
 
   // Set only for a logical table. A scan of it becomes a union of scans, straight after binding.
   std::shared_ptr<const LogicalTableParts> parts;
+
+  // Set only for a system table, which is made for one query. A scan of it becomes these constants.
+  std::shared_ptr<const Batch> rows;
 
   // Whether its star-trees hold sets of distinct values, which serve only a call left as written.
   bool stores_sets = false;

@@ -39,7 +39,10 @@ Dialect dialectOf(const sql::Setting& setting) {
   rejectValue(setting, "'standard', 'single-stage' or 'multi-stage'");
 }
 
-void applySettings(std::span<const sql::Setting> settings, QueryOptions& options) {
+// Gives the keys that it does not know.
+std::vector<std::string> applySettings(std::span<const sql::Setting> settings,
+                                       QueryOptions& options) {
+  std::vector<std::string> unknown;
   std::optional<Dialect> named_dialect;  // Wins over a useMultistageEngine given beside it.
   for (const sql::Setting& setting : settings) {
     const auto is = [&](std::string_view key) { return absl::EqualsIgnoreCase(setting.key, key); };
@@ -68,13 +71,18 @@ void applySettings(std::span<const sql::Setting> settings, QueryOptions& options
       options.operator_bytes_max = positiveOf(setting);
     } else if (is("clientQueryId")) {
       options.client_query_id = setting.value;
+    } else if (is("database")) {
+      options.database = setting.value;
     } else if (is("getCursor")) {
       options.wants_cursor = booleanOf(setting);
     } else if (is("cursorNumRows")) {
       options.cursor_rows = positiveOf(setting);
+    } else {
+      unknown.push_back(setting.key);
     }
   }
   options.dialect = named_dialect.value_or(options.dialect);
+  return unknown;
 }
 
 std::vector<sql::Setting> splitRequestOptions(std::string_view text) {
@@ -98,6 +106,15 @@ QueryOptions resolveOptions(const sql::Statement& statement, std::string_view re
   applySettings(statement.set_statements, options);
   options.null_handling |= options.dialect == Dialect::kStandard;
   return options;
+}
+
+std::vector<std::string> ignoredOptions(const sql::Statement& statement,
+                                        std::string_view request_options) {
+  std::vector<sql::Setting> settings = splitRequestOptions(request_options);
+  std::ranges::copy(statement.option_clauses, std::back_inserter(settings));
+  std::ranges::copy(statement.set_statements, std::back_inserter(settings));
+  QueryOptions unused;
+  return applySettings(settings, unused);
 }
 
 }  // namespace gamay

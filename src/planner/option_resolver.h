@@ -12,4 +12,8 @@ namespace gamay {
 QueryOptions resolveOptions(const sql::Statement& statement, std::string_view request_options,
                             Dialect default_dialect);
 
+// The keys among them that have no effect.
+std::vector<std::string> ignoredOptions(const sql::Statement& statement,
+                                        std::string_view request_options);
+
 }  // namespace gamay

@@ -44,7 +44,9 @@ class RecordingCatalog final : public Catalog {
       : catalog_(catalog), reads_(reads), recipe_(recipe) {}
 
   std::shared_ptr<const CatalogTable> findTable(std::string_view name) const override {
-    return note(reads_.tables, name, catalog_.findTable(name));
+    std::shared_ptr<const CatalogTable> table = catalog_.findTable(name);
+    if (table != nullptr && table->rows) recipe_.spoil();
+    return note(reads_.tables, name, std::move(table));
   }
   std::optional<CatalogView> findView(std::string_view name) const override {
     return note(reads_.views, name, catalog_.findView(name));

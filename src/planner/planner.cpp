@@ -3,6 +3,7 @@
 #include "planner/binder/binder.h"
 #include "planner/binder/dialect_choice.h"
 #include "planner/cost/estimator.h"
+#include "planner/given_tables.h"
 #include "planner/logical_tables.h"
 #include "planner/optimizer.h"
 #include "planner/option_resolver.h"
@@ -48,14 +49,16 @@ Result<PlannedQuery> planQuery(std::string_view sql, std::string_view request_op
     const sql::Statement statement = sql::parseStatement(sql);
     PlannedQuery planned{.options = resolveOptions(statement, request_options, default_dialect)};
     planned.explain = statement.explain;
-    if (statement.view_command) fail(ErrorCode::kUnsupported, "only a query can stand here");
+    if (statement.view_command || statement.table_command)
+      fail(ErrorCode::kUnsupported, "only a query can stand here");
     QueryOptions& options = planned.options;
-    options.dialect = dialectFor(statement.query, options.dialect, catalog);
+    options.dialect = dialectFor(statement.query, options.dialect, catalog, options.database);
 
     if (recipe != nullptr) allowLiteralsToVary(statement.query, *recipe);
     ExprBuilder builder(options.dialect, options.null_handling, recipe);
     logical::Query query = bindQuery(statement.query, options, catalog, builder);
     expandLogicalTables(query, builder);
+    expandGivenTables(query, builder);
     optimize(query, builder, catalog, options);
     // A query of one table is planned without estimates.
     if (planned.explain == sql::ExplainMode::kAnalyze && query.root.estimated_rows < 0) {

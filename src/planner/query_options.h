@@ -23,6 +23,7 @@ struct QueryOptions {
   std::optional<std::string> client_query_id;        // clientQueryId
   std::optional<uint64_t> operator_bytes_max;        // operatorMemoryBytes
   bool wants_cursor = false;                         // getCursor
+  std::string database;                              // database; empty for the default one
   std::optional<uint64_t> cursor_rows;               // cursorNumRows; positive
 };
 

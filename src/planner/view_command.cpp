@@ -5,8 +5,7 @@
 
 #include <set>
 
-#include "planner/binder/scope.h"
-#include "planner/option_resolver.h"
+#include "common/database_name.h"
 #include "planner/planner.h"
 #include "planner/row_expression.h"
 #include "sql/parser.h"
@@ -46,27 +45,23 @@ void checkReadable(const CatalogView& view, const Catalog& catalog) {
 
 }  // namespace
 
-Result<ViewChange> planViewChange(std::string_view sql, std::string_view request_options,
-                                  Dialect default_dialect, const Catalog& catalog) {
-  return catchFailure([&] {
-    using Kind = sql::ViewCommand::Kind;
-    const sql::Statement statement = sql::parseStatement(sql);
-    const sql::ViewCommand& command = statement.view_command.value();
-    ViewChange change{
-        .view = {.name = std::string(withoutDefaultDatabase(command.name)),
-                 .sql = std::string(statement.query.source),
-                 .dialect = resolveOptions(statement, request_options, default_dialect).dialect,
-                 .column_names = command.column_names},
-        .drops = command.kind == Kind::kDrop || command.kind == Kind::kDropIfPresent,
-        .replaces = command.kind == Kind::kCreateOrReplace,
-        .is_optional =
-            command.kind == Kind::kCreateIfAbsent || command.kind == Kind::kDropIfPresent};
-    // The controller has the last word on names. A table's would hide the view from this check.
-    if (!change.drops && catalog.findTable(change.view.name) == nullptr) {
-      checkReadable(change.view, catalog);
-    }
-    return change;
-  });
+ViewChange planViewChange(const sql::Statement& statement, const QueryOptions& options,
+                          const Catalog& catalog) {
+  using Kind = sql::ViewCommand::Kind;
+  const sql::ViewCommand& command = statement.view_command.value();
+  ViewChange change{
+      .view = {.name = nameInDatabase(command.name, options.database),
+               .sql = std::string(statement.query.source),
+               .dialect = options.dialect,
+               .column_names = command.column_names},
+      .drops = command.kind == Kind::kDrop || command.kind == Kind::kDropIfPresent,
+      .replaces = command.kind == Kind::kCreateOrReplace,
+      .is_optional = command.kind == Kind::kCreateIfAbsent || command.kind == Kind::kDropIfPresent};
+  // The controller has the last word on names. A table's would hide the view from this check.
+  if (!change.drops && catalog.findTable(change.view.name) == nullptr) {
+    checkReadable(change.view, catalog);
+  }
+  return change;
 }
 
 }  // namespace gamay

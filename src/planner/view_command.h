@@ -8,6 +8,10 @@
 
 namespace gamay {
 
+namespace sql {
+struct Statement;
+}
+
 struct ViewChange {
   CatalogView view;  // To drop it, only the name.
   bool drops = false;
@@ -15,9 +19,9 @@ struct ViewChange {
   bool is_optional = false;  // IF NOT EXISTS, IF EXISTS
 };
 
-// `sql` is one for which sql::isViewCommand() holds. A new view must be one that a query could read
-// now. The arguments and the errors are those of planQuery().
-Result<ViewChange> planViewChange(std::string_view sql, std::string_view request_options,
-                                  Dialect default_dialect, const Catalog& catalog);
+// `statement` has a view command. A new view must be one that a query could read now. Throws as
+// planQuery() fails.
+ViewChange planViewChange(const sql::Statement& statement, const QueryOptions& options,
+                          const Catalog& catalog);
 
 }  // namespace gamay

@@ -11,8 +11,10 @@
 #include "planner/plan_cache.h"
 #include "planner/plan_walk.h"
 #include "query/admission.h"
+#include "query/commands.h"
 #include "query/explain.h"
 #include "query/freshness.h"
+#include "query/query_log.h"
 #include "query/query_quotas.h"
 #include "query/query_run.h"
 #include "query/query_size.h"
@@ -20,7 +22,7 @@
 #include "query/scan_routing.h"
 #include "query/statistics_cache.h"
 #include "query/table_layout.h"
-#include "query/view_forwarding.h"
+#include "query/user_catalog.h"
 #include "sql/parser.h"
 
 namespace gamay {
@@ -47,6 +49,12 @@ std::vector<std::string> tablesOf(const Plan& plan) {
   return tables;
 }
 
+void describeColumns(const PlannedQuery& query, QueryResult& result) {
+  if (query.explain != sql::ExplainMode::kNone) return describeExplanation(query, result);
+  result.column_names = query.plan->column_names;
+  result.column_types = query.plan->fragments.front().root.output_types;
+}
+
 bool holdsSetsOfValues(const Plan& plan) {
   bool found = false;
   forEachOf<AggregateNode>(plan, [&](const AggregateNode& aggregate, const PlanNode& /*node*/) {
@@ -63,14 +71,16 @@ bool holdsSetsOfValues(const Plan& plan) {
 
 class QueryCoordinator::Impl {
  public:
-  Impl(ClusterMember& member, QueryResources& resources, bool heeds_tenants)
+  Impl(ClusterMember& member, QueryResources& resources, bool heeds_tenants,
+       milliseconds slow_query_time)
       : member_(member),
         resources_(resources),
         heeds_tenants_(heeds_tenants),
         monitor_(member.peers()),
         freshness_(member.view()),
         dimensions_(member, resources.memory()),
-        admission_(resources.limits(/*is_large=*/false), resources.limits(/*is_large=*/true)) {
+        admission_(resources.limits(/*is_large=*/false), resources.limits(/*is_large=*/true)),
+        log_(slow_query_time) {
     member_.view().setObserver([this](const ClusterState& state) { reroute(state); });
   }
   Impl(const Impl&) = delete;
@@ -78,13 +88,25 @@ class QueryCoordinator::Impl {
   ~Impl() { member_.view().setObserver(nullptr); }
 
   QueryResult execute(const QueryRequest& request) {
-    RunningQueries::Entry entry(running_, request.request_id, request.sql);
-    Query query{request, entry, SteadyClock::now(), StreamWait(monitor_),
-                monitor_.patience().for_ping};
-    freshness_.await();
-    if (sql::isViewCommand(request.sql)) {
-      return runViewCommand(request, *currentRouting(), member_, resources_.memory());
+    const Instant start = SteadyClock::now();
+    // CREATE TABLE may hold a password, so no list or log has the text of a command.
+    const bool is_query = sql::kindOfStatement(request.sql) == sql::StatementKind::kQuery;
+    RunningQueries::Entry entry(running_, request.request_id,
+                                is_query ? request.sql : "(a command)", request.user->name);
+    if (is_draining_) {
+      return {.status = {ErrorCode::kCancelled, "the broker is shutting down"},
+              .refusal = QueryResult::Refusal::kDraining};
     }
+    freshness_.await();
+    if (!is_query) return runCommand(request, *currentRouting(), member_, resources_.memory());
+    QueryResult result = runWithRetries(request, entry, start);
+    if (!request.only_describes) log_.add(request, result, SteadyClock::now() - start);
+    return result;
+  }
+
+  QueryResult runWithRetries(const QueryRequest& request, RunningQueries::Entry& entry,
+                             Instant start) {
+    Query query{request, entry, start, StreamWait(monitor_), monitor_.patience().for_ping};
     for (milliseconds delay = kFirstRetryDelay;; delay = std::min(delay * 2, kRetryDelayMax)) {
       Attempt attempt{currentRouting(), {.multistage = request.multistage_route}};
       attempt.result.status = tryOnce(query, attempt);
@@ -112,6 +134,8 @@ class QueryCoordinator::Impl {
   const Admission& admission() const { return admission_; }
   ClusterView& view() const { return member_.view(); }
   Status catchUp() { return freshness_.catchUp(); }
+  const QueryLog& log() const { return log_; }
+  void beginDraining() { is_draining_ = true; }
   void shutDown() { shutting_down_ = true; }
 
  private:
@@ -180,9 +204,14 @@ class QueryCoordinator::Impl {
     // As in Scatter::plan().
     ReplicaMap replicas(picker, query.first_failure ? Standing::kDoubted : Standing::kSilent,
                         query.doubted_workers);
-    const CatalogWithLayout catalog(*attempt.routing, query.trusts_layout ? &replicas : nullptr);
-    GAMAY_ASSIGN_OR_RETURN(PlannedQuery planned,
-                           plans_.plan(request.sql, optionsOf(query), dialect, catalog));
+    const CatalogWithLayout stored(*attempt.routing, query.trusts_layout ? &replicas : nullptr);
+    const UserCatalog catalog(stored, request, member_);
+    GAMAY_ASSIGN_OR_RETURN(
+        PlannedQuery planned, catchFailure([&] {
+          return valueOrFail(plans_.plan(request.sql, optionsOf(query), dialect, catalog));
+        }));
+    describeColumns(planned, attempt.result);
+    if (request.only_describes) return {};
     if (planned.options.skips_unavailable) replicas.leaveOutSilent();
     const std::vector<std::string> tables = tablesOf(*planned.plan);
     QueryResult& result = attempt.result;
@@ -210,10 +239,6 @@ class QueryCoordinator::Impl {
     for (const std::string& table : tables) GAMAY_RETURN_IF_ERROR(prepare(query, attempt, table));
     GAMAY_RETURN_IF_ERROR(route(query, attempt, planned, replicas, run));
     GAMAY_ASSIGN_OR_RETURN(run.lookups, pinLookups(run));
-    if (planned.explain == sql::ExplainMode::kNone) {
-      result.column_names = planned.plan->column_names;
-      result.column_types = planned.plan->fragments.front().root.output_types;
-    }
     const RunOutcome outcome = admitAndRun(query, attempt, run);
     noteTime(times_.queries, attempt.routing_time + outcome.choosing_time);
     if (outcome.failed_worker && !query.doubted_workers.insert(*outcome.failed_worker).second) {
@@ -296,8 +321,15 @@ class QueryCoordinator::Impl {
       result.tables_queried.push_back(bare);
     }
     const NamedRoute& named = attempt.routing->routeOf(table);
-    result.is_for_another_broker = named.status.code() == ErrorCode::kNotFound;
+    if (named.status.code() == ErrorCode::kNotFound)
+      result.refusal = QueryResult::Refusal::kOtherTenant;
     GAMAY_RETURN_IF_ERROR(named.status);
+    for (const TableRoute* half :
+         {named.route.get(), named.offline ? named.offline->route.get() : nullptr}) {
+      if (half == nullptr || !half->definition().is_disabled) continue;
+      result.refusal = QueryResult::Refusal::kDisabledTable;
+      return makeError(ErrorCode::kUnknownTable, "table {} is disabled", half->definition().name);
+    }
     if (!attempt.waits_for_stream || !named.route->definition().config.stream) return {};
     return query.stream_wait.prepare(
         *named.route, streamServers(*view().state(), named.route->state()), attempt.deadline);
@@ -370,6 +402,8 @@ class QueryCoordinator::Impl {
   Admission admission_;
   QueryQuotas quotas_;
   RunningQueries running_;
+  QueryLog log_;
+  std::atomic<bool> is_draining_ = false;
   std::atomic<bool> shutting_down_ = false;
 
   std::mutex mutex_;
@@ -380,8 +414,8 @@ class QueryCoordinator::Impl {
 };
 
 QueryCoordinator::QueryCoordinator(ClusterMember& member, QueryResources& resources,
-                                   bool heeds_tenants)
-    : impl_(std::make_unique<Impl>(member, resources, heeds_tenants)) {}
+                                   bool heeds_tenants, milliseconds slow_query_time)
+    : impl_(std::make_unique<Impl>(member, resources, heeds_tenants, slow_query_time)) {}
 
 QueryCoordinator::~QueryCoordinator() = default;
 
@@ -406,6 +440,10 @@ RoutingTimes QueryCoordinator::routingTimes() const { return impl_->routingTimes
 bool QueryCoordinator::isReady() const { return impl_->view().hasSettled(); }
 
 Status QueryCoordinator::catchUp() { return impl_->catchUp(); }
+
+const QueryLog& QueryCoordinator::log() const { return impl_->log(); }
+
+void QueryCoordinator::beginDraining() { impl_->beginDraining(); }
 
 void QueryCoordinator::shutDown() { impl_->shutDown(); }
 

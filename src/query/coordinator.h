@@ -13,6 +13,7 @@
 #include "common/batch.h"
 #include "common/memory_budget.h"
 #include "common/status.h"
+#include "common/user.h"
 #include "table/table_name.h"
 
 namespace gamay {
@@ -21,10 +22,17 @@ class Admission;
 class ClusterMember;
 class PlanCache;
 class QueryClient;
+class QueryLog;
 class QueryResources;
 class RoutingSnapshot;
 class RunningQueries;
 class ServerMonitor;
+struct CatalogTable;
+struct SystemContext;
+
+// Makes a table of a client's protocol, such as pg_catalog.pg_class. nullptr if there is none.
+using ExtraTables = std::function<std::shared_ptr<const CatalogTable>(const std::string& name,
+                                                                      const SystemContext&)>;
 
 struct QueryRequest {
   std::string_view sql;
@@ -34,6 +42,9 @@ struct QueryRequest {
   std::optional<TableType> hidden_half;
   uint64_t request_id = 0;        // Under which it is listed while it runs.
   QueryClient* client = nullptr;  // Without one, the result holds all its rows.
+  std::shared_ptr<const User> user = User::unrestricted();
+  ExtraTables extra_tables;
+  bool only_describes = false;  // The result then has its columns, and nothing runs.
 };
 
 struct AppliedBoundary {
@@ -45,7 +56,9 @@ struct AppliedBoundary {
 struct QueryResult {
   // kUnavailable if some of the table's rows are not being served. On any error it holds no rows.
   Status status;
-  bool is_for_another_broker = false;  // The error is that the table is another tenant's.
+  // The errors that Pinot's clients know by codes of their own.
+  enum class Refusal : uint8_t { kNone, kOtherTenant, kDisabledTable, kDraining };
+  Refusal refusal = Refusal::kNone;
   // With skipUnavailableServers: the rows that were left out and why, and who kept silent.
   std::vector<std::string> omissions;
   std::set<InstanceId> silent_servers;
@@ -90,7 +103,8 @@ struct RoutingTimes {
 class QueryCoordinator {
  public:
   // With `heeds_tenants`, it answers only for the tables of the tenants in its member's tags.
-  QueryCoordinator(ClusterMember& member, QueryResources& resources, bool heeds_tenants = false);
+  QueryCoordinator(ClusterMember& member, QueryResources& resources, bool heeds_tenants = false,
+                   std::chrono::milliseconds slow_query_time = {});
   QueryCoordinator(const QueryCoordinator&) = delete;
   QueryCoordinator& operator=(const QueryCoordinator&) = delete;
   ~QueryCoordinator();
@@ -102,6 +116,7 @@ class QueryCoordinator {
   std::shared_ptr<const RoutingSnapshot> routing() const;
   ServerMonitor& monitor() const;
   RunningQueries& running() const;
+  const QueryLog& log() const;
   const Admission& admission() const;
   const PlanCache& plans() const;
   RoutingTimes routingTimes() const;
@@ -112,6 +127,8 @@ class QueryCoordinator {
   // For BrokerService::catchUp().
   Status catchUp();
 
+  // Refuses new queries from now on.
+  void beginDraining();
   // Ends running queries, and all later ones, with kCancelled.
   void shutDown();
 

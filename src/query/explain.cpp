@@ -50,27 +50,16 @@ void addLines(const OperatorTree& tree, size_t depth, std::vector<std::string>& 
   for (const OperatorTree& input : tree.inputs) addLines(input, depth + 1, lines);
 }
 
-Batch asTable(const OperatorTree& tree, bool is_measured, QueryResult& result) {
-  result.column_names = {"Operator", "Operator_Id", "Parent_Id",
-                         "Rows",     "Time_Ms",     "Estimated_Rows"};
-  result.column_types = {TypeId::kString, TypeId::kInt,    TypeId::kInt,
-                         TypeId::kLong,   TypeId::kDouble, TypeId::kLong};
-  if (!is_measured) {
-    result.column_names.resize(3);
-    result.column_types.resize(3);
-  }
+Batch asTable(const OperatorTree& tree, const QueryResult& result) {
   Batch rows(result.column_types);
   int64_t last_id = 0;
   addTableRows(tree, 0, last_id, rows);
   return rows;
 }
 
-Batch asText(const OperatorTree& tree, std::string_view sql, QueryResult& result) {
+Batch asText(const OperatorTree& tree, std::string_view sql, const QueryResult& result) {
   std::vector<std::string> lines;
   addLines(tree, 0, lines);
-  result.column_names = {"plan"};
-  if (result.multistage) result.column_names = {"SQL", "PLAN"};
-  result.column_types.assign(result.column_names.size(), TypeId::kString);
   Batch rows(result.column_types);
   if (result.multistage) {
     std::string text = "Execution Plan\n";
@@ -86,11 +75,27 @@ Batch asText(const OperatorTree& tree, std::string_view sql, QueryResult& result
 
 }  // namespace
 
+void describeExplanation(const PlannedQuery& query, QueryResult& result) {
+  if (query.options.dialect != Dialect::kSingleStage) {
+    result.column_names = {"plan"};
+    if (query.options.dialect == Dialect::kMultiStage) result.column_names = {"SQL", "PLAN"};
+    result.column_types.assign(result.column_names.size(), TypeId::kString);
+    return;
+  }
+  result.column_names = {"Operator", "Operator_Id", "Parent_Id",
+                         "Rows",     "Time_Ms",     "Estimated_Rows"};
+  result.column_types = {TypeId::kString, TypeId::kInt,    TypeId::kInt,
+                         TypeId::kLong,   TypeId::kDouble, TypeId::kLong};
+  if (query.explain != sql::ExplainMode::kAnalyze) {
+    result.column_names.resize(3);
+    result.column_types.resize(3);
+  }
+}
+
 Status explainInto(QueryResult& result, const PlannedQuery& query, std::string_view sql) {
   const OperatorTree tree = describeOperators(query, result);
-  Batch rows = query.options.dialect == Dialect::kSingleStage
-                   ? asTable(tree, query.explain == sql::ExplainMode::kAnalyze, result)
-                   : asText(tree, sql, result);
+  Batch rows = query.options.dialect == Dialect::kSingleStage ? asTable(tree, result)
+                                                              : asText(tree, sql, result);
   GAMAY_RETURN_IF_ERROR(result.memory->resize(rows.memoryBytes()));
   result.row_count = rows.row_count;
   result.batches.push_back(std::move(rows));

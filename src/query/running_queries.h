@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cluster/rpc.h"
+#include "common/clock.h"
 
 namespace gamay {
 
@@ -18,7 +19,8 @@ class RunningQueries {
   // Lists a query for as long as it lives. Its arguments must outlive it.
   class Entry {
    public:
-    Entry(RunningQueries& queries, uint64_t request_id, std::string_view sql);
+    Entry(RunningQueries& queries, uint64_t request_id, std::string_view sql,
+          std::string_view user);
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
     ~Entry();
@@ -32,6 +34,8 @@ class RunningQueries {
     RunningQueries& queries_;
     const uint64_t request_id_;
     const std::string_view sql_;
+    const std::string_view user_;
+    const int64_t started_ms_ = SystemClock().nowMillis();
     std::optional<std::string> client_id_;
     std::atomic<bool> cancelled_ = false;
   };

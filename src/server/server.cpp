@@ -27,7 +27,12 @@ Server::Server(const ServerEnvironment& environment)
       loader_(environment.member, cache_, environment.deep_store, [this] { reconciler_.wake(); }),
       sealer_(environment.member, cache_, environment.clock),
       dimensions_(environment.member, environment.memory),
-      pinner_(environment.member.view(), [this](TableId table) { return findHost(table); }),
+      pinner_(environment.member.view(),
+              [this](TableId table) {
+                if (!is_draining_) return findHost(table);
+                return Result<std::shared_ptr<TableHost>>(makeError(
+                    ErrorCode::kUnavailable, "{} is shutting down", context_.member.id()));
+              }),
       worker_(environment.member, pinner_, dimensions_, environment.queries),
       context_{.member = environment.member,
                .memory = environment.memory,

@@ -48,6 +48,8 @@ class Server final : public ServerService, private StatisticsService {
   explicit Server(const ServerEnvironment& environment);
   ~Server() override;
 
+  // Refuses new queries from now on, so that brokers turn to other replicas.
+  void beginDraining() { is_draining_ = true; }
   // Makes calls that are waiting return, and background work wind down.
   void requestStop();
   // Whether it has started, and has served or refused each file that was assigned to it then.
@@ -81,6 +83,7 @@ class Server final : public ServerService, private StatisticsService {
   std::shared_ptr<PartitionConsumer> findLocalConsumer(TableId table) const;
 
   QueryResources& queries_;
+  std::atomic<bool> is_draining_ = false;
   std::atomic<bool> stopping_ = false;
   SegmentCache cache_;
   KeyFolders keys_;

@@ -149,6 +149,7 @@ class ExpressionParser {
   Node parsePredicate() {
     Node left = parseConcatenation();
     const Position position = tokens_.position();
+    if (tokens_.at("~") || tokens_.at("!~")) return parseMatch(position, std::move(left));
     const bool negated = tokens_.accept("NOT");
     if (tokens_.accept("IN")) return negatedIf(negated, parseIn(position, std::move(left)));
     if (tokens_.accept("BETWEEN")) {
@@ -202,6 +203,16 @@ class ExpressionParser {
     addArgument(call, parseConcatenation());
     if (tokens_.accept("ESCAPE")) addArgument(call, parseConcatenation());
     return call;
+  }
+
+  // PostgreSQL's ~, ~*, !~ and !~*.
+  Node parseMatch(Position position, Node left) {
+    const bool negated = tokens_.take().source == "!~";
+    const bool ignores_case = tokens_.accept("*");
+    Node call = makeCall("regexp_like", position, std::move(left), parseConcatenation());
+    if (ignores_case)
+      addArgument(call, {.kind = NodeKind::kString, .position = position, .text = "i"});
+    return negatedIf(negated, std::move(call));
   }
 
   Node parseConcatenation() {

@@ -14,8 +14,8 @@
 namespace gamay::sql {
 namespace {
 
-constexpr std::array<std::string_view, 6> kPairSymbols = {"<=", ">=", "<>", "!=", "||", "::"};
-constexpr std::string_view kSingleSymbols = "()[],.;+-*/%=<>";
+constexpr std::array<std::string_view, 7> kPairSymbols = {"<=", ">=", "<>", "!=", "||", "::", "!~"};
+constexpr std::string_view kSingleSymbols = "()[],.;+-*/%=<>~";
 
 bool isDigit(char c) { return c >= '0' && c <= '9'; }
 

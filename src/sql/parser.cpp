@@ -7,12 +7,13 @@
 
 #include "sql/from_parser.h"
 #include "sql/query_parser.h"
+#include "sql/table_command.h"
 
 namespace gamay::sql {
 namespace {
 
 constexpr auto kOtherStatements =
-    std::to_array<std::string_view>({"ALTER", "DELETE", "DESCRIBE", "INSERT", "SHOW", "UPDATE"});
+    std::to_array<std::string_view>({"ALTER", "DELETE", "INSERT", "UPDATE"});
 
 class StatementParser {
  public:
@@ -21,7 +22,9 @@ class StatementParser {
   Statement parse() {
     Statement statement;
     parseSetStatements(statement);
-    if (tokens_.at("CREATE")) {
+    if (atTableCommand(tokens_)) {
+      statement.table_command = std::make_shared<const TableCommand>(parseTableCommand(tokens_));
+    } else if (tokens_.at("CREATE")) {
       parseCreateView(statement);
     } else if (tokens_.at("DROP")) {
       parseDropView(statement);
@@ -38,10 +41,11 @@ class StatementParser {
     return statement;
   }
 
-  bool startsViewCommand() {
+  StatementKind kind() {
     Statement statement;
     parseSetStatements(statement);
-    return tokens_.at("CREATE") || tokens_.at("DROP");
+    if (tokens_.at("CREATE") || tokens_.at("DROP")) return StatementKind::kChange;
+    return atTableCommand(tokens_) ? StatementKind::kDescription : StatementKind::kQuery;
   }
 
  private:
@@ -99,7 +103,7 @@ class StatementParser {
     tokens_.take();
     const bool replaces = tokens_.accept("OR", "REPLACE");
     if (!tokens_.accept("VIEW"))
-      tokens_.failUnsupported("CREATE statements other than CREATE VIEW");
+      tokens_.failUnsupported("CREATE statements other than CREATE VIEW and CREATE TABLE");
     if (replaces) {
       command.kind = ViewCommand::Kind::kCreateOrReplace;
     } else if (tokens_.accept("IF", "NOT")) {
@@ -115,7 +119,8 @@ class StatementParser {
   void parseDropView(Statement& statement) {
     ViewCommand& command = statement.view_command.emplace();
     tokens_.take();
-    if (!tokens_.accept("VIEW")) tokens_.failUnsupported("DROP statements other than DROP VIEW");
+    if (!tokens_.accept("VIEW"))
+      tokens_.failUnsupported("DROP statements other than DROP VIEW and DROP TABLE");
     command.kind = tokens_.accept("IF", "EXISTS") ? ViewCommand::Kind::kDropIfPresent
                                                   : ViewCommand::Kind::kDrop;
     command.name = parseTableName(tokens_, "a view's name");
@@ -131,11 +136,9 @@ bool isGapfill(const Node& node) {
                                           absl::EqualsIgnoreCase(node.text, "gap_fill"));
 }
 
-bool isViewCommand(std::string_view text) {
-  if (text.size() > kStatementBytesMax) return false;
-  const Result<bool> starts =
-      catchFailure([&] { return StatementParser(text).startsViewCommand(); });
-  return starts.ok() && *starts;
+StatementKind kindOfStatement(std::string_view text) {
+  const Result<StatementKind> kind = catchFailure([&] { return StatementParser(text).kind(); });
+  return kind.ok() ? *kind : StatementKind::kQuery;
 }
 
 Statement parseStatement(std::string_view text) {

@@ -12,8 +12,14 @@ namespace gamay::sql {
 // not implemented. The tree points into `text`.
 Statement parseStatement(std::string_view text);
 
-// Whether it starts as CREATE VIEW and DROP VIEW do. Reads no further, and throws nothing.
-bool isViewCommand(std::string_view text);
+enum class StatementKind : uint8_t {
+  kQuery,
+  kChange,       // CREATE or DROP.
+  kDescription,  // SHOW or DESCRIBE.
+};
+
+// By how it starts. Reads no further, and throws nothing.
+StatementKind kindOfStatement(std::string_view text);
 
 // Whether it is a call of GAPFILL.
 bool isGapfill(const Node& node);

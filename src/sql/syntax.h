@@ -213,8 +213,11 @@ struct ViewCommand {
   std::vector<std::string> column_names;
 };
 
+struct TableCommand;
+
 struct Statement {
   ExplainMode explain = ExplainMode::kNone;
+  std::shared_ptr<const TableCommand> table_command;
   std::optional<ViewCommand> view_command;
   Query query;
   std::vector<Setting> set_statements;  // SET key = value; before or after it.

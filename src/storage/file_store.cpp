@@ -44,6 +44,21 @@ Result<std::string> withoutLinks(const Path& given) {
   return (path.has_filename() ? path : path.parent_path()).string();
 }
 
+// The node signs with its own keys, so a request must not choose whom it calls, or as whom.
+Status checkS3Settings(const ReadPermissions& permissions, const S3Properties& properties) {
+  if (permissions.is_open) return {};
+  for (const auto& [name, value] : properties) {
+    if (value.empty()) continue;
+    if (absl::EndsWithIgnoreCase(name, "endpoint")) {
+      GAMAY_RETURN_IF_ERROR(permissions.check(value).withContext(name));
+    }
+    if (absl::EqualsIgnoreCase(name, "roleArn")) {
+      return {ErrorCode::kUnsupported, "a request may choose a role only on an unconfined node"};
+    }
+  }
+  return {};
+}
+
 uint64_t stampOf(uint64_t size_bytes, int64_t modified) {
   return checksumOf(fmt::format("{} {}", size_bytes, modified));
 }
@@ -225,7 +240,7 @@ bool isWithin(std::string_view location, std::string_view folder) {
 }
 
 Status ReadPermissions::check(std::string_view location) const {
-  if (isS3Location(location)) return {};
+  if (is_open && isS3Location(location)) return {};
   const bool is_local = location.starts_with('/');
   std::string target(location);
   // A link in an allowed folder may lead out of it, and so may a URL's dots.
@@ -240,9 +255,10 @@ Status ReadPermissions::check(std::string_view location) const {
            });
   };
   if (!climbs && std::ranges::any_of(allowed, allows)) return {};
-  if (is_local && allows_any_folder && std::ranges::none_of(denied, holds)) return {};
+  if (is_local && is_open && std::ranges::none_of(denied, holds)) return {};
   return {ErrorCode::kUnsupported,
-          "this node may not read from there: name the folder or URL with its --allow-read flag"};
+          "this node may not read from there: name the folder, bucket or URL with its --file-root "
+          "flag"};
 }
 
 Status copyFile(const InputFile& input, WritableFile& output) {
@@ -256,23 +272,23 @@ Status copyFile(const InputFile& input, WritableFile& output) {
 }
 
 Result<std::vector<ListedFile>> FileStore::list(const FileListing& listing) {
+  if (permissions_ != nullptr) GAMAY_RETURN_IF_ERROR(permissions_->check(listing.location));
   if (isS3Location(listing.location)) {
     GAMAY_ASSIGN_OR_RETURN(S3Client* const client, s3());
     return listS3(*client, listing);
   }
-  if (permissions_ != nullptr) GAMAY_RETURN_IF_ERROR(permissions_->check(listing.location));
   std::vector<ListedFile> found;
   GAMAY_RETURN_IF_ERROR(listLocal(listing.location, listing, permissions_, 0, found));
   return found;
 }
 
 Result<std::unique_ptr<SourceFile>> FileStore::open(const std::string& location) {
+  if (permissions_ != nullptr) GAMAY_RETURN_IF_ERROR(permissions_->check(location));
   if (isS3Location(location)) {
     GAMAY_ASSIGN_OR_RETURN(S3Client* const client, s3());
     GAMAY_ASSIGN_OR_RETURN(auto file, client->openInput(s3PathOf(location)));
     return std::make_unique<S3Source>(*client, s3PathOf(location), std::move(file));
   }
-  if (permissions_ != nullptr) GAMAY_RETURN_IF_ERROR(permissions_->check(location));
   GAMAY_ASSIGN_OR_RETURN(auto file, openLocalInput(location));
   return std::make_unique<LocalSource>(std::move(file), location);
 }
@@ -298,6 +314,7 @@ Status FileStore::remove(const std::string& location) {
 Result<S3Client*> FileStore::s3() {
   const std::scoped_lock lock(mutex_);
   if (!s3_) {
+    if (permissions_ != nullptr) GAMAY_RETURN_IF_ERROR(checkS3Settings(*permissions_, properties_));
     GAMAY_ASSIGN_OR_RETURN(const S3Settings settings, parseS3Settings(properties_));
     GAMAY_ASSIGN_OR_RETURN(s3_, S3Client::open(settings));
   }

@@ -10,12 +10,11 @@ namespace gamay {
 
 // What a node may read for whoever calls its API, who need not be the machine's user.
 struct ReadPermissions {
-  bool allows_any_folder = false;
-  std::vector<std::string> allowed;  // Local folders, and the beginnings of http:// URLs.
+  bool is_open = false;              // Any folder and any bucket, though still no URL.
+  std::vector<std::string> allowed;  // Local folders, and the beginnings of URLs and s3:// URIs.
   std::vector<std::string> denied;   // Local folders, unless something within them is `allowed`.
 
-  // kUnsupported, naming the flag that would allow it. S3 has its own permissions, so always
-  // passes.
+  // kUnsupported, naming the flag that would allow it.
   Status check(std::string_view location) const;
 };
 

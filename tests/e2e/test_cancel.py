@@ -8,26 +8,16 @@ import pytest
 
 from tests.harness.cluster import Cluster
 from tests.harness.network import Endpoint
+from tests.harness.slow_query import ENDLESS, LISTS_SCHEMA, create_lists
 from tests.harness.tables import offline_config
 from tests.harness.waiting import wait_for
-
-LISTS_SCHEMA = {
-    "schemaName": "lists",
-    "dimensionFieldSpecs": [
-        {"name": n, "dataType": "INT", "singleValueField": False} for n in "abc"
-    ],
-}
-# Each row stands for 300^3 combinations, so this would keep a server busy for many minutes.
-ENDLESS = "SELECT a, b, c, COUNT(*) FROM lists GROUP BY a, b, c"
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory, zookeeper):
     folder = tmp_path_factory.mktemp("cancel")
     with Cluster(folder, zookeeper.port, controllers=1, servers=1) as nodes:
-        nodes.create_table(LISTS_SCHEMA, offline_config("lists"))
-        nodes.add_segment("lists", [dict.fromkeys("abc", [1, 2] * 150)] * 2000)
-        nodes.wait_for_count("lists", 2000)
+        create_lists(nodes)
         yield nodes
 
 

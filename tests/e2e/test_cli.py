@@ -96,5 +96,10 @@ def test_sql_says_when_there_is_no_broker(gamay):
 def test_wrong_arguments_exit_with_two():
     assert run_command("--version").stdout.startswith("gamay 0.")
     assert "did you mean quickstart?" in run_command("QuickStart").stdout
-    for arguments in ([], ["sql"], ["sql", "--dialect", "x", "SELECT 1"], ["nonsense"]):
+    for arguments in (
+        [],
+        ["sql", "--format", "x"],
+        ["sql", "--dialect", "x", "SELECT 1"],
+        ["nonsense"],
+    ):
         assert run_command(*arguments).returncode == 2

@@ -128,7 +128,7 @@ def test_a_job_sends_what_the_controller_may_not_fetch(gamay, table, job, tmp_pa
         outputDirURI=str(tmp_path / "out"),
         pushJobSpec={"segmentUriPrefix": f"file://{gamay.data_dir}"},
     )
-    assert "--allow-read" in output
+    assert "--file-root" in output
     assert_holds(gamay, table, [1])
 
 
@@ -208,7 +208,7 @@ def test_a_uri_is_ingested_from_s3_or_a_folder_but_not_the_nodes_own(
     (tmp_path / "b.csv").write_bytes(csv_of([2]))
     assert ingest_uri(gamay, table, f"file://{tmp_path}/b.csv").status == 200
     (gamay.data_dir / "c.csv").write_bytes(csv_of([3]))
-    assert "--allow-read" in ingest_uri(gamay, table, f"{gamay.data_dir}/c.csv").json()["error"]
+    assert "--file-root" in ingest_uri(gamay, table, f"{gamay.data_dir}/c.csv").json()["error"]
     assert_holds(gamay, table, [1, 2])
 
 

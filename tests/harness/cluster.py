@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
-from tests.harness.gamay import Client, Process
+from tests.harness.gamay import Client, Connect, Process
 from tests.harness.network import HOST, Endpoint, free_ports
 from tests.harness.waiting import wait_for
 
@@ -26,15 +26,18 @@ def frozen(pid: int) -> Iterator[None]:
 class Node(Process):
     """One role, which keeps its id when `port` is changed between starts."""
 
-    def __init__(self, folder: Path, role: str, port: int, *flags: str) -> None:
+    def __init__(
+        self, folder: Path, role: str, port: int, *flags: str, connect: Connect = Endpoint
+    ) -> None:
         super().__init__(folder, role, *flags)
         self.id = f"{role.title()}_{HOST}_{port}"
         self.port = port
-        self.endpoint = Endpoint(port)
+        self._connect = connect
+        self.endpoint = connect(port)
 
     def _choose_ports(self) -> tuple[list[str], Sequence[Endpoint]]:
         if self.endpoint.port != self.port:
-            self.endpoint = Endpoint(self.port)
+            self.endpoint = self._connect(self.port)
         return ["--port", str(self.port)], [self.endpoint]
 
 
@@ -56,23 +59,27 @@ class Cluster(Client):
         deep_store: str | None = None,
         controller_flags: Sequence[str] = (),
         query_flags: Sequence[str] = (),  # For servers and brokers.
+        broker_flags: Sequence[str] = (),
+        node_flags: Sequence[str] = (),  # For all.
+        connect: Connect = Endpoint,
     ) -> None:
         self.flags = ["--zk", f"{HOST}:{zookeeper_port}", "--cluster", uuid.uuid4().hex]
-        self.flags += ["--session-timeout-ms", str(session_timeout_ms)]
+        self.flags += ["--session-timeout-ms", str(session_timeout_ms), *node_flags]
+        self._connect = connect
         self.folder = folder
         self.deep_store = deep_store or str(folder / "deep-store")
         ports = free_ports(controllers + servers + brokers + 1)
 
         def nodes(role: str, count: int, *flags: str) -> list[Node]:
             return [
-                Node(folder / f"{role}{i}", role, ports.pop(), *self.flags, *flags)
+                Node(folder / f"{role}{i}", role, ports.pop(), *self.flags, *flags, connect=connect)
                 for i in range(count)
             ]
 
         controller_flags = ["--deep-store", self.deep_store, *controller_flags]
         self.controllers = nodes("controller", controllers, *controller_flags)
         self.servers = nodes("server", servers, *query_flags)
-        self.brokers = nodes("broker", brokers, *query_flags)
+        self.brokers = nodes("broker", brokers, *query_flags, *broker_flags)
         self.minions = nodes("minion", 1)
         self.nodes = self.controllers + self.servers + self.brokers + self.minions
         self.controller = self.controllers[0].endpoint
@@ -97,7 +104,7 @@ class Cluster(Client):
     def add(self, role: str, *flags: str) -> Node:
         """Starts one more node, which is stopped with the rest."""
         folder = self.folder / f"{role}-added{len(self.nodes)}"
-        node = Node(folder, role, free_ports(1)[0], *self.flags, *flags)
+        node = Node(folder, role, free_ports(1)[0], *self.flags, *flags, connect=self._connect)
         node.launch()
         self._running.push(node)
         node.wait_until_healthy()

@@ -16,6 +16,7 @@ from tests.harness.paths import BINARY
 from tests.harness.waiting import PATIENCE_SECONDS, wait_for
 
 type Json = dict[str, Any]
+type Connect = Callable[[int], Endpoint]
 
 _ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if not name.startswith("AWS_")},
@@ -32,14 +33,17 @@ class QueryError(Exception):
 
 
 def run_command(
-    *arguments: object, cwd: Path | None = None, environment: Mapping[str, str] = _ENVIRONMENT
+    *arguments: object,
+    cwd: Path | None = None,
+    environment: Mapping[str, str] = _ENVIRONMENT,
+    stdin: str = "",
 ) -> subprocess.CompletedProcess[str]:
     """Runs `gamay ARGUMENTS` to its end. Both output streams are in the result's stdout."""
     return subprocess.run(
         [BINARY, *map(str, arguments)],
         cwd=cwd,
         env=environment,
-        stdin=subprocess.DEVNULL,
+        input=stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -261,11 +265,14 @@ class Client:
 class Gamay(Process, Client):
     """A standalone, which listens on fresh ports at each start."""
 
-    def __init__(self, folder: Path, *flags: str, command: str = "standalone") -> None:
+    def __init__(
+        self, folder: Path, *flags: str, command: str = "standalone", connect: Connect = Endpoint
+    ) -> None:
         super().__init__(folder, command, *flags)
+        self._connect = connect
 
     def _choose_ports(self) -> tuple[list[str], Sequence[Endpoint]]:
         controller_port, broker_port = free_ports(2)
-        self.controller, self.broker = Endpoint(controller_port), Endpoint(broker_port)
+        self.controller, self.broker = self._connect(controller_port), self._connect(broker_port)
         flags = ["--controller-port", str(controller_port), "--broker-port", str(broker_port)]
         return flags, (self.controller, self.broker)

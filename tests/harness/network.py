@@ -4,9 +4,10 @@ import http.client
 import json
 import select
 import socket
+import ssl
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -58,6 +59,7 @@ def free_ports(count: int) -> list[int]:
 class Reply:
     status: int
     body: bytes
+    headers: dict[str, str] = field(default_factory=dict, compare=False)
 
     def json(self) -> Any:
         return json.loads(self.body)
@@ -70,10 +72,17 @@ class HttpError(Exception):
 class Endpoint:
     """One kept-alive connection to a port. http.client sets TCP_NODELAY on it."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(
+        self, port: int, tls: ssl.SSLContext | None = None, headers: dict[str, str] | None = None
+    ) -> None:
         self.port = port
-        self.url = f"http://{HOST}:{port}"
-        self._connection = http.client.HTTPConnection(HOST, port, timeout=PATIENCE_SECONDS)
+        self.url = f"{'https' if tls else 'http'}://{HOST}:{port}"
+        self._headers = {"Content-Type": "application/json", **(headers or {})}
+        self._connection = (
+            http.client.HTTPSConnection(HOST, port, timeout=PATIENCE_SECONDS, context=tls)
+            if tls
+            else http.client.HTTPConnection(HOST, port, timeout=PATIENCE_SECONDS)
+        )
 
     def send(
         self, method: str, path: str, body: Any = None, *, headers: dict[str, str] | None = None
@@ -83,10 +92,9 @@ class Endpoint:
             body = json.dumps(body).encode()
         self._drop_if_closed_by_server()
         try:
-            headers = {"Content-Type": "application/json"} | (headers or {})
-            self._connection.request(method, path, body, headers)
+            self._connection.request(method, path, body, {**self._headers, **(headers or {})})
             response = self._connection.getresponse()
-            return Reply(response.status, response.read())
+            return Reply(response.status, response.read(), dict(response.headers))
         except (OSError, http.client.HTTPException):
             self.close()
             raise

@@ -43,7 +43,8 @@ GAMAY_MAP_STRUCT(PauseState,
 GAMAY_MAP_STRUCT(ServerLayout, GAMAY_FIELD(name) GAMAY_FIELD(groups));
 GAMAY_MAP_STRUCT(TableRecord,
     GAMAY_FIELD(id) GAMAY_FIELD(config_json) GAMAY_FIELD(stream_server) GAMAY_FIELD(created_ms)
-    GAMAY_FIELD(pause) GAMAY_OPTIONAL_FIELD(pinned_boundary_ms) GAMAY_FIELD(layouts));
+    GAMAY_FIELD(pause) GAMAY_OPTIONAL_FIELD(pinned_boundary_ms) GAMAY_FIELD(layouts)
+    GAMAY_FIELD(is_disabled));
 GAMAY_MAP_STRUCT(ColumnExtremes, GAMAY_FIELD(column) GAMAY_FIELD(min) GAMAY_FIELD(max));
 GAMAY_MAP_STRUCT(SeenPartitions,
     GAMAY_FIELD(column) GAMAY_FIELD(function) GAMAY_FIELD(partition_count)

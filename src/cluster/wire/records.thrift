@@ -45,6 +45,7 @@ struct TableRecord {
   5: PauseState pause
   6: optional i64 pinned_boundary_ms
   7: list<ServerLayout> layouts
+  8: bool is_disabled
 }
 
 struct ColumnExtremes {

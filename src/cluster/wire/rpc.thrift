@@ -282,11 +282,20 @@ struct BuildSegmentReply {
 struct RelayedQuery {
   1: binary body
   2: bool http_status_for_errors
+  3: binary user
+  4: binary database
 }
 
 struct ListedQuery {
   1: i64 request_id
   2: binary sql
+  3: binary user
+  4: i64 started_ms
+  5: i64 elapsed_micros
+  6: binary tables
+  7: i64 row_count
+  8: i64 docs_scanned
+  9: binary error
 }
 
 struct ListedQueries {
@@ -296,6 +305,7 @@ struct ListedQueries {
 struct CancelRequest {
   1: binary id
   2: bool is_client_id
+  3: binary user
 }
 
 struct RelayedReply {

@@ -181,11 +181,15 @@ GAMAY_MAP_STRUCT(BuildSegmentRequest,
     GAMAY_OPTIONAL_FIELD(table) GAMAY_FIELD(stored_input) GAMAY_FIELD(input_uri));
 GAMAY_MAP_STRUCT(BuildSegmentReply, GAMAY_FIELD(bytes) GAMAY_FIELD(warnings) GAMAY_FIELD(segments));
 
-GAMAY_MAP_STRUCT(RelayedQuery, GAMAY_FIELD(body) GAMAY_FIELD(http_status_for_errors));
+GAMAY_MAP_STRUCT(RelayedQuery,
+    GAMAY_FIELD(body) GAMAY_FIELD(http_status_for_errors) GAMAY_FIELD(user) GAMAY_FIELD(database));
 GAMAY_MAP_STRUCT(RelayedReply, GAMAY_FIELD(http_status) GAMAY_FIELD(error_code) GAMAY_FIELD(body));
-GAMAY_MAP_STRUCT(ListedQuery, GAMAY_FIELD(request_id) GAMAY_FIELD(sql));
+GAMAY_MAP_STRUCT(ListedQuery,
+    GAMAY_FIELD(request_id) GAMAY_FIELD(sql) GAMAY_FIELD(user) GAMAY_FIELD(started_ms)
+    GAMAY_FIELD(elapsed_micros) GAMAY_FIELD(tables) GAMAY_FIELD(row_count)
+    GAMAY_FIELD(docs_scanned) GAMAY_FIELD(error));
 GAMAY_MAP_STRUCT(ListedQueries, GAMAY_FIELD(queries));
-GAMAY_MAP_STRUCT(CancelRequest, GAMAY_FIELD(id) GAMAY_FIELD(is_client_id));
+GAMAY_MAP_STRUCT(CancelRequest, GAMAY_FIELD(id) GAMAY_FIELD(is_client_id) GAMAY_FIELD(user));
 // clang-format on
 
 }  // namespace gamay

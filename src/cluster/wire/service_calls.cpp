@@ -47,9 +47,11 @@ constexpr Method<LeaseRequest, LeaseReply> kLeaseSubtask{"controller.leaseSubtas
                                                          kCommitCallTimeMax};
 constexpr Method<SubtaskReport, Empty> kReportSubtask{"controller.reportSubtask",
                                                       kCommitCallTimeMax};
-constexpr Method<ViewChange, ViewChangeReply> kChangeView{"controller.changeView"};
+constexpr Method<ViewChange, ChangeReply> kChangeView{"controller.changeView"};
+constexpr Method<TableChange, ChangeReply> kChangeTable{"controller.changeTable"};
 constexpr Method<RelayedQuery, RelayedReply> kRelayQuery{"broker.relayQuery", kOwnDeadlineMax};
 constexpr Method<Empty, ListedQueries> kListQueries{"broker.listQueries"};
+constexpr Method<Empty, ListedQueries> kListFinished{"broker.listFinishedQueries"};
 constexpr Method<CancelRequest, Empty> kCancelQuery{"broker.cancelQuery"};
 constexpr Method<Empty, Empty> kBrokerCatchUp{"broker.catchUp"};
 constexpr Method<IngestRequest, IngestReply> kIngest{"server.ingest"};
@@ -264,7 +266,7 @@ class Stub : public Service {
 
 class ControllerStub final : public Stub<ControllerService>,
                              private TaskService,
-                             private ViewService {
+                             private DefinitionService {
  public:
   using Stub::Stub;
 
@@ -278,7 +280,7 @@ class ControllerStub final : public Stub<ControllerService>,
     return call(kCommitSegment, request);
   }
   TaskService* tasks() override { return this; }
-  ViewService* views() override { return this; }
+  DefinitionService* definitions() override { return this; }
 
  private:
   Result<LeaseReply> leaseSubtask(const LeaseRequest& request) override {
@@ -287,8 +289,11 @@ class ControllerStub final : public Stub<ControllerService>,
   Status reportSubtask(const SubtaskReport& report) override {
     return call(kReportSubtask, report).status();
   }
-  Result<ViewChangeReply> changeView(const ViewChange& change) override {
+  Result<ChangeReply> changeView(const ViewChange& change) override {
     return call(kChangeView, change);
+  }
+  Result<ChangeReply> changeTable(const TableChange& change) override {
+    return call(kChangeTable, change);
   }
 };
 
@@ -301,6 +306,10 @@ class BrokerStub final : public Stub<BrokerService> {
   }
   Result<std::vector<ListedQuery>> listQueries() override {
     GAMAY_ASSIGN_OR_RETURN(ListedQueries reply, call(kListQueries, {}));
+    return std::move(reply.queries);
+  }
+  Result<std::vector<ListedQuery>> listFinishedQueries() override {
+    GAMAY_ASSIGN_OR_RETURN(ListedQueries reply, call(kListFinished, {}));
     return std::move(reply.queries);
   }
   Status cancelQuery(const CancelRequest& request) override {
@@ -421,8 +430,11 @@ RpcMethods methodsOf(ControllerService& service) {
     methods.insert(answer(kLeaseSubtask, std::bind_front(&TaskService::leaseSubtask, tasks)));
     methods.insert(answer(kReportSubtask, std::bind_front(&TaskService::reportSubtask, tasks)));
   }
-  if (ViewService* views = service.views()) {
-    methods.insert(answer(kChangeView, std::bind_front(&ViewService::changeView, views)));
+  if (DefinitionService* definitions = service.definitions()) {
+    methods.insert(
+        answer(kChangeView, std::bind_front(&DefinitionService::changeView, definitions)));
+    methods.insert(
+        answer(kChangeTable, std::bind_front(&DefinitionService::changeTable, definitions)));
   }
   return methods;
 }
@@ -433,6 +445,9 @@ RpcMethods methodsOf(BrokerService& service) {
       // These must get through while relayed queries hold every thread that may wait.
       answer(
           kListQueries, [&service](Empty) { return service.listQueries(); }, /*may_wait=*/false),
+      answer(
+          kListFinished, [&service](Empty) { return service.listFinishedQueries(); },
+          /*may_wait=*/false),
       answer(kCancelQuery, std::bind_front(&BrokerService::cancelQuery, &service),
              /*may_wait=*/false),
       answer(kBrokerCatchUp, [&service](Empty) { return service.catchUp(); }),

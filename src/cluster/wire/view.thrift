@@ -1,4 +1,4 @@
-// The stored and wire forms of cluster/view_record.h and cluster/view_service.h, under the rules of
+// The stored and wire forms of cluster/view_record.h and cluster/definition_service.h, under the rules of
 // records.thrift.
 namespace cpp gamay.wire
 
@@ -24,6 +24,13 @@ struct ViewChange {
   4: bool is_optional
 }
 
-struct ViewChangeReply {
+struct ChangeReply {
   1: bool is_changed
+  2: list<string> warnings
+}
+
+struct TableChange {
+  1: string name
+  2: string bundle_json
+  3: bool is_optional
 }

@@ -1,10 +1,10 @@
-// cluster/view_record.h and cluster/view_service.h against view.thrift.
+// cluster/view_record.h and cluster/definition_service.h against view.thrift.
 #pragma once
 
 #include <view_types.h>
 
+#include "cluster/definition_service.h"
 #include "cluster/view_record.h"
-#include "cluster/view_service.h"
 #include "cluster/wire/mapping.h"
 
 namespace gamay {
@@ -23,7 +23,8 @@ GAMAY_MAP_STRUCT(ViewRecord, GAMAY_FIELD(view));
 GAMAY_MAP_STRUCT(LogicalTableRecord, GAMAY_FIELD(config_json));
 GAMAY_MAP_STRUCT(ViewChange,
     GAMAY_FIELD(view) GAMAY_FIELD(drops) GAMAY_FIELD(replaces) GAMAY_FIELD(is_optional));
-GAMAY_MAP_STRUCT(ViewChangeReply, GAMAY_FIELD(is_changed));
+GAMAY_MAP_STRUCT(ChangeReply, GAMAY_FIELD(is_changed) GAMAY_FIELD(warnings));
+GAMAY_MAP_STRUCT(TableChange, GAMAY_FIELD(name) GAMAY_FIELD(bundle_json) GAMAY_FIELD(is_optional));
 // clang-format on
 
 }  // namespace gamay

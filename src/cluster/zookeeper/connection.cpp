@@ -84,13 +84,21 @@ using OpResults = std::vector<zoo_op_result_t>;
 
 void onMulti(int code, const void* context) { Call<OpResults>::reclaim(context)->finish(code); }
 
-zoo_op_t toClientOp(const ZnodeOp& op) {
+const ACL_vector* accessListOf(ZnodeOp::Sharing sharing) {
+  static std::array entries = {*ZOO_CREATOR_ALL_ACL.data, *ZOO_READ_ACL_UNSAFE.data};
+  static const ACL_vector kReadable{static_cast<int32_t>(entries.size()), entries.data()};
+  if (sharing == ZnodeOp::Sharing::kReading) return &kReadable;
+  return sharing == ZnodeOp::Sharing::kAll ? &ZOO_OPEN_ACL_UNSAFE : &ZOO_CREATOR_ALL_ACL;
+}
+
+zoo_op_t toClientOp(const ZnodeOp& op, bool has_login) {
   using Kind = ZnodeOp::Kind;
   zoo_op_t result{};
   const char* path = op.path.c_str();
   const auto size = static_cast<int>(op.value.size());
   const auto create = [&](int mode) {
-    zoo_create_op_init(&result, path, op.value.data(), size, &ZOO_OPEN_ACL_UNSAFE, mode, nullptr,
+    zoo_create_op_init(&result, path, op.value.data(), size,
+                       accessListOf(has_login ? op.sharing : ZnodeOp::Sharing::kAll), mode, nullptr,
                        0);
   };
   switch (op.kind) {
@@ -120,7 +128,8 @@ zoo_op_t toClientOp(const ZnodeOp& op) {
 
 Result<std::unique_ptr<ZooKeeperConnection>> ZooKeeperConnection::open(
     const std::string& hosts, std::chrono::milliseconds timeout,
-    const std::optional<ZooKeeperTicket>& ticket, std::function<void()> on_event) {
+    const std::optional<ZooKeeperTicket>& ticket, std::function<void()> on_event,
+    const std::string& login) {
   // The client would log each attempt to connect, many times a second.
   static std::once_flag silenced;
   // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): 0 is the client's "no logging".
@@ -138,10 +147,18 @@ Result<std::unique_ptr<ZooKeeperConnection>> ZooKeeperConnection::open(
       new ZooKeeperConnection(hosts, std::move(on_event)));
   connection->handle_ = zookeeper_init(hosts.c_str(), watcher, static_cast<int>(timeout.count()),
                                        &id, connection.get(), ZOO_NO_LOG_CLIENTENV);
-  if (connection->handle_ != nullptr) return connection;
-  return makeError(ErrorCode::kUnavailable,
-                   "cannot find ZooKeeper at '{}': give HOST:PORT, or several with commas between",
-                   hosts);
+  if (connection->handle_ == nullptr) {
+    return makeError(
+        ErrorCode::kUnavailable,
+        "cannot find ZooKeeper at '{}': give HOST:PORT, or several with commas between", hosts);
+  }
+  connection->has_login_ = !login.empty();
+  if (login.empty()) return connection;
+  // The client keeps it, and sends it first on each connection.
+  const int code = zoo_add_auth(connection->handle_, "digest", login.data(),
+                                static_cast<int>(login.size()), nullptr, nullptr);
+  if (code != ZINVALIDSTATE) GAMAY_RETURN_IF_ERROR(connection->toStatus(code, "the login"));
+  return connection;
 }
 
 ZooKeeperConnection::~ZooKeeperConnection() {
@@ -196,10 +213,12 @@ Status ZooKeeperConnection::toStatus(int code, std::string_view path) const {
       return makeError(ErrorCode::kConflict, "{} has another version", path);
     case ZNOTEMPTY:
       return makeError(ErrorCode::kConflict, "{} has children", path);
+    case ZNOAUTH:
+      return makeError(ErrorCode::kAccessDenied,
+                       "ZooKeeper refuses {}: give the cluster's login with --zk-auth-file", path);
     case ZNOCHILDRENFOREPHEMERALS:
     case ZBADARGUMENTS:
     case ZINVALIDACL:
-    case ZNOAUTH:
       return makeError(ErrorCode::kInvalidArgument, "ZooKeeper refuses {}: {}", path, zerror(code));
     default:
       return makeError(ErrorCode::kUnavailable, "ZooKeeper at {} cannot be reached: {}", hosts_,
@@ -262,7 +281,7 @@ ZooKeeperConnection::Outcome ZooKeeperConnection::multi(std::span<const ZnodeOp>
   std::vector<zoo_op_t> client_ops;
   for (const ZnodeOp& op : ops) {
     bytes += kOpOverheadBytes + chroot_bytes + op.path.size() + op.value.size();
-    client_ops.push_back(toClientOp(op));
+    client_ops.push_back(toClientOp(op, has_login_));
   }
   if (bytes > kRequestBytesMax) {
     return {makeError(ErrorCode::kInvalidArgument,
@@ -279,6 +298,33 @@ ZooKeeperConnection::Outcome ZooKeeperConnection::multi(std::span<const ZnodeOp>
   const auto failed = std::ranges::find(reply.value, reply.code, &zoo_op_result_t::err);
   const size_t index = failed == reply.value.end() ? 0 : failed - reply.value.begin();
   return {toStatus(reply.code, ops[index].path), index};
+}
+
+Status ZooKeeperConnection::closeToOthers(const std::string& root) {
+  ACL_vector list{};
+  Stat stat{};
+  GAMAY_RETURN_IF_ERROR(toStatus(zoo_get_acl(handle_, root.c_str(), &list, &stat), root));
+  const bool is_open = std::any_of(list.data, list.data + list.count, [](const ACL& entry) {
+    return std::string_view(entry.id.scheme) == "world";
+  });
+  deallocate_ACL_vector(&list);
+  if (!is_open) return {};
+
+  std::vector<std::string> paths = {root};
+  for (size_t listed = 0; listed < paths.size();) {
+    GAMAY_ASSIGN_OR_RETURN(const std::vector<Names> lists,
+                           children(std::span(paths).subspan(listed)));
+    for (const Names& names : lists) {
+      const std::string parent = paths[listed++] + '/';
+      if (!names) continue;
+      for (const std::string& name : *names) paths.push_back(parent + name);
+    }
+  }
+  for (const std::string& path : std::views::reverse(paths)) {
+    const int code = zoo_set_acl(handle_, path.c_str(), -1, &ZOO_CREATOR_ALL_ACL);
+    if (code != ZNONODE) GAMAY_RETURN_IF_ERROR(toStatus(code, path));
+  }
+  return {};
 }
 
 }  // namespace gamay

@@ -43,6 +43,9 @@ struct ZnodeOp {
   std::string path;
   std::string value;
   int32_t version = -1;
+  // Where the connection has a login, a new node is that login's alone, unless this says otherwise.
+  enum class Sharing : uint8_t { kNone, kReading, kAll };
+  Sharing sharing = Sharing::kNone;
 };
 
 // Safe to call from any thread. It reconnects by itself until the session expires, and calls fail
@@ -54,10 +57,12 @@ class ZooKeeperConnection {
   enum class Watch : uint8_t { kNo, kOnce };
 
   // Returns before it is connected. `on_event` is told of changes of state and of watches that
-  // fire, on the client's one thread for callbacks, so it must not wait.
+  // fire, on the client's one thread for callbacks, so it must not wait. `login` is
+  // "user:password" for the digest scheme, or empty.
   static Result<std::unique_ptr<ZooKeeperConnection>> open(
       const std::string& hosts, std::chrono::milliseconds timeout,
-      const std::optional<ZooKeeperTicket>& ticket, std::function<void()> on_event);
+      const std::optional<ZooKeeperTicket>& ticket, std::function<void()> on_event,
+      const std::string& login = "");
   ZooKeeperConnection(const ZooKeeperConnection&) = delete;
   ZooKeeperConnection& operator=(const ZooKeeperConnection&) = delete;
   ~ZooKeeperConnection();
@@ -88,6 +93,9 @@ class ZooKeeperConnection {
   };
   Outcome multi(std::span<const ZnodeOp> ops);
 
+  // Makes a tree that is open to all the login's alone. The root goes last, so it can be resumed.
+  Status closeToOthers(const std::string& root);
+
  private:
   ZooKeeperConnection(std::string hosts, std::function<void()> on_event)
       : hosts_(std::move(hosts)), on_event_(std::move(on_event)) {}
@@ -100,6 +108,7 @@ class ZooKeeperConnection {
   const std::string hosts_;
   const std::function<void()> on_event_;
   _zhandle* handle_ = nullptr;
+  bool has_login_ = false;
 
   mutable std::mutex mutex_;
   mutable std::condition_variable state_changed_;

@@ -57,7 +57,10 @@ Status createRoots(ZooKeeperConnection& zookeeper, const ZooKeeperLayout& layout
     return created.code() == ErrorCode::kAlreadyExists ? Status() : created;
   };
   constexpr auto kCreate = ZnodeOp::Kind::kCreate;
-  GAMAY_RETURN_IF_ERROR(create({{kCreate, std::string(ZooKeeperLayout::kTop)}}));
+  // Other clusters, with other logins, are made there too.
+  GAMAY_RETURN_IF_ERROR(create({{.kind = kCreate,
+                                 .path = std::string(ZooKeeperLayout::kTop),
+                                 .sharing = ZnodeOp::Sharing::kAll}}));
   return create({{kCreate, layout.root, std::string(ZooKeeperLayout::kFormat)},
                  {kCreate, layout.tree},
                  {kCreate, layout.log},
@@ -199,8 +202,8 @@ class ZooKeeperStore final : public MetadataStore {
       if (const std::scoped_lock lock(session_mutex_); session_) keeper_.wake();
     };
     GAMAY_ASSIGN_OR_RETURN(
-        auto connection,
-        ZooKeeperConnection::open(options_.hosts, options_.session_timeout, ticket, on_event));
+        auto connection, ZooKeeperConnection::open(options_.hosts, options_.session_timeout, ticket,
+                                                   on_event, options_.login));
     const SteadyClock::time_point deadline = SteadyClock::now() + options_.session_timeout;
     while (connection->awaitState(kStopCheckPeriod) == State::kConnecting) {
       if (is_stopping_ || SteadyClock::now() > deadline) return unreachable();
@@ -233,6 +236,7 @@ class ZooKeeperStore final : public MetadataStore {
       return makeError(ErrorCode::kUnsupported, "{} in ZooKeeper needs a newer Gamay",
                        layout_.root);
     }
+    if (!options_.login.empty()) GAMAY_RETURN_IF_ERROR(zookeeper.closeToOthers(layout_.root));
     if (!root_created_ms_) first_connected_ = zookeeper.connectedSince();
     root_created_ms_ = root->created_ms;
     return {};

@@ -23,6 +23,8 @@ struct ZooKeeperOptions {
   // An outage can expire the sessions of nodes that are well. With this, readChanges() gives their
   // owners two session timeouts from its end to come back, before it tells that their nodes went.
   bool forgives_outages = false;
+
+  std::string login;  // "user:password". With it, the cluster's nodes are closed to all others.
 };
 
 // Makes the cluster's nodes if need be. kUnavailable if ZooKeeper does not answer within the

@@ -1,6 +1,8 @@
 #include "ingest/job/controller_client.h"
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
+#include <cstdlib>
 
 #include "common/value_text.h"
 #include "table/config_document.h"
@@ -15,7 +17,10 @@ Status errorFrom(const HttpResponse& response, std::string_view url) {
   const Result<std::string> message =
       catchFailure([&] { return ConfigDocument(response.body).root()["error"].text(); });
   const bool may_pass = response.status >= 500 || response.status == 429;
-  return makeError(may_pass ? ErrorCode::kUnavailable : ErrorCode::kInvalidArgument,
+  const bool is_denied = response.status == 401 || response.status == 403;
+  return makeError(may_pass    ? ErrorCode::kUnavailable
+                   : is_denied ? ErrorCode::kAccessDenied
+                               : ErrorCode::kInvalidArgument,
                    "the controller at {} answered {}: {}", url, response.status,
                    message.ok() ? *message : quoteForMessage(response.body));
 }
@@ -43,12 +48,22 @@ std::string statusTextOf(std::string_view reply) {
   return text.ok() ? *text : std::string(reply);
 }
 
+std::string authorizationFor(std::string_view token) {
+  if (!token.empty())
+    return fmt::format("{}{}", absl::StrContains(token, ' ') ? "" : "Basic ", token);
+  const auto variable = [](const char* name) {
+    return absl::NullSafeStringView(std::getenv(name));
+  };
+  if (!variable("GAMAY_TOKEN").empty()) return fmt::format("Bearer {}", variable("GAMAY_TOKEN"));
+  if (variable("GAMAY_USER").empty()) return "";
+  return "Basic " + absl::Base64Escape(
+                        fmt::format("{}:{}", variable("GAMAY_USER"), variable("GAMAY_PASSWORD")));
+}
+
 Result<ControllerClient> ControllerClient::forUrl(std::string_view url,
                                                   std::string_view auth_token) {
   GAMAY_ASSIGN_OR_RETURN(HttpClient http, HttpClient::forUrl(url, kSilenceMax));
-  const bool lacks_scheme = !auth_token.empty() && !absl::StrContains(auth_token, ' ');
-  return ControllerClient(std::move(http),
-                          fmt::format("{}{}", lacks_scheme ? "Basic " : "", auth_token));
+  return ControllerClient(std::move(http), authorizationFor(auth_token));
 }
 
 Result<std::string> ControllerClient::send(HttpRequest request) const {

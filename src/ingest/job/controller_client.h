@@ -22,10 +22,14 @@ UrlParts splitUrl(std::string_view url);
 // The text in a reply of the form {"status": "text"}, or else the whole reply.
 std::string statusTextOf(std::string_view reply);
 
+// The Authorization header for `token`, which is taken as Basic if it has no scheme. Without one,
+// it is from GAMAY_TOKEN, or GAMAY_USER and GAMAY_PASSWORD, or else empty.
+std::string authorizationFor(std::string_view token);
+
 // Safe to call from any thread.
 class ControllerClient {
  public:
-  // `auth_token` is the Authorization header, or empty. Without a scheme, it is taken as Basic.
+  // `auth_token` is as authorizationFor() takes it.
   static Result<ControllerClient> forUrl(std::string_view url, std::string_view auth_token);
 
   // The body of a 200 reply. Any other becomes an error with the controller's message: kUnavailable

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "common/machine_authorities.h"
 #include "net/http.h"
 
 namespace gamay {
@@ -28,13 +29,6 @@ size_t appendToReply(const char* bytes, size_t /*one*/, size_t size, std::string
   return size;
 }
 
-// libcurl's default is a file of the machine that built it.
-std::string authoritiesOfMachine() {
-  std::error_code error;
-  const bool is_red_hat = std::filesystem::exists("/etc/pki/tls/certs/ca-bundle.crt", error);
-  return is_red_hat ? "/etc/pki/tls/certs/ca-bundle.crt" : "/etc/ssl/certs/ca-certificates.crt";
-}
-
 bool hasText(const Json& object, const char* key) {
   return object.contains(key) && object[key].is_string();
 }
@@ -53,7 +47,7 @@ class SchemaRegistry::Client {
     set(CURLOPT_WRITEFUNCTION, appendToReply);
     set(CURLOPT_WRITEDATA, &reply_);
     set(CURLOPT_CAINFO,
-        (config.authority_file.empty() ? authoritiesOfMachine() : config.authority_file).c_str());
+        (config.authority_file.empty() ? machineAuthoritiesFile() : config.authority_file).c_str());
     if (!config.bearer_token.empty()) {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, config.bearer_token.c_str());

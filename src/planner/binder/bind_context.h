@@ -67,6 +67,7 @@ class BindContext {
 
   ExprBuilder& builder;
   const Catalog& catalog;
+  std::string database;  // Of the names that give none. In a view, it is the view's.
   std::vector<logical::Relation> shared;
   std::vector<std::string> open_views;  // Those being bound, from the outermost.
 

@@ -33,6 +33,7 @@ size_t heightOf(const logical::Query& query) {
 logical::Query bindQuery(const sql::Query& query, const QueryOptions& options,
                          const Catalog& catalog, ExprBuilder& builder) {
   BindContext context(builder, catalog);
+  context.database = options.database;
   const bool is_single_stage = options.dialect == Dialect::kSingleStage;
   BoundRows rows =
       bindRows(context, {}, query, is_single_stage ? kSingleStageDefaultLimit : sql::kLimitAll);

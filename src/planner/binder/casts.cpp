@@ -72,11 +72,17 @@ Expr castToDecimal(ExprBuilder& builder, const sql::Node& cast, Expr operand) {
 
 }  // namespace
 
-Expr bindCast(ExprBuilder& builder, const sql::Node& cast, Expr operand) {
+std::optional<TypeId> typeNamed(std::string_view written) {
   for (const auto& [name, id] : kTypeNames) {
-    if (!absl::EqualsIgnoreCase(name, cast.text)) continue;
+    if (absl::EqualsIgnoreCase(name, written)) return id;
+  }
+  return std::nullopt;
+}
+
+Expr bindCast(ExprBuilder& builder, const sql::Node& cast, Expr operand) {
+  if (const std::optional<TypeId> id = typeNamed(cast.text)) {
     return id == TypeId::kDecimal ? castToDecimal(builder, cast, std::move(operand))
-                                  : builder.cast(std::move(operand), id);
+                                  : builder.cast(std::move(operand), *id);
   }
   std::array<std::string_view, kTypeNames.size()> names;
   std::ranges::transform(kTypeNames, names.begin(), &TypeName::name);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "planner/binder/scope.h"
+#include "common/database_name.h"
 #include "planner/binder/syntax_search.h"
 #include "sql/parser.h"
 
@@ -27,22 +27,25 @@ bool hasPlainClauses(const sql::Query& query, const sql::Select& select) {
 }
 
 // The dialect has subqueries only inside and around a GAPFILL.
-bool isSingleStage(const sql::Query& query, const Catalog& catalog, bool is_in_gapfill) {
+bool isSingleStage(const sql::Query& query, const Catalog& catalog, std::string_view database,
+                   bool is_in_gapfill) {
   const auto* select = std::get_if<sql::Select>(&query.body);
   if (select == nullptr || !hasPlainClauses(query, *select)) return false;
   if (!select->from) return true;
   if (const sql::Query* subquery = subqueryOf(*select)) {
-    return (is_in_gapfill || fillsGaps(*select)) && isSingleStage(*subquery, catalog, true);
+    return (is_in_gapfill || fillsGaps(*select)) &&
+           isSingleStage(*subquery, catalog, database, true);
   }
   const auto* table = std::get_if<sql::NamedTable>(&select->from->source);
-  return table != nullptr && !catalog.findView(withoutDefaultDatabase(table->name));
+  return table != nullptr && !catalog.findView(nameInDatabase(table->name, database));
 }
 
 }  // namespace
 
-Dialect dialectFor(const sql::Query& query, Dialect wanted, const Catalog& catalog) {
+Dialect dialectFor(const sql::Query& query, Dialect wanted, const Catalog& catalog,
+                   std::string_view database) {
   const bool is_too_narrow =
-      wanted == Dialect::kSingleStage && !isSingleStage(query, catalog, false);
+      wanted == Dialect::kSingleStage && !isSingleStage(query, catalog, database, false);
   return is_too_narrow ? Dialect::kMultiStage : wanted;
 }
 

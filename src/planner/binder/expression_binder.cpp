@@ -184,7 +184,8 @@ Expr ExpressionBinder::bindCall(const sql::Node& call, const Place& place) {
   for (const sql::Node& argument : call.args) args.push_back(bindPart(argument, inside));
   builder_.moveTo(call.position);
   if (name == "lookup") {
-    return bindLookup(builder_, context_.catalog, call.position, std::move(args));
+    return bindLookup(builder_, context_.catalog, context_.database, call.position,
+                      std::move(args));
   }
   if (name == "rand" && args.empty()) return bindRandom(call, place);
   if (isSearchCall(name)) {

@@ -1,5 +1,6 @@
 #include "planner/binder/from_binder.h"
 
+#include "common/database_name.h"
 #include "planner/binder/common_tables.h"
 #include "planner/binder/dialect_choice.h"
 #include "planner/binder/expression_binder.h"
@@ -55,16 +56,17 @@ struct FromBinder {
     if (std::optional<BoundRows> rows = readCommonTable(context, environment, written)) {
       return tableOf(*std::move(rows), ref, written);
     }
-    const std::string_view name = withoutDefaultDatabase(written);
+    const std::string name = nameInDatabase(written, context.database);
     if (std::shared_ptr<const CatalogTable> table = context.catalog.findTable(name)) {
       BoundTables scan = bindScan(context.builder, std::move(table), ref.alias ? *ref.alias : name);
       if (ref.column_aliases.empty()) return scan;
       return tableOf({std::move(scan.relation), scan.scope.visibleColumns()}, ref, name);
     }
     if (const std::optional<CatalogView> view = context.catalog.findView(name)) {
-      return tableOf(bindView(context, *view, ref.position), ref, name);
+      return tableOf(bindView(context, *view, ref.position), ref, withoutDatabase(name));
     }
-    rejectTable(context.catalog, written, ref.position, commonTableNames(environment));
+    rejectTable(context.catalog, name.size() > written.size() ? name : written, ref.position,
+                commonTableNames(environment));
   }
 
   // Repeats the rows of `left`.

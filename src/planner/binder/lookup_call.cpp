@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/database_name.h"
 #include "common/value_text.h"
 #include "expr/cast.h"
 #include "expr/type_families.h"
@@ -35,13 +36,13 @@ Expr asKey(ExprBuilder& builder, Expr value, const CatalogColumn& key) {
 
 }  // namespace
 
-Expr bindLookup(ExprBuilder& builder, const Catalog& catalog, sql::Position position,
-                Arguments args) {
+Expr bindLookup(ExprBuilder& builder, const Catalog& catalog, std::string_view database,
+                sql::Position position, Arguments args) {
   if (args.size() < 4 || args.size() % 2 != 0) {
     builder.reject("LOOKUP is written LOOKUP('table', 'column', 'key', value[, 'key', value ...])");
   }
   const std::string table_name = nameAt(builder, args, 0);
-  const auto found = catalog.findTable(withoutDefaultDatabase(table_name));
+  const auto found = catalog.findTable(nameInDatabase(table_name, database));
   if (found == nullptr) rejectTable(catalog, table_name, position);
   const CatalogTable& table = *found;
   const Scope scope = bindScan(builder, found, table.name).scope;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/database_name.h"
 #include "common/suggest.h"
 #include "common/value_text.h"
 #include "planner/binder/suggestion.h"
@@ -17,15 +18,11 @@ bool sameName(std::string_view a, std::string_view b) {
 }
 
 bool answersTo(const Scope::Table& table, std::string_view qualifier) {
-  return sameName(table.qualifier, withoutDefaultDatabase(qualifier));
+  return sameName(table.qualifier, withoutDefaultDatabase(qualifier)) ||
+         (table.is_stored && sameName(withoutDatabase(table.qualifier), qualifier));
 }
 
 }  // namespace
-
-std::string_view withoutDefaultDatabase(std::string_view name) {
-  constexpr std::string_view kPrefix = "default.";
-  return absl::StartsWithIgnoreCase(name, kPrefix) ? name.substr(kPrefix.size()) : name;
-}
 
 Scope::Scope(Table table, const std::vector<NamedColumn>& columns) {
   tables_.push_back(std::move(table));

@@ -24,8 +24,6 @@ struct NamedColumn {
   bool is_hidden = false;  // * leaves it out.
 };
 
-std::string_view withoutDefaultDatabase(std::string_view name);
-
 // Errors are thrown as Failures that give the position.
 class Scope {
  public:

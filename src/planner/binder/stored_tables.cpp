@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/database_name.h"
 #include "common/suggest.h"
 #include "common/value_text.h"
 #include "planner/binder/suggestion.h"

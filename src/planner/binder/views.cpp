@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/database_name.h"
 #include "planner/binder/dialect_choice.h"
 #include "planner/binder/query_binder.h"
 #include "sql/parser.h"
@@ -16,7 +17,7 @@ constexpr size_t kViewDepthMax = 16;
 BoundRows bindText(BindContext& context, const CatalogView& view) {
   const sql::Statement statement = sql::parseStatement(view.sql);
   ExprBuilder& builder = context.builder;
-  builder.setDialect(dialectFor(statement.query, view.dialect, context.catalog),
+  builder.setDialect(dialectFor(statement.query, view.dialect, context.catalog, context.database),
                      builder.nullHandling() || view.dialect == Dialect::kStandard);
   builder.endGroups();  // Those of a query around it are not the view's.
   BoundRows rows = bindRows(context, {}, statement.query);
@@ -40,9 +41,11 @@ BoundRows bindView(BindContext& context, const CatalogView& view, sql::Position 
 
   const Dialect dialect = builder.dialect();
   const bool null_handling = builder.nullHandling();
+  const std::string database = std::exchange(context.database, databaseOf(view.name));
   open.push_back(view.name);
   Result<BoundRows> rows = catchFailure([&] { return bindText(context, view); });
   open.pop_back();
+  context.database = database;
   builder.setDialect(dialect, null_handling);
   builder.moveTo(position);
   if (!rows.ok()) {

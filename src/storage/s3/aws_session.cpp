@@ -10,6 +10,7 @@
 
 #include <mutex>
 
+#include "common/machine_authorities.h"
 #include "storage/file_system.h"
 
 namespace gamay {
@@ -174,6 +175,7 @@ std::string AwsSession::withoutSecrets(std::string message) const {
 
 void AwsSession::configure(Aws::Client::ClientConfiguration& client,
                            const S3Endpoint& endpoint) const {
+  client.caFile = machineAuthoritiesFile();
   client.region = settings_.region;
   if (!endpoint.address.empty()) {
     client.endpointOverride =

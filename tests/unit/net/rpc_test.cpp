@@ -20,7 +20,7 @@ using testing::HasSubstr;
 using CallPointer = std::shared_ptr<RpcCall>;
 
 constexpr std::chrono::minutes kPatience(1);
-constexpr ChannelOptions kPatient{.silence_max = kPatience};
+const ChannelOptions kPatient{.silence_max = kPatience};
 
 // A call in progress, as its caller sees it.
 class Caller {

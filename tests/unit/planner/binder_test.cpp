@@ -132,7 +132,7 @@ TEST_F(Binder, ViewsCannotMultiplyAQueryWithoutBound) {
 TEST_F(Binder, OnlyWhatNeedsItLeavesTheSingleStageDialect) {
   views = {{"v", "SELECT 1"}};
   const auto stays = [&](std::string_view text) {
-    return dialectFor(sql::parseStatement(text).query, Dialect::kSingleStage, *this) ==
+    return dialectFor(sql::parseStatement(text).query, Dialect::kSingleStage, *this, "") ==
            Dialect::kSingleStage;
   };
   EXPECT_TRUE(stays("SELECT SUM(i) FROM wines WHERE (i, l) = (1, 2) GROUP BY b"));

@@ -4,6 +4,7 @@
 #include "cluster/cluster_view.h"
 #include "cluster/embedded_metadata.h"
 #include "cluster/folder_deep_store.h"
+#include "cluster/instance_port.h"
 #include "cluster/local_peers.h"
 #include "common/log.h"
 #include "controller/controller.h"
@@ -173,7 +174,7 @@ struct TestCluster::Process {
   std::unique_ptr<ClusterMember> controller_member = join("Controller_test", Role::kController);
   std::unique_ptr<ClusterMember> broker_member = join("Broker_test", Role::kBroker);
   std::unique_ptr<Controller> controller;
-  HttpRouter router = controller->routes();
+  HttpRouter router = healthRoutes([this] { return coordinator.isReady(); }, controller->routes());
   InterceptedController intercepted;
   QueryCoordinator coordinator;
   RoutingOnlyBroker broker{coordinator};

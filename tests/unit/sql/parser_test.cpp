@@ -324,8 +324,10 @@ TEST(Parser, ReadsViewCommands) {
   EXPECT_EQ(create.view_command->kind, ViewCommand::Kind::kCreateOrReplace);
   EXPECT_EQ(create.view_command->name + show(create.view_command->column_names), "v(x)");
   EXPECT_EQ(create.query.source, "SELECT a FROM t");
-  EXPECT_TRUE(isViewCommand("SET a = 1; /* c */ drop VIEW v"));
-  EXPECT_FALSE(isViewCommand("SELECT create") || isViewCommand("'"));
+  EXPECT_EQ(kindOfStatement("SET a = 1; /* c */ drop VIEW v"), StatementKind::kChange);
+  EXPECT_EQ(kindOfStatement("describe t"), StatementKind::kDescription);
+  EXPECT_EQ(kindOfStatement("SELECT create"), StatementKind::kQuery);
+  EXPECT_EQ(kindOfStatement("'"), StatementKind::kQuery);
   EXPECT_EQ(parseStatement("DROP VIEW IF EXISTS v").view_command->kind,
             ViewCommand::Kind::kDropIfPresent);
   EXPECT_EQ(parseStatement("DROP VIEW if").view_command->name, "if");
@@ -385,7 +387,7 @@ TEST(Parser, NamesWhatIsNotSupported) {
       {"SELECT f(a) WITHIN GROUP (ORDER BY a)", "WITHIN GROUP"},
       {"SELECT * FROM a RIGHT ASOF JOIN b", "inner or LEFT"},
       {"SELECT * FROM f(1)", "table functions"},
-      {"CREATE TABLE t (a INT)", "other than CREATE VIEW"},
+      {"CREATE INDEX i ON t (a)", "other than CREATE VIEW"},
       {"INSERT INTO t VALUES (1)", "INSERT statements"},
   };
   for (const auto& [text, message] : cases) {

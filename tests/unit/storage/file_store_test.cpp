@@ -50,14 +50,14 @@ TEST_F(FileStoreTest, ANodeReadsOnlyWhereItIsAllowedTo) {
   FileStore guarded({}, &permissions);
   for (const std::string& location : {inside, granted}) EXPECT_TRUE(guarded.open(location).ok());
   for (const std::string& location : {beside, own, (root / "open/link").string()}) {
-    EXPECT_THAT(guarded.open(location).status().message(), HasSubstr("--allow-read")) << location;
+    EXPECT_THAT(guarded.open(location).status().message(), HasSubstr("--file-root")) << location;
   }
   EXPECT_FALSE(guarded.list({.location = root}).ok());
   EXPECT_TRUE(permissions.check("http://127.0.0.1:1/files/a.csv").ok());
   for (const char* url : {"http://127.0.0.1:12/files/a", "http://127.0.0.1:1/files/%2e%2e/a"}) {
     EXPECT_FALSE(permissions.check(url).ok()) << url;
   }
-  const ReadPermissions local_node{.allows_any_folder = true, .denied = permissions.denied};
+  const ReadPermissions local_node{.is_open = true, .denied = permissions.denied};
   EXPECT_TRUE(local_node.check(beside).ok());
   EXPECT_FALSE(local_node.check(own).ok());
   EXPECT_FALSE(local_node.check("http://127.0.0.1:1/files/a.csv").ok());
@@ -74,7 +74,7 @@ TEST_F(FileStoreTest, AListingEntersNoFolderThatTheNodeMayNotRead) {
               testing::ElementsAre(testing::Field(&ListedFile::location, inside)));
   std::filesystem::create_directory_symlink(root / "closed", root / "open/link");
   EXPECT_THAT(guarded.list(listing).status().message(),
-              testing::ContainsRegex("link: .*--allow-read"));
+              testing::ContainsRegex("link: .*--file-root"));
 }
 
 TEST(ScratchFile, GivesBackWhatFitsInMemoryAndWhatDoesNot) {

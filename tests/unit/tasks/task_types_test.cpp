@@ -181,7 +181,7 @@ class TaskTypesTest : public testing::Test, private TaskAttempt {
   ClusterMember& member() const override { fail(ErrorCode::kInternal, "there is no cluster"); }
   const Clock& clock() const override { return clock_; }
   MemoryBudget& memory() const override { return *memory_; }
-  ReadPermissions readPermissions() const override { return {.allows_any_folder = true}; }
+  ReadPermissions readPermissions() const override { return {.is_open = true}; }
   void checkLease() const override {}
   std::shared_ptr<const SealedSegment> open(const TaskInput& input) override {
     return files_.at(input.file_name);

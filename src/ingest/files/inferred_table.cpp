@@ -1,4 +1,4 @@
-#include "cli/inferred_table.h"
+#include "ingest/files/inferred_table.h"
 
 #include <absl/strings/ascii.h>
 #include <fmt/ranges.h>

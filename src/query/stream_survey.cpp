@@ -1,4 +1,4 @@
-#include "controller/stream_survey.h"
+#include "query/stream_survey.h"
 
 #include <future>
 #include <set>

@@ -1,0 +1,15 @@
+import typescript from "typescript-eslint";
+
+export default typescript.config(typescript.configs.recommendedTypeChecked, {
+  languageOptions: { parserOptions: { projectService: true } },
+  rules: {
+    "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+    // Users' text must stay text.
+    "no-restricted-properties": [
+      "error",
+      { property: "innerHTML" },
+      { property: "outerHTML" },
+      { property: "insertAdjacentHTML" },
+    ],
+  },
+});
