@@ -30,8 +30,9 @@ void listPlaces(Json& value, const std::string& key, const std::string& path,
     fail(ErrorCode::kInvalidArgument, "it is nested too deeply");
   for (const auto& [name, inner] : value.items()) {
     if (inner.is_null()) continue;
-    const std::string inner_key =
-        value.is_array() ? fmt::format("{}[{}]", key, name) : (key.empty() ? "" : key + '.') + name;
+    const std::string inner_key = value.is_array()
+                                      ? fmt::format("{}[{}]", key, name)
+                                      : fmt::format("{}{}{}", key, key.empty() ? "" : ".", name);
     const bool holds_objects =
         inner.is_object() || (inner.is_array() && std::ranges::any_of(inner, &Json::is_structured));
     const bool is_item = value.is_array() && !inner.is_structured();
