@@ -74,7 +74,9 @@ TEST(FramesTest, DamagedInputIsReadOrRefused) {
     for (int i = 0; i < 2; ++i) bytes[random() % bytes.size()] = static_cast<char>(random());
     codes.insert(statusOfReading(bytes).code());
   }
-  EXPECT_EQ(codes, (std::set{ErrorCode::kOk, ErrorCode::kCorrupt, ErrorCode::kUnsupported}));
+  // The last is for a version that reads as a greeting's.
+  EXPECT_EQ(codes, (std::set{ErrorCode::kOk, ErrorCode::kCorrupt, ErrorCode::kUnsupported,
+                             ErrorCode::kAccessDenied}));
 }
 
 }  // namespace

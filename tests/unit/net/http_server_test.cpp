@@ -157,7 +157,8 @@ TEST_F(HttpServerTest, HoldsItsPortUntilItStops) {
 TEST(HttpClientTest, ReadsUrls) {
   EXPECT_EQ(HttpClient::forUrl("localhost:8099/")->url(), "http://localhost:8099");
   EXPECT_EQ(HttpClient::forUrl("HTTP://[::1]/pinot/")->url(), "http://[::1]:80/pinot");
-  for (const char* url : {"", "https://a", "a:0", "a:70000", "a:b", "http://me:secret@a"}) {
+  EXPECT_EQ(HttpClient::forUrl("https://a")->url(), "https://a:443");
+  for (const char* url : {"", "ftp://a", "a:0", "a:70000", "a:b", "http://me:secret@a"}) {
     const Status status = HttpClient::forUrl(url).status();
     EXPECT_EQ(status.code(), ErrorCode::kInvalidArgument) << url;
     EXPECT_THAT(status.message(), testing::Not(HasSubstr("secret")));
