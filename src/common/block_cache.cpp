@@ -33,6 +33,8 @@ void* BlockCache::allocate(size_t bytes) {
   }
   FreeBlock*& first = cache->free_blocks_[size_class];
   cache->held_bytes_ -= bytesOf(size_class);
+  // The next one's link is read as it is handed out, and it may have left the cache since.
+  __builtin_prefetch(first->next, /*for writing*/ 1);
   return std::exchange(first, first->next);
 }
 

@@ -29,6 +29,7 @@ ConsumingSegment::ConsumingSegment(SegmentSpec spec)
   for (size_t i = 0; i < columns_.size(); ++i) {
     owned_columns_.push_back(std::make_unique<ConsumingColumn>(
         consumingSpecOf(spec_, i), ConsumingColumn::Texts::kInDictionary));
+    column_ids_.push_back(spec_.columns[i].id);
     columns_[i] = owned_columns_.back().get();
   }
 }
@@ -74,8 +75,8 @@ void ConsumingSegment::dropDictionary(size_t position, RowId row_count) {
 }
 
 const Column* ConsumingSegment::findColumn(ColumnId id) const {
-  const auto found = std::ranges::find(spec_.columns, id, &ColumnSpec::id);
-  return found == spec_.columns.end() ? nullptr : columns_[found - spec_.columns.begin()].load();
+  const auto found = std::ranges::find(column_ids_, id);
+  return found == column_ids_.end() ? nullptr : columns_[found - column_ids_.begin()].load();
 }
 
 }  // namespace gamay

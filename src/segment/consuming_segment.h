@@ -39,6 +39,8 @@ class ConsumingSegment final : public Segment {
   void dropDictionary(size_t position, RowId row_count);
 
   const SegmentSpec spec_;
+  std::vector<ColumnId>
+      column_ids_;  // As in `spec_`, but close together: every scan searches them.
   std::vector<std::atomic<ConsumingColumn*>> columns_;
   // A column of texts starts with a dictionary. If they seldom repeat, a copy without one takes its
   // place, and it is kept for the readers that have it.

@@ -17,6 +17,7 @@ Result<std::shared_ptr<const SealedSegment>> SealedSegment::open(
     for (size_t i = 0; i < file.columns.size(); ++i) {
       segment->columns_.push_back(
           openSealedColumn(file.info.columns[i], file.columns[i], file.info.row_count));
+      segment->column_ids_.push_back(file.info.columns[i].id);
       segment->column_sections_.push_back(std::move(file.columns[i].sections));
     }
     for (const auto& [kind, section] : file.sections) {
@@ -45,8 +46,8 @@ std::string_view SealedSegment::section(ColumnId column, SectionKind kind) const
 }
 
 const Column* SealedSegment::findColumn(ColumnId id) const {
-  const auto found = std::ranges::find(info_.columns, id, &ColumnInfo::id);
-  return found == info_.columns.end() ? nullptr : columns_[found - info_.columns.begin()].get();
+  const auto found = std::ranges::find(column_ids_, id);
+  return found == column_ids_.end() ? nullptr : columns_[found - column_ids_.begin()].get();
 }
 
 }  // namespace gamay

@@ -40,6 +40,8 @@ class SealedSegment final : public Segment {
   SegmentInfo info_;
   std::multimap<SectionKind, std::string_view> sections_;
   std::vector<std::map<SectionKind, std::string_view>> column_sections_;
+  std::vector<ColumnId>
+      column_ids_;  // As in `info_`, but close together: every scan searches them.
   std::vector<std::unique_ptr<Column>> columns_;
   std::vector<std::unique_ptr<StarTree>> star_trees_;
 };
