@@ -7,13 +7,13 @@ BUILD := build/$(PRESET)
 ENV := scripts/env
 PYTEST := pytest --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
 BENCH := $(ENV) --file bench/environment.yml python -m bench
-MODULE_BENCHES := $(addprefix bench-,serving growth ingestion freshness live-serving indexes load)
+MODULE_BENCHES := $(addprefix bench-,serving growth ingestion freshness live-serving indexes load views advisor)
 
 export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
 
 .PHONY: all configure run install package test integration chaos differential conformance docs lint clean
 .PHONY: tpch tpcds bench bench-tools bench-ssb bench-events bench-tpch bench-kernels bench-scale
-.PHONY: bench-isolation bench-upsert $(MODULE_BENCHES)
+.PHONY: bench-planning bench-isolation bench-upsert $(MODULE_BENCHES)
 .NOTPARALLEL:
 
 all: configure
@@ -88,6 +88,10 @@ bench-kernels: configure
 	$(ENV) cmake --preset $(PRESET) --log-level=WARNING -DGAMAY_KERNEL_BENCHMARK=1
 	$(ENV) cmake --build --preset $(PRESET) --target gamay_kernels
 	$(BUILD)/gamay_kernels --benchmark_counters_tabular=true --benchmark_min_time=0.1s $(ARGS)
+
+bench-planning: configure
+	$(ENV) cmake --build --preset $(PRESET) --target gamay_planning
+	$(BUILD)/gamay_planning
 
 bench-scale: configure
 	$(ENV) cmake --build --preset $(PRESET) --target gamay gamay_seed_segments

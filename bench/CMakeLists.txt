@@ -10,6 +10,11 @@ target_link_libraries(gamay_index_costs PRIVATE gamay_test_support gamay_exec)
 target_precompile_headers(gamay_index_costs REUSE_FROM gamay_pch)
 add_dependencies(unit_tests gamay_index_costs)
 
+add_executable(gamay_planning EXCLUDE_FROM_ALL planning.cpp)
+target_link_libraries(gamay_planning PRIVATE gamay_planner absl::strings)
+target_precompile_headers(gamay_planning REUSE_FROM gamay_pch)
+add_dependencies(unit_tests gamay_planning)
+
 add_executable(gamay_load_generator EXCLUDE_FROM_ALL load_generator.cpp)
 target_link_libraries(gamay_load_generator PRIVATE gamay_net CLI11::CLI11)
 target_precompile_headers(gamay_load_generator REUSE_FROM gamay_pch)

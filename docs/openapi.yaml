@@ -1135,6 +1135,14 @@ paths:
       tags: [controller]
       x-needs: admin
       responses: *json
+  /advice:
+    get:
+      summary: List what the advisor proposes, and what it has added by itself
+      tags: [controller]
+      x-needs: manage
+      parameters:
+        - {name: tableName, in: query, schema: {type: string}}
+      responses: *json
   /views:
     get:
       summary: List the views

@@ -19,6 +19,7 @@ ROWS = [
     ["exec", "lake"],
     ["cluster"],
     ["query", "tasks"],
+    ["advisor"],
     ["controller", "broker", "server", "minion"],
     ["cli"],
 ]

@@ -1,6 +1,7 @@
 // The frame around the pages, and the login before it.
 import "./style.css";
 
+import { advicePage } from "./advice";
 import { call, type Caller, logIn, logOut, NeedsLogin } from "./api";
 import { type Child, div, errorBox, field, fill, h } from "./dom";
 import { newTablePage } from "./new-table";
@@ -16,6 +17,7 @@ const SECTIONS = new Map<string, () => Child[]>([
   ["streams", streamsPage],
   ["queries", queriesPage],
   ["tasks", tasksPage],
+  ["advice", advicePage],
   ["cluster", clusterPage],
 ]);
 

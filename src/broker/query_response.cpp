@@ -130,6 +130,7 @@ void writeWork(Members& members, const QueryResult& result) {
                  "explainPlanNumEmptyFilterSegments", "explainPlanNumMatchAllFilterSegments"});
   members.literal("traceInfo", "{}");
   appendStrings(members.key("tablesQueried"), result.tables_queried);
+  if (!result.shown_views.empty()) appendStrings(members.key("viewsQueried"), result.shown_views);
   members.zeros({"offlineThreadMemAllocatedBytes", "realtimeThreadMemAllocatedBytes",
                  "offlineResponseSerMemAllocatedBytes", "realtimeResponseSerMemAllocatedBytes",
                  "offlineTotalMemAllocatedBytes", "realtimeTotalMemAllocatedBytes"});

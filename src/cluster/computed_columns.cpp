@@ -9,6 +9,7 @@
 #include "exec/scan/absent_column.h"
 #include "planner/virtual_columns.h"
 #include "segment/truncated_time_column.h"
+#include "table/association_config.h"
 
 namespace gamay {
 namespace {
@@ -121,7 +122,7 @@ Status ComputedColumns::addTo(std::span<PinnedSegment> segments, const PlanNode&
   for (const ScanColumn& column : scan->columns) {
     // It may be derived, and then is not null.
     if (!table_->schema.find(column.name) && !TruncatedTime::named(column.name) &&
-        !findVirtualColumn(column.id)) {
+        !findVirtualColumn(column.id) && !column.name.starts_with(kAssociatedPrefix)) {
       return makeError(ErrorCode::kUnavailable, "the new column {} is not loaded", column.name);
     }
     const auto is_output = [&](const Transform& each) {

@@ -1,4 +1,4 @@
-// The calls that a broker makes on the leading controller for CREATE and DROP.
+// The calls that a broker makes on the leading controller for CREATE, DROP and REFRESH.
 #pragma once
 
 #include "planner/view_command.h"
@@ -14,6 +14,7 @@ struct TableChange {
 struct ChangeReply {
   bool is_changed = false;  // If not, the change was optional and had nothing to do.
   std::vector<std::string> warnings;
+  bool is_pending = false;  // A refresh is still under way, so ask again.
 };
 
 // Each returns once the live brokers have the change. kAlreadyExists if the name is taken,

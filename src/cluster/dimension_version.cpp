@@ -127,6 +127,18 @@ class Loader {
 
 }  // namespace
 
+uint64_t derivationsOf(const TableDefinition& table) {
+  ByteWriter content;
+  for (const TransformConfig& transform : table.config.transforms) {
+    content.putText(transform.column);
+    content.putText(transform.function);
+  }
+  for (const Field& field : table.schema.fields) {
+    if (!field.transform.empty()) content.putText(field.name + '=' + field.transform);
+  }
+  return checksumOf(content.bytes());
+}
+
 int64_t dimensionVersionOf(const TableState& table) {
   const TableDefinition& definition = *table.definition;
   ByteWriter content;

@@ -13,6 +13,9 @@ namespace gamay {
 
 class ClusterMember;
 
+// A checksum of the transforms, by which a column that a segment lacks is computed as it is read.
+uint64_t derivationsOf(const TableDefinition& table);
+
 // Differs between any two versions, but for a chance of one in 2^64.
 int64_t dimensionVersionOf(const TableState& table);
 

@@ -55,11 +55,22 @@ struct StreamExtent {
   const PartitionExtent* find(int32_t partition) const;
 };
 
+// A durable segment of an upsert table, and the rows of it that count.
+struct LiveSegmentRows {
+  std::string segment;
+  uint64_t file_checksum = 0;
+  uint64_t rows_checksum = 0;
+  std::string rows;  // A LiveRows, in the machine's bytes. Only where it is asked for.
+};
+
 // The rows that a query asks of one server: these segments, and each partition from an offset on.
 struct ScanRoute {
   TableId table{};
   std::vector<std::string> sealed_segments;
   std::vector<PartitionTail> tails;
+  // Of an upsert table's tails: those that a materialized view stands for. The server leaves them
+  // out, and refuses with kConflict unless they are as given.
+  std::vector<LiveSegmentRows> covered;
 };
 
 struct FragmentRequest {
@@ -196,6 +207,12 @@ struct ObsoleteRows {
   std::string arrivals;       // As upsert/row_history.h numbers and encodes them.
 };
 
+struct LiveRowsRequest {
+  TableId table{};
+  int32_t partition = 0;
+  std::string listed_segment;  // The one whose rows are wanted too, if any.
+};
+
 struct DiskSpace {
   uint64_t total_bytes = 0;
   uint64_t free_bytes = 0;
@@ -233,6 +250,10 @@ class ServerService {
   // For each durable segment of the partition. kUnavailable unless it serves all their files.
   virtual Result<std::vector<ObsoleteRows>> findObsoleteRows(
       const ObsoleteRowsRequest& /*request*/) {
+    return Status(ErrorCode::kUnsupported, "this server has no upsert tables");
+  }
+  // For each durable segment of an upsert table's partition, as a query would now see it.
+  virtual Result<std::vector<LiveSegmentRows>> findLiveRows(const LiveRowsRequest& /*request*/) {
     return Status(ErrorCode::kUnsupported, "this server has no upsert tables");
   }
 
@@ -367,6 +388,8 @@ struct ListedQuery {
   uint64_t row_count = 0;
   uint64_t docs_scanned = 0;
   std::string error;
+  std::string options;             // Those of the request, and its route's dialect.
+  std::vector<std::string> views;  // The materialized ones that it read.
 };
 
 struct CancelRequest {

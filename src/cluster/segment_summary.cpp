@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/batch.h"
+#include "table/association_config.h"
 #include "table/timestamp_index.h"
 
 namespace gamay {
@@ -89,6 +90,7 @@ bool holdsOnlyNulls(const SegmentInfo& info, std::string_view name) {
 }
 
 bool isHiddenColumn(const ColumnInfo& column) {
+  if (column.name.starts_with(kAssociatedPrefix)) return column.id == columnIdFor(column.name);
   return TruncatedTime::named(column.name) && column.id == columnIdFor(column.name) &&
          column.type == TypeId::kTimestamp;
 }

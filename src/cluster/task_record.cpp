@@ -51,6 +51,22 @@ const SubtaskState* TaskState::findSubtask(uint32_t number) const {
   return subtasks.find(nodeNameOf(number)).get();
 }
 
+std::string_view TaskState::firstError() const {
+  for (const auto& [number, subtask] : subtasks) {
+    if (subtask->record.phase == SubtaskPhase::kFailed) return subtask->record.error;
+  }
+  return {};
+}
+
+const TaskState* findLastTask(const ClusterState& state, TableId table, std::string_view type) {
+  const TaskState* last = nullptr;
+  for (const auto& [name, task] : state.tasks) {
+    if (task->record.table != table || task->record.type != type || !task->isWhole()) continue;
+    if (last == nullptr || task->record.created_ms > last->record.created_ms) last = task.get();
+  }
+  return last;
+}
+
 std::string_view stateNameOf(const TaskState& task) {
   if (task.isFinished()) {
     return task.count(SubtaskPhase::kCompleted) == task.record.subtask_count ? "COMPLETED"

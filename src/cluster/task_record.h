@@ -102,7 +102,12 @@ struct TaskState {
   bool isWhole() const { return subtasks.size() == record.subtask_count; }
   bool isFinished() const;
   const SubtaskState* findSubtask(uint32_t number) const;
+  // Empty unless a subtask has failed for good.
+  std::string_view firstError() const;
 };
+
+// The newest that is whole. nullptr if the table has none of that type.
+const TaskState* findLastTask(const ClusterState& state, TableId table, std::string_view type);
 
 // Under Helix's names: NOT_STARTED, IN_PROGRESS, COMPLETED or FAILED.
 std::string_view stateNameOf(const TaskState& task);

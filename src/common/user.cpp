@@ -7,6 +7,7 @@
 #include <array>
 
 #include "common/value_text.h"
+#include "common/view_database.h"
 
 namespace gamay {
 namespace {
@@ -39,6 +40,7 @@ std::shared_ptr<const User> User::anonymous() {
 }
 
 bool User::may(Action action, std::string_view table) const {
+  if (!is_admin && isInViewDatabase(table)) return is_monitor && action == Action::kDescribe;
   if (!absl::ConsumeSuffix(&table, "_OFFLINE")) absl::ConsumeSuffix(&table, "_REALTIME");
   return grants(*this, action, [&](const std::string& pattern) { return covers(pattern, table); });
 }

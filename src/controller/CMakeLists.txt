@@ -1,4 +1,4 @@
 gamay_library(controller
   PUBLIC gamay_cluster gamay_net
-  PRIVATE gamay_query gamay_segment gamay_tasks absl::cleanup absl::strings
+  PRIVATE gamay_advisor gamay_query gamay_segment gamay_tasks absl::cleanup absl::strings
           nlohmann_json::nlohmann_json)

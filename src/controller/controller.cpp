@@ -1,6 +1,7 @@
 #include "controller/controller.h"
 
 #include "cluster/cluster_view.h"
+#include "controller/autopilot.h"
 #include "controller/definition_calls.h"
 #include "controller/loader.h"
 #include "controller/rebalancer.h"
@@ -8,6 +9,7 @@
 #include "controller/rest.h"
 #include "controller/task_queue.h"
 #include "controller/task_scheduler.h"
+#include "controller/view_keeper.h"
 
 namespace gamay {
 namespace {
@@ -43,9 +45,13 @@ Controller::Controller(const ControllerEnvironment& environment,
   context_.task_queue = task_queue_.get();
   task_scheduler_ = std::make_unique<TaskScheduler>(context_);
   context_.task_scheduler = task_scheduler_.get();
+  view_keeper_ = std::make_unique<ViewKeeper>(context_);
+  context_.view_keeper = view_keeper_.get();
+  autopilot_ = std::make_unique<Autopilot>(context_);
   context_.member.view().setObserver([this](const ClusterState& state) {
     if (!state.leader) election_.wake();
     task_queue_->noteChange(state);
+    view_keeper_->noteChange();
   });
   if (environment.is_standalone) return;
   rebalancer_->start();
@@ -57,10 +63,14 @@ Controller::Controller(const ControllerEnvironment& environment,
 Controller::~Controller() { context_.member.view().setObserver(nullptr); }
 
 void Controller::requestStop() {
+  autopilot_->requestStop();
+  view_keeper_->requestStop();
   reloader_->requestStop();
   task_scheduler_->requestStop();
   task_queue_->requestStop();
   if (!context_.is_standalone) return;
+  autopilot_->stop();
+  view_keeper_->stop();
   reloader_->stop();
   task_scheduler_->stop();
   task_queue_->stop();
@@ -93,6 +103,7 @@ HttpRouter Controller::routes() {
   addStatusRoutes(routes);
   addTaskRoutes(routes);
   addViewRoutes(routes);
+  addAdviceRoutes(routes);
   addInferenceRoutes(routes);
   return router;
 }

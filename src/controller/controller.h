@@ -10,6 +10,8 @@
 
 namespace gamay {
 
+class Autopilot;
+
 // All of it must outlive the controller.
 struct ControllerEnvironment {
   ClusterMember& member;
@@ -63,6 +65,8 @@ class Controller final : public ControllerService {
   std::unique_ptr<Reloader> reloader_;
   std::unique_ptr<TaskQueue> task_queue_;
   std::unique_ptr<TaskScheduler> task_scheduler_;
+  std::unique_ptr<ViewKeeper> view_keeper_;
+  std::unique_ptr<Autopilot> autopilot_;
   BackgroundLoop election_;
 };
 

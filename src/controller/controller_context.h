@@ -17,6 +17,7 @@ class Reloader;
 class TaskQueue;
 class TaskScheduler;
 class TlsContext;
+class ViewKeeper;
 
 struct ControllerContext {
   ClusterMember& member;
@@ -31,6 +32,7 @@ struct ControllerContext {
   TaskQueue* task_queue = nullptr;
   TaskScheduler* task_scheduler = nullptr;
   Loader* loader = nullptr;
+  ViewKeeper* view_keeper = nullptr;
   ReadPermissions read_permissions;
   std::shared_ptr<const TlsContext> tls;  // For reaching the leader. May be null.
 };

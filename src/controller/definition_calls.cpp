@@ -7,6 +7,7 @@
 #include "controller/deletion.h"
 #include "controller/table_bundle.h"
 #include "controller/view_definitions.h"
+#include "controller/view_keeper.h"
 
 namespace gamay {
 namespace {
@@ -69,11 +70,16 @@ ChangeReply dropTables(ControllerContext& context, const TableChange& change) {
 Result<ChangeReply> DefinitionCalls::changeView(const ViewChange& change) {
   return catchFailure([&] {
     ChangeReply reply;
-    context_.editor.edit([&](const ClusterState& state, Transaction& transaction) {
-      applyViewChange(state, transaction, change);
-      reply.is_changed = !transaction.ops().empty();
-    });
-    awaitBrokers(context_);
+    if (change.refresh_id != 0) {
+      reply.is_pending = !context_.view_keeper->refresh(change.view.name, change.refresh_id);
+    } else {
+      context_.editor.edit([&](const ClusterState& state, Transaction& transaction) {
+        applyViewChange(state, transaction, change);
+        reply.is_changed = !transaction.ops().empty();
+      });
+      context_.view_keeper->wake();
+    }
+    if (!reply.is_pending) awaitBrokers(context_);
     return reply;
   });
 }

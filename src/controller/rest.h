@@ -50,6 +50,7 @@ void addTenantRoutes(Routes& routes);
 void addStatusRoutes(Routes& routes);
 void addTaskRoutes(Routes& routes);
 void addViewRoutes(Routes& routes);
+void addAdviceRoutes(Routes& routes);
 void addInferenceRoutes(Routes& routes);
 
 // Requests. What is malformed or missing throws a Failure that names it.

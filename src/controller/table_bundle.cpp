@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cluster/associations.h"
+#include "common/view_database.h"
 #include "controller/definitions.h"
 #include "controller/placement.h"
 #include "index/index_type.h"
@@ -60,6 +62,7 @@ void addHalf(const ControllerContext& context, const User& user, TableBundle& bu
   failIfError(checkTable(*config, bundle.schema).withContext(key));
   failIfError(catchFailure([&] { checkTasks(*config, bundle.schema); }).withContext(key));
   admitConfig(context, user, *config);
+  checkAssociations(*context.editor.read(), user, *config, bundle.schema);
   noteIgnored(bundle, key, config->ignored);
   bundle.tables.push_back(*std::move(config));
 }
@@ -77,6 +80,10 @@ Json publicJson(const TableConfig& config) { return parseJson(config.public_json
 void admitConfig(const ControllerContext& context, const User& user, TableConfig& config) {
   user.require(Action::kManage, config.name);
   user.require(Action::kManage, config.schema_name);
+  if (isInViewDatabase(config.name) || isInViewDatabase(config.schema_name)) {
+    fail(ErrorCode::kInvalidArgument,
+         "the database {} holds materialized views: change those with SQL", kViewDatabase);
+  }
   if (config.stream && !context.read_permissions.is_open) {
     for (const TopicConfig& topic : config.stream->topics)
       checkPlaces(topic, context.read_permissions);
@@ -90,6 +97,16 @@ void admitConfig(const ControllerContext& context, const User& user, TableConfig
          config.name);
   }
   checkPlaceable(*context.editor.read(), config);
+}
+
+void checkAssociations(const ClusterState& state, const User& user, const TableConfig& config,
+                       const Schema& schema) {
+  for (const AssociationConfig& association : associationsOf(config)) {
+    user.require(Action::kRead, association.table);
+    failIfError(resolveAssociation(state, schema, 0, association)
+                    .status()
+                    .withContext("associatedColumns"));
+  }
 }
 
 TableBundle parseBundle(const ControllerContext& context, std::string_view json, const User& user,

@@ -50,10 +50,16 @@ HttpResponse getTable(ControllerContext& context, const HttpRequest& request) {
   return jsonReply(halves);
 }
 
+// What the config asks of minions.
+void checkWork(const ClusterState& state, const HttpRequest& request, TableConfig& config) {
+  checkTasks(config, schemaOf(state, config));
+  checkAssociations(state, *request.user, config, schemaOf(state, config));
+}
+
 HttpResponse postTable(ControllerContext& context, const HttpRequest& request) {
   TableConfig config = valueOrFail(parseTableConfig(definitionIn(request), indexSyntaxes()));
   admitConfig(context, *request.user, config);
-  checkTasks(config, schemaOf(*context.editor.read(), config));
+  checkWork(*context.editor.read(), request, config);
   editAndAwait(context, [&](const ClusterState& state, Transaction& transaction) {
     addTable(state, transaction, config, schemaOf(state, config), context.clock.now());
   });
@@ -78,7 +84,7 @@ HttpResponse putTable(ControllerContext& context, const HttpRequest& request) {
     const TableDefinition& current = *selectTables(state, name, type).front()->definition;
     config = valueOrFail(parseTableConfigUpdate(body, current.config, indexSyntaxes()));
     admitConfig(context, *request.user, config);
-    checkTasks(config, schemaOf(state, config));
+    checkWork(state, request, config);
     updateTable(current, transaction, config, schemaOf(state, config));
   });
   return configReply({{"status", "Table config updated for " + name}}, config.ignored);
@@ -124,7 +130,7 @@ HttpResponse validateTable(ControllerContext& context, const HttpRequest& reques
   admitConfig(context, *request.user, config);
   const auto state = context.editor.read();
   failIfError(checkTable(config, schemaOf(*state, config)));
-  checkTasks(config, schemaOf(*state, config));
+  checkWork(*state, request, config);
   return configReply({{tableTypeName(config.type), publicJson(config)}}, config.ignored);
 }
 

@@ -264,7 +264,9 @@ std::shared_ptr<const TaskState> selectTask(ControllerContext& context,
 
 std::vector<std::shared_ptr<const TaskState>> selectTasks(const ClusterState& state,
                                                           const HttpRequest& request) {
-  const TaskType& type = requireType(request.pathParameter("type"));
+  const std::string& type_name = request.pathParameter("type");
+  const TaskType* any = findAnyTaskType(type_name);
+  const TaskType& type = any != nullptr ? *any : requireType(type_name);
   std::vector<std::shared_ptr<const TaskState>> tasks;
   for (const auto& [name, task] : state.tasks) {
     if (task->record.type == type.name() && task->isWhole()) tasks.push_back(task);

@@ -88,15 +88,16 @@ std::optional<std::string> TaskScheduler::submit(const TaskRequest& request) {
   const TaskSettings settings(type, json);
   const std::vector<IgnoredKey> ignored = settings.check(definition.config, definition.schema);
   const QueueSettings queue = settings.readQueueSettings();
-  TaskPlan plan = type.plan({.state = *state,
-                             .table = table,
-                             .settings = settings.node(),
-                             .now = context_.clock.now(),
-                             .subtasks_max = queue.subtasks_max,
-                             .free_segments = freeSegments(*state, table),
-                             .member = &context_.member,
-                             .read_permissions = context_.read_permissions});
-  if (is_ad_hoc) {
+  TaskPlan plan = request.plan ? *request.plan
+                               : type.plan({.state = *state,
+                                            .table = table,
+                                            .settings = settings.node(),
+                                            .now = context_.clock.now(),
+                                            .subtasks_max = queue.subtasks_max,
+                                            .free_segments = freeSegments(*state, table),
+                                            .member = &context_.member,
+                                            .read_permissions = context_.read_permissions});
+  if (is_ad_hoc && !request.plan) {
     for (const IgnoredKey& key : ignored) {
       plan.warnings.push_back(fmt::format("{} is ignored: {}", key.path.substr(1), key.reason));
     }

@@ -26,6 +26,8 @@ struct TaskRequest {
   std::string label;  // Ends the task's name. If empty, one is made up.
   // Is given the warnings of a plan with nothing to do, since no task keeps those.
   std::function<void(const std::string&)> warn;
+  // With `settings_json`, for a task that its caller has planned.
+  std::optional<TaskPlan> plan;
 };
 
 // Safe to call from any thread.

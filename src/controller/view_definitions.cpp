@@ -59,9 +59,17 @@ void checkLogicalTable(const ClusterState& state, const LogicalTableConfig& conf
   }
 }
 
+void requireSameKind(const ViewState& current, const ViewChange& change) {
+  const bool is_materialized = current.view.materialization.has_value();
+  if (is_materialized == change.view.materialization.has_value()) return;
+  fail(ErrorCode::kInvalidArgument, "{} is {}materialized: use DROP {}VIEW", current.view.name,
+       is_materialized ? "" : "not ", is_materialized ? "MATERIALIZED " : "");
+}
+
 void dropView(const ClusterState& state, Transaction& transaction, const ViewChange& change) {
   const std::string& name = change.view.name;
   if (const ViewState* current = findView(state, name)) {
+    requireSameKind(*current, change);
     transaction.remove(pathOf(paths::kViews, name), current->version);
   } else if (!change.is_optional) {
     fail(ErrorCode::kNotFound, "there is no view {}", quoteForMessage(name));
@@ -72,6 +80,7 @@ void putView(const ClusterState& state, Transaction& transaction, const ViewChan
   const std::string path = pathOf(paths::kViews, change.view.name);
   const ViewState* current = findView(state, change.view.name);
   if (current != nullptr && change.replaces) {
+    requireSameKind(*current, change);
     transaction.set(path, encodeBounded(ViewRecord{change.view}), current->version);
   } else if (current == nullptr || !change.is_optional) {
     requireFreeName(state, change.view.name);

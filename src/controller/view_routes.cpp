@@ -27,7 +27,8 @@ HttpResponse getView(ControllerContext& context, const HttpRequest& request) {
   return jsonReply({{"name", view.name},
                     {"columns", view.column_names},
                     {"sql", view.sql},
-                    {"dialect", dialectName(view.dialect)}});
+                    {"dialect", dialectName(view.dialect)},
+                    {"materialized", view.materialization.has_value()}});
 }
 
 HttpResponse listLogicalTables(ControllerContext& context, const HttpRequest& request) {

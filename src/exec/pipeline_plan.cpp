@@ -30,9 +30,11 @@ const ScanNode* scanUnder(const PlanNode& node) {
   return std::get_if<ScanNode>(&node.operation);
 }
 
+// If it takes nothing but rows.
 const AggregateNode* asPartialAggregation(const PlanNode& node) {
   const auto* aggregate = std::get_if<AggregateNode>(&node.operation);
-  return aggregate != nullptr && aggregate->step == AggregateStep::kPartial ? aggregate : nullptr;
+  const bool is_partial = aggregate != nullptr && aggregate->step == AggregateStep::kPartial;
+  return is_partial && aggregate->merging_call_count == 0 ? aggregate : nullptr;
 }
 
 template <typename T>

@@ -22,7 +22,7 @@ class LocalAttempt final : public TaskAttempt {
         table_(state_->findTable(lease.task.table)),
         folder_(environment.scratch_folder / idText(lease.subtask.lease)) {
     if (table_ == nullptr) fail(ErrorCode::kConflict, "the table has been deleted");
-    for (const TaskInput& input : lease.subtask.plan.inputs) fileOf(input);
+    for (const TaskInput& input : lease.subtask.plan.inputs) fileOf(*table_, input);
     failIfError(environment.files.createDirectories(folder_));
   }
 
@@ -44,18 +44,19 @@ class LocalAttempt final : public TaskAttempt {
     if (is_cancelled_) fail(ErrorCode::kCancelled, "the lease has ended");
   }
 
-  std::shared_ptr<const SealedSegment> open(const TaskInput& input) override {
-    const SegmentFile& file = fileOf(input);
+  std::shared_ptr<const SealedSegment> openOf(const TableState& table,
+                                              const TaskInput& input) override {
+    const SegmentFile& file = fileOf(table, input);
     const auto segment = catchFailure([&] {
       return writeLocally([&](WritableFile& copy) {
-        return environment_.deep_store.fetch(lease_.task.table, file.name, copy);
+        return environment_.deep_store.fetch(table.definition->id, file.name, copy);
       });
     });
     failIfError(segment.status().withContext("cannot fetch segment " + input.segment));
     if ((*segment)->info().checksum != file.checksum) {
       fail(ErrorCode::kCorrupt, "the checksum of {} is not the one that was committed", file.name);
     }
-    failIfError(checkFitsSchema((*segment)->info(), table_->definition->schema));
+    failIfError(checkFitsSchema((*segment)->info(), table.definition->schema));
     return *segment;
   }
 
@@ -70,8 +71,8 @@ class LocalAttempt final : public TaskAttempt {
   }
 
  private:
-  const SegmentFile& fileOf(const TaskInput& input) const {
-    const SegmentState* segment = table_->findSegment(input.segment);
+  static const SegmentFile& fileOf(const TableState& table, const TaskInput& input) {
+    const SegmentState* segment = table.findSegment(input.segment);
     if (segment == nullptr || !segment->record.file ||
         segment->record.file->name != input.file_name) {
       fail(ErrorCode::kConflict, "segment {} was replaced or deleted after the task was planned",
@@ -106,7 +107,7 @@ class LocalAttempt final : public TaskAttempt {
 
 SubtaskOutcome runAttempt(const TaskRunnerEnvironment& environment, const Lease& lease,
                           const std::atomic<bool>& is_cancelled) {
-  const TaskType* type = findTaskType(lease.task.type);
+  const TaskType* type = findAnyTaskType(lease.task.type);
   if (type == nullptr) {
     fail(ErrorCode::kUnavailable, "{} is too old to run {}", environment.member.id(),
          lease.task.type);

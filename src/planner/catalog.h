@@ -27,8 +27,10 @@ struct CatalogColumn {
   std::string vector_settings;  // Those of its vector index.
 };
 
+struct AssociatedColumn;
 struct Batch;
 struct LogicalTableParts;
+class TableViews;
 
 struct CatalogTable {
   // Becomes ScanNode::table. It keeps an _OFFLINE or _REALTIME suffix if the query gave one.
@@ -47,6 +49,21 @@ struct CatalogTable {
 
   // Whether its star-trees hold sets of distinct values, which serve only a call left as written.
   bool stores_sets = false;
+
+  // Each is null if there are none. `views` are the materialized ones of which it is the fact
+  // table.
+  std::shared_ptr<const TableViews> views;
+  std::shared_ptr<const std::vector<AssociatedColumn>> associated_columns;
+};
+
+// What a materialized view has besides its query.
+struct Materialization {
+  uint64_t id = 0;          // Drawn at random, so a view inherits nothing from one of its name.
+  std::string fact_table;   // The one whose segments it follows.
+  std::string config_json;  // Settings for the table that stores it.
+  bool is_advised = false;  // The advisor made it, and may drop it.
+
+  friend bool operator==(const Materialization&, const Materialization&) = default;
 };
 
 struct CatalogView {
@@ -54,6 +71,9 @@ struct CatalogView {
   std::string sql;                        // A query.
   Dialect dialect = Dialect::kStandard;   // The one that it was written in.
   std::vector<std::string> column_names;  // If empty, the query's own.
+  std::optional<Materialization> materialization;
+
+  friend bool operator==(const CatalogView&, const CatalogView&) = default;
 };
 
 // Where the tables of one query lie.
@@ -71,6 +91,7 @@ struct TableLayout {
   std::vector<Table> tables;  // In the order asked for. Those past its end have the defaults.
 };
 
+class ObservedRows;
 struct TableStatistics;
 
 // Safe to call from any thread.
@@ -91,6 +112,8 @@ class Catalog {
     return nullptr;
   }
   virtual TableLayout layoutOf(std::span<const std::string> /*tables*/) const { return {}; }
+  // What earlier queries' joins have given. May be null.
+  virtual const ObservedRows* observedRows() const { return nullptr; }
 };
 
 }  // namespace gamay

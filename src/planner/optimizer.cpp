@@ -1,8 +1,10 @@
 #include "planner/optimizer.h"
 
+#include "planner/associated_filters.h"
 #include "planner/cost/estimator.h"
 #include "planner/cost/join_order.h"
 #include "planner/rules/rules.h"
+#include "planner/views/view_rewrite.h"
 
 namespace gamay {
 namespace {
@@ -20,8 +22,6 @@ bool isPlain(const Query& query) {
 
 // Star-trees and indexes match the shape in which such a query is written, so little may change.
 void optimizePlain(Query& query, Rewriting& rewriting, const QueryOptions& options) {
-  removeAliases(query);
-  pushFilters(query, rewriting);
   if (options.operator_bytes_max) {
     splitDistinctAggregates(query, rewriting, nullptr);
   } else {
@@ -48,10 +48,23 @@ void removeSubqueries(Query& query, Rewriting& rewriting) {
   relaxSingleJoins(query);
 }
 
-void placeConditions(Query& query, Rewriting& rewriting) {
+// Says whether it is plain.
+bool normalize(Query& query, Rewriting& rewriting) {
+  inlineSharedReadOnce(query);
+  const bool is_plain = isPlain(query);
+  if (is_plain) {
+    removeAliases(query);
+  } else {
+    removeSubqueries(query, rewriting);
+    pushFilters(query, rewriting);
+    narrowOuterJoins(query);
+  }
   pushFilters(query, rewriting);
-  narrowOuterJoins(query);
-  pushFilters(query, rewriting);
+  pruneUnused(query);
+  return is_plain;
+}
+
+void deriveConditions(Query& query, Rewriting& rewriting) {
   turnMarksIntoSemiJoins(query, rewriting);
   deriveTableFilters(query, rewriting);
   pushFilters(query, rewriting);
@@ -69,14 +82,30 @@ void tidy(Query& query) {
 
 }  // namespace
 
-void optimize(Query& query, ExprBuilder& builder, const Catalog& catalog,
-              const QueryOptions& options) {
+void normalize(Query& query, ExprBuilder& builder) {
   Rewriting rewriting(builder);
-  inlineSharedReadOnce(query);
-  if (isPlain(query)) return optimizePlain(query, rewriting, options);
+  normalize(query, rewriting);
+}
 
-  removeSubqueries(query, rewriting);
-  placeConditions(query, rewriting);
+Shortcuts optimize(Query& query, ExprBuilder& builder, const Catalog& catalog,
+                   const QueryOptions& options, bool explains) {
+  Rewriting rewriting(builder);
+  Shortcuts shortcuts;
+  bool is_plain = normalize(query, rewriting);
+  const bool may_use_views = options.accelerate && options.uses_views && !options.skips_upsert;
+  if (may_use_views && useViews(query, builder, explains, shortcuts)) {
+    is_plain = isPlain(query);
+    removeAliases(query);
+    pushFilters(query, rewriting);
+  }
+  if (is_plain) {
+    optimizePlain(query, rewriting, options);
+    return shortcuts;
+  }
+
+  std::optional<AssociatedFilters> associated;
+  if (options.accelerate) associated.emplace(query, builder);
+  deriveConditions(query, rewriting);
   tidy(query);
   pushLimits(query);
 
@@ -88,7 +117,9 @@ void optimize(Query& query, ExprBuilder& builder, const Catalog& catalog,
   if (pushAggregatesBelowJoins(query, rewriting, estimator)) orderJoins(query, builder, estimator);
   computeRepeatsOnce(query, rewriting);
   estimateRows(query, estimator);
+  if (associated) std::move(*associated).addTo(query, shortcuts);
   pruneUnused(query);
+  return shortcuts;
 }
 
 }  // namespace gamay

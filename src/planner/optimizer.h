@@ -5,12 +5,16 @@
 #include "planner/catalog.h"
 #include "planner/logical/relation.h"
 #include "planner/query_options.h"
+#include "planner/shortcuts.h"
 
 namespace gamay {
 
+// The first part of optimize(), after which a query and a view that mean the same look most alike.
+void normalize(logical::Query& query, ExprBuilder& builder);
+
 // Afterwards no join is dependent, and nothing is defined that nobody reads. A plain query of one
 // table costs no statistics, and gets no estimates.
-void optimize(logical::Query& query, ExprBuilder& builder, const Catalog& catalog,
-              const QueryOptions& options);
+Shortcuts optimize(logical::Query& query, ExprBuilder& builder, const Catalog& catalog,
+                   const QueryOptions& options, bool explains = false);
 
 }  // namespace gamay

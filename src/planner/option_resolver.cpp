@@ -56,6 +56,8 @@ std::vector<std::string> applySettings(std::span<const sql::Setting> settings,
       options.accelerate = booleanOf(setting);
     } else if (is("useStarTree")) {
       options.skips_star_trees = !booleanOf(setting);
+    } else if (is("useMaterializedViews")) {
+      options.uses_views = booleanOf(setting);
     } else if (is("skipUpsert")) {
       options.skips_upsert = booleanOf(setting);
     } else if (is("waitForStream")) {

@@ -109,6 +109,9 @@ struct AggregateNode {
   AggregateStep step = AggregateStep::kPartial;
   std::vector<Expr> keys;  // No arrays. In the final step, the input's first columns.
   std::vector<AggregateCall> calls;
+  // In the partial step, so many of the first calls merge states in place of computing arguments.
+  // Those states are the input's last columns.
+  uint32_t merging_call_count = 0;
 };
 
 // The order lasts through the filters, projections and limits above it in the same fragment.
@@ -179,7 +182,8 @@ struct PlanNode {
       operation;
   std::vector<PlanNode> inputs;
   std::vector<Type> output_types;
-  double estimated_rows = -1;  // Over all the fragment's runs. Negative if there is no estimate.
+  double estimated_rows = -1;    // Over all the fragment's runs. Negative if there is no estimate.
+  uint64_t observation_key = 0;  // As in logical::Relation. Only the planning node knows it.
 };
 
 // A plan has either kTableServers or workers. Its workers are the servers that its scans read.

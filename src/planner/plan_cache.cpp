@@ -1,7 +1,6 @@
 #include "planner/plan_cache.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "planner/parameter_recipe.h"
 #include "planner/plan_walk.h"
@@ -26,12 +25,8 @@ struct CatalogReads {
 
   // A table that has changed in any way is another object.
   bool holdIn(const Catalog& catalog) const {
-    const auto fields_of = [](const CatalogView& view) {
-      return std::tie(view.name, view.sql, view.dialect, view.column_names);
-    };
     for (const auto& [name, view] : views) {
-      const std::optional<CatalogView> now = catalog.findView(name);
-      if (now ? !view || fields_of(*now) != fields_of(*view) : view.has_value()) return false;
+      if (catalog.findView(name) != view) return false;
     }
     return std::ranges::all_of(
         tables, [&](const auto& read) { return catalog.findTable(read.first) == read.second; });
@@ -53,7 +48,7 @@ class RecordingCatalog final : public Catalog {
   }
   std::vector<std::string> tableNames() const override { return catalog_.tableNames(); }
 
-  // These two change with the rows and the servers, and estimates go by the literals' values.
+  // These three change with the rows and the servers, and estimates go by the literals' values.
   std::shared_ptr<const TableStatistics> statisticsOf(std::string_view table) const override {
     recipe_.spoil();
     return catalog_.statisticsOf(table);
@@ -61,6 +56,10 @@ class RecordingCatalog final : public Catalog {
   TableLayout layoutOf(std::span<const std::string> tables) const override {
     recipe_.spoil();
     return catalog_.layoutOf(tables);
+  }
+  const ObservedRows* observedRows() const override {
+    recipe_.spoil();
+    return catalog_.observedRows();
   }
 
  private:

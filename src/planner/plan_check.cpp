@@ -278,10 +278,21 @@ class PlanChecker {
       results.push_back(key.type);
     }
     Types states = results;
+    Types merged;
+    require(aggregate.merging_call_count <= (is_final ? 0 : aggregate.calls.size()),
+            "more merging aggregates than there are");
     for (const AggregateCall& call : aggregate.calls) {
-      std::ranges::copy(statesOf(call, is_final ? nullptr : &input), std::back_inserter(states));
+      const bool merges =
+          std::cmp_less(&call - aggregate.calls.data(), aggregate.merging_call_count);
+      const Types own = statesOf(call, is_final || merges ? nullptr : &input);
+      require(!merges || !call.filter || typeOf(*call.filter, input) == kBoolean, "a bad filter");
+      std::ranges::copy(own, std::back_inserter(states));
+      if (merges) std::ranges::copy(own, std::back_inserter(merged));
       results.push_back(call.result_type);
     }
+    require(merged.size() <= input.size() &&
+                std::ranges::equal(merged, std::span(input).last(merged.size())),
+            "states that do not match their aggregates");
     require(!is_final || states == input, "states that do not match their aggregates");
     return is_final ? results : states;
   }

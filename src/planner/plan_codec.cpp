@@ -9,12 +9,15 @@
 #include "expr/aggregate.h"
 #include "expr/scalar_function.h"
 #include "planner/plan_check.h"
+#include "planner/plan_walk.h"
 #include "sql/parser.h"
 
 namespace gamay {
 namespace {
 
-constexpr uint8_t kFormatVersion = 4;
+constexpr uint8_t kFormatVersion = 5;
+// No partial aggregation in it merges states. What fits it is written in it.
+constexpr uint8_t kWorkerFormatVersion = 4;
 // It has no workers, and no node after GapfillNode. What fits it is written in it, so that a
 // cluster answers queries of one table while it is being upgraded. Parameters are the same in both.
 constexpr uint8_t kScatterFormatVersion = 3;
@@ -73,7 +76,10 @@ void fields(auto& io, Is<WindowNode> auto& x) { io(x.partition_columns, x.order,
 void fields(auto& io, Is<AggregateCall> auto& x) {
   io(x.function, x.arguments, x.settings, x.distinct, x.filter, x.result_type);
 }
-void fields(auto& io, Is<AggregateNode> auto& x) { io(x.step, x.keys, x.calls); }
+void fields(auto& io, Is<AggregateNode> auto& x) {
+  io(x.step, x.keys, x.calls);
+  if (io.version > kWorkerFormatVersion) io(x.merging_call_count);
+}
 void fields(auto& io, Is<SortKey> auto& x) { io(x.column, x.descending, x.nulls_first); }
 void fields(auto& io, Is<SortNode> auto& x) { io(x.keys, x.limit); }
 void fields(auto& io, Is<LimitNode> auto& x) { io(x.offset, x.count); }
@@ -108,11 +114,16 @@ bool treeFitsScatterFormat(const PlanNode& node) {
 }
 
 uint8_t formatFor(const Plan& plan) {
+  bool merges = false;
+  forEachOf<AggregateNode>(plan, [&](const AggregateNode& aggregate, const PlanNode& /*node*/) {
+    merges |= aggregate.merging_call_count > 0;
+  });
+  if (merges) return kFormatVersion;
   const bool fits = std::ranges::all_of(plan.fragments, [](const Fragment& fragment) {
     return fragment.placement <= Placement::kTableServers &&
            fragment.delivery == Delivery::kGather && treeFitsScatterFormat(fragment.root);
   });
-  return fits ? kScatterFormatVersion : kFormatVersion;
+  return fits ? kScatterFormatVersion : kWorkerFormatVersion;
 }
 
 class Encoder {

@@ -59,7 +59,8 @@ Result<PlannedQuery> planQuery(std::string_view sql, std::string_view request_op
     logical::Query query = bindQuery(statement.query, options, catalog, builder);
     expandLogicalTables(query, builder);
     expandGivenTables(query, builder);
-    optimize(query, builder, catalog, options);
+    planned.shortcuts =
+        optimize(query, builder, catalog, options, planned.explain != sql::ExplainMode::kNone);
     // A query of one table is planned without estimates.
     if (planned.explain == sql::ExplainMode::kAnalyze && query.root.estimated_rows < 0) {
       Estimator estimator(query, builder, catalog);

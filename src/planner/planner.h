@@ -9,6 +9,7 @@
 #include "planner/catalog.h"
 #include "planner/plan.h"
 #include "planner/query_options.h"
+#include "planner/shortcuts.h"
 #include "sql/explain_mode.h"
 
 namespace gamay {
@@ -23,6 +24,7 @@ struct PlannedQuery {
   sql::ExplainMode explain = sql::ExplainMode::kNone;
   // What may stand for a plan that scatters, if one server has all that it reads. May be null.
   std::shared_ptr<const Plan> sole_server_plan;
+  Shortcuts shortcuts;
 };
 
 // `request_options` is "key=value;key=value". A SET in the text wins over an OPTION(...) in the

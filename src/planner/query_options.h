@@ -15,6 +15,7 @@ struct QueryOptions {
   bool null_handling = false;                        // enableNullHandling; always on in kStandard
   bool accelerate = true;                            // accelerate
   bool skips_star_trees = false;                     // useStarTree
+  bool uses_views = true;                            // useMaterializedViews
   bool skips_upsert = false;                         // skipUpsert
   bool wait_for_stream = false;                      // waitForStream
   bool skips_unavailable = false;                    // skipUnavailableServers

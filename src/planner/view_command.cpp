@@ -13,25 +13,7 @@
 namespace gamay {
 namespace {
 
-// What the catalog will be, so that a view which comes to read itself is found out.
-class CatalogWithView final : public Catalog {
- public:
-  CatalogWithView(const Catalog& catalog, const CatalogView& view)
-      : catalog_(catalog), view_(view) {}
-
-  std::shared_ptr<const CatalogTable> findTable(std::string_view name) const override {
-    return catalog_.findTable(name);
-  }
-  std::vector<std::string> tableNames() const override { return catalog_.tableNames(); }
-  std::optional<CatalogView> findView(std::string_view name) const override {
-    return absl::EqualsIgnoreCase(name, view_.name) ? view_ : catalog_.findView(name);
-  }
-
- private:
-  const Catalog& catalog_;
-  const CatalogView& view_;
-};
-
+// A view that comes to read itself is found out too.
 void checkReadable(const CatalogView& view, const Catalog& catalog) {
   const PlannedQuery query =
       valueOrFail(planQuery("SELECT * FROM " + quoteIdentifier(view.name), "", Dialect::kStandard,
@@ -45,6 +27,10 @@ void checkReadable(const CatalogView& view, const Catalog& catalog) {
 
 }  // namespace
 
+std::optional<CatalogView> CatalogWithView::findView(std::string_view name) const {
+  return absl::EqualsIgnoreCase(name, view_.name) ? view_ : catalog_.findView(name);
+}
+
 ViewChange planViewChange(const sql::Statement& statement, const QueryOptions& options,
                           const Catalog& catalog) {
   using Kind = sql::ViewCommand::Kind;
@@ -57,6 +43,12 @@ ViewChange planViewChange(const sql::Statement& statement, const QueryOptions& o
       .drops = command.kind == Kind::kDrop || command.kind == Kind::kDropIfPresent,
       .replaces = command.kind == Kind::kCreateOrReplace,
       .is_optional = command.kind == Kind::kCreateIfAbsent || command.kind == Kind::kDropIfPresent};
+  if (command.is_materialized) change.view.materialization.emplace();
+  if (command.kind == Kind::kRefresh) {
+    // Its errors may quote rows.
+    if (const auto stored = catalog.findView(change.view.name)) checkReadable(*stored, catalog);
+    return change;
+  }
   // The controller has the last word on names. A table's would hide the view from this check.
   if (!change.drops && catalog.findTable(change.view.name) == nullptr) {
     checkReadable(change.view, catalog);

@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <fmt/ranges.h>
 
 #include "cluster/cluster_view.h"
 #include "cluster/definition_service.h"
@@ -13,8 +12,11 @@
 #include "planner/given_tables.h"
 #include "planner/option_resolver.h"
 #include "query/relations.h"
+#include "query/routing.h"
 #include "query/table_ddl.h"
 #include "query/user_catalog.h"
+#include "query/view_listing.h"
+#include "query/view_storage.h"
 #include "sql/parser.h"
 
 namespace gamay {
@@ -35,11 +37,13 @@ Status asQueryError(const Status& status) {
 // Each function throws a Failure.
 class Command {
  public:
-  Command(const QueryRequest& request, const Catalog& stored, ClusterMember& member)
+  Command(const QueryRequest& request, const RoutingSnapshot& stored, ClusterMember& member,
+          const QueryCheck& check)
       : request_(request),
         user_(*request.user),
         stored_(stored),
         member_(member),
+        check_(check),
         state_(member.view().state()),
         statement_(sql::parseStatement(request.sql)),
         options_(resolveOptions(
@@ -50,6 +54,8 @@ class Command {
     if (statement_.view_command) return changeView();
     const sql::TableCommand& command = *statement_.table_command;
     if (command.kind == Kind::kShowDatabases) return showDatabases();
+    if (command.kind == Kind::kShowMaterializedViews)
+      return listMaterializedViews(stored_, *state_, user_);
     if (command.kind == Kind::kShowTables)
       return showTables(command.name.empty() ? options_.database : command.name);
     const std::string name = nameInDatabase(command.name, options_.database);
@@ -78,20 +84,51 @@ class Command {
   }
 
   GivenTable changeView() const {
-    user_.require(Action::kManage,
-                  nameInDatabase(statement_.view_command->name, options_.database));
+    const sql::ViewCommand& command = *statement_.view_command;
+    user_.require(Action::kManage, nameInDatabase(command.name, options_.database));
     const QueryRequest without_extras{.user = request_.user};
-    const ViewChange change =
-        planViewChange(statement_, options_, UserCatalog(stored_, without_extras, member_));
-    return report("view", change.view.name, change.drops, definitions().changeView(change));
+    const UserCatalog catalog(stored_, without_extras, member_);
+    ViewChange change = planViewChange(statement_, options_, catalog);
+    if (command.kind == sql::ViewCommand::Kind::kRefresh) return refresh(change);
+    // The controller refuses a name that a table has.
+    if (command.is_materialized && !change.drops &&
+        stored_.findTable(change.view.name) == nullptr) {
+      change.view.materialization->config_json = configOf(command.settings);
+      materialize(change.view, catalog, stored_);
+    }
+    return report(command.is_materialized ? "materialized view" : "view", change.view.name,
+                  change.drops, definitions().changeView(change));
+  }
+
+  // Each call waits for a short while at most.
+  GivenTable refresh(ViewChange& change) const {
+    const auto start = std::chrono::steady_clock::now();
+    change.refresh_id = randomId() | 1;
+    for (;;) {
+      const Result<ChangeReply> reply = definitions().changeView(change);
+      failIfError(asQueryError(reply.status()));
+      if (!reply->is_pending) break;
+      failIfError(check_());
+      if (options_.timeout && std::chrono::steady_clock::now() - start > *options_.timeout) {
+        fail(ErrorCode::kTimeout,
+             "the view was not current within timeoutMs; minions go on building it");
+      }
+    }
+    GivenTable table({std::pair("status", kString)});
+    table.add({fmt::format("materialized view {} is current", change.view.name)});
+    return table;
   }
 
   GivenTable changeTable(const sql::TableCommand& command, const std::string& name) const {
     user_.require(Action::kManage, name);
     const bool drops = command.kind == Kind::kDrop;
-    return report("table", name, drops,
-                  definitions().changeTable(
-                      {name, drops ? "" : bundleOf(command, name), command.is_optional}));
+    const TableChange change{name, drops ? "" : bundleOf(command, name), command.is_optional};
+    // The controller does not learn who asks.
+    if (!drops) {
+      for (const std::string& dimension : dimensionsIn(change.bundle_json))
+        user_.require(Action::kRead, dimension);
+    }
+    return report("table", name, drops, definitions().changeTable(change));
   }
 
   GivenTable showDatabases() const {
@@ -151,21 +188,15 @@ class Command {
     for (const TableState* half : relation.halves) {
       table.add({createStatementOf(*half->definition, relation.halves.size() > 1)});
     }
-    if (const CatalogView* view = relation.view) {
-      std::vector<std::string> columns;
-      std::ranges::transform(view->column_names, std::back_inserter(columns), nameAsSql);
-      table.add({fmt::format("SET dialect = '{}';\nCREATE VIEW {}{} AS {}",
-                             dialectName(view->dialect), nameAsSql(view->name),
-                             columns.empty() ? "" : fmt::format(" ({})", fmt::join(columns, ", ")),
-                             view->sql)});
-    }
+    if (relation.view != nullptr) table.add({createStatementOf(*relation.view)});
     return table;
   }
 
   const QueryRequest& request_;
   const User& user_;
-  const Catalog& stored_;
+  const RoutingSnapshot& stored_;
   ClusterMember& member_;
+  const QueryCheck& check_;
   const std::shared_ptr<const ClusterState> state_;
   const sql::Statement statement_;
   const QueryOptions options_;
@@ -173,12 +204,12 @@ class Command {
 
 }  // namespace
 
-QueryResult runCommand(const QueryRequest& request, const Catalog& stored, ClusterMember& member,
-                       MemoryBudget& memory) {
+QueryResult runCommand(const QueryRequest& request, const RoutingSnapshot& routing,
+                       ClusterMember& member, MemoryBudget& memory, const QueryCheck& check) {
   QueryResult result{.multistage = request.multistage_route};
   result.status = catchFailure([&] {
     const std::shared_ptr<const CatalogTable> table =
-        Command(request, stored, member).run().finish("");
+        Command(request, routing, member, check).run().finish("");
     for (const CatalogColumn& column : table->columns) {
       result.column_names.push_back(column.name);
       result.column_types.push_back(column.type);

@@ -1,14 +1,19 @@
-// The statements that are not queries. The leading controller carries out CREATE and DROP, and the
-// broker answers SHOW and DESCRIBE from its own copy of the metadata.
+// The statements that are not queries. The leading controller carries out CREATE, DROP and
+// REFRESH, and the broker answers SHOW and DESCRIBE from its own copy of the metadata.
 #pragma once
 
-#include "planner/catalog.h"
+#include <functional>
+
 #include "query/coordinator.h"
 
 namespace gamay {
 
-// `stored` is not limited to the request's user.
-QueryResult runCommand(const QueryRequest& request, const Catalog& stored, ClusterMember& member,
-                       MemoryBudget& memory);
+class RoutingSnapshot;
+
+// An error once the statement is no longer wanted.
+using QueryCheck = std::function<Status()>;
+
+QueryResult runCommand(const QueryRequest& request, const RoutingSnapshot& routing,
+                       ClusterMember& member, MemoryBudget& memory, const QueryCheck& check);
 
 }  // namespace gamay

@@ -7,6 +7,7 @@
 #include "cluster/dimension_cache.h"
 #include "cluster/member.h"
 #include "cluster/stream_identity.h"
+#include "common/view_database.h"
 #include "expr/aggregate.h"
 #include "planner/plan_cache.h"
 #include "planner/plan_walk.h"
@@ -18,8 +19,10 @@
 #include "query/query_quotas.h"
 #include "query/query_run.h"
 #include "query/query_size.h"
+#include "query/row_observation.h"
 #include "query/running_queries.h"
 #include "query/scan_routing.h"
+#include "query/shortcut_checks.h"
 #include "query/statistics_cache.h"
 #include "query/table_layout.h"
 #include "query/user_catalog.h"
@@ -46,6 +49,13 @@ std::vector<std::string> tablesOf(const Plan& plan) {
   forEachOf<ScanNode>(plan, [&](const ScanNode& scan, const PlanNode& /*node*/) {
     if (std::ranges::count(tables, scan.table) == 0) tables.push_back(scan.table);
   });
+  return tables;
+}
+
+// With those that views stand for, whose quotas, timeouts and refusals count all the same.
+std::vector<std::string> tablesOf(const PlannedQuery& query) {
+  std::vector<std::string> tables = query.shortcuts.replaced_tables;
+  std::ranges::move(tablesOf(*query.plan), std::back_inserter(tables));
   return tables;
 }
 
@@ -98,7 +108,10 @@ class QueryCoordinator::Impl {
               .refusal = QueryResult::Refusal::kDraining};
     }
     freshness_.await();
-    if (!is_query) return runCommand(request, *currentRouting(), member_, resources_.memory());
+    if (!is_query) {
+      const QueryCheck check = [&] { return checkWanted(request, entry); };
+      return runCommand(request, *currentRouting(), member_, resources_.memory(), check);
+    }
     QueryResult result = runWithRetries(request, entry, start);
     if (!request.only_describes) log_.add(request, result, SteadyClock::now() - start);
     return result;
@@ -110,7 +123,8 @@ class QueryCoordinator::Impl {
     for (milliseconds delay = kFirstRetryDelay;; delay = std::min(delay * 2, kRetryDelayMax)) {
       Attempt attempt{currentRouting(), {.multistage = request.multistage_route}};
       attempt.result.status = tryOnce(query, attempt);
-      if (attempt.has_outgrown || shouldWeakenLayout(query, attempt)) continue;
+      if (attempt.has_outgrown || shouldTakeFewerShortcuts(query, attempt)) continue;
+      if (shouldWeakenLayout(query, attempt)) continue;
       if (shouldSpillSets(query, attempt)) continue;
       if (!shouldRetry(query, attempt, delay)) return std::move(attempt.result);
       std::unique_lock lock(mutex_);
@@ -151,6 +165,8 @@ class QueryCoordinator::Impl {
     bool is_large = false;
     bool trusts_layout = true;
     bool spills_sets = false;
+    bool takes_shortcuts = !request.hidden_half;
+    bool has_doubted_views = false;
     std::set<InstanceId> doubted_workers;
   };
 
@@ -163,7 +179,27 @@ class QueryCoordinator::Impl {
     bool waits_for_stream = false;
     bool has_outgrown = false;  // It gave up its small place, to wait for a large one.
     bool has_outgrown_sets = false;
+    Shortcuts shortcuts;
   };
+
+  // A view must never be why a query fails. Only the parts that upserts have outdated are given up
+  // at first.
+  bool shouldTakeFewerShortcuts(Query& query, const Attempt& attempt) const {
+    const Status& status = attempt.result.status;
+    const ErrorCode code = status.code();
+    if (status.ok() || !attempt.shortcuts.areUsed() || attempt.result.has_sent_rows ||
+        isOverloaded(status) || code == ErrorCode::kCancelled || code == ErrorCode::kTimeout) {
+      return false;
+    }
+    // A stream that is being waited for has no rows to give without the view either.
+    if (code == ErrorCode::kUnavailable && attempt.may_retry &&
+        (attempt.waits_for_stream || !query.first_failure))
+      return false;
+    query.takes_shortcuts = code == ErrorCode::kConflict &&
+                            !std::exchange(query.has_doubted_views, true) &&
+                            doubtOutdatedParts(attempt.shortcuts, *attempt.routing, member_);
+    return true;
+  }
 
   static bool shouldWeakenLayout(Query& query, const Attempt& attempt) {
     return attempt.result.status.code() == ErrorCode::kConflict && attempt.may_retry &&
@@ -197,14 +233,15 @@ class QueryCoordinator::Impl {
 
   // Asks for the plan each time, since the table that a name stands for may have changed too.
   Status tryOnce(Query& query, Attempt& attempt) {
-    GAMAY_RETURN_IF_ERROR(checkCancelled(query));
+    GAMAY_RETURN_IF_ERROR(checkCancelled(query.entry));
     const QueryRequest& request = query.request;
     const Dialect dialect = request.multistage_route ? Dialect::kMultiStage : Dialect::kSingleStage;
     const ServerPicker picker(*attempt.routing, monitor_);
     // As in Scatter::plan().
     ReplicaMap replicas(picker, query.first_failure ? Standing::kDoubted : Standing::kSilent,
                         query.doubted_workers);
-    const CatalogWithLayout stored(*attempt.routing, query.trusts_layout ? &replicas : nullptr);
+    const CatalogWithLayout stored(*attempt.routing, query.trusts_layout ? &replicas : nullptr,
+                                   query.takes_shortcuts, &observed_);
     const UserCatalog catalog(stored, request, member_);
     GAMAY_ASSIGN_OR_RETURN(
         PlannedQuery planned, catchFailure([&] {
@@ -213,8 +250,18 @@ class QueryCoordinator::Impl {
     describeColumns(planned, attempt.result);
     if (request.only_describes) return {};
     if (planned.options.skips_unavailable) replicas.leaveOutSilent();
-    const std::vector<std::string> tables = tablesOf(*planned.plan);
+    const std::vector<std::string> tables = tablesOf(planned);
     QueryResult& result = attempt.result;
+    // Its name says something of tables that the user may not know of.
+    std::erase_if(planned.shortcuts.views, [&](const Shortcuts::View& view) {
+      return !view.is_used && !request.user->may(Action::kDescribe, view.name);
+    });
+    attempt.shortcuts = planned.shortcuts;
+    for (Shortcuts::View& view : planned.shortcuts.views) {
+      if (view.is_used) result.views_queried.push_back(view.name);
+      if (!request.user->may(Action::kDescribe, view.name)) view.name = "(hidden)";
+      if (view.is_used) result.shown_views.push_back(view.name);
+    }
     result.multistage = planned.options.dialect == Dialect::kMultiStage;
     result.client_query_id = planned.options.client_query_id.value_or("");
     if (planned.options.client_query_id) query.entry.setClientId(result.client_query_id);
@@ -239,6 +286,8 @@ class QueryCoordinator::Impl {
     for (const std::string& table : tables) GAMAY_RETURN_IF_ERROR(prepare(query, attempt, table));
     GAMAY_RETURN_IF_ERROR(route(query, attempt, planned, replicas, run));
     GAMAY_ASSIGN_OR_RETURN(run.lookups, pinLookups(run));
+    run.counts_rows =
+        planned.explain != sql::ExplainMode::kPlan && shouldObserve(*planned.plan, observed_);
     const RunOutcome outcome = admitAndRun(query, attempt, run);
     noteTime(times_.queries, attempt.routing_time + outcome.choosing_time);
     if (outcome.failed_worker && !query.doubted_workers.insert(*outcome.failed_worker).second) {
@@ -249,6 +298,8 @@ class QueryCoordinator::Impl {
         outcome.status.code() == ErrorCode::kResourceLimit && !isOverloaded(outcome.status) &&
         !planned.options.operator_bytes_max && holdsSetsOfValues(*planned.plan);
     GAMAY_RETURN_IF_ERROR(outcome.status);
+    if (run.counts_rows && result.omissions.empty())
+      observeRows(*planned.plan, result.profiles, observed_);
     if (planned.explain != sql::ExplainMode::kNone)
       return explainInto(result, planned, request.sql);
     return {};
@@ -256,7 +307,7 @@ class QueryCoordinator::Impl {
 
   // A place is held for one attempt, so queries that wait for a table to be served hold none.
   RunOutcome admitAndRun(Query& query, Attempt& attempt, QueryRun& run) {
-    Result<Admission::Place> place = admit(query, run);
+    Result<Admission::Place> place = admit(query, attempt, run);
     if (!place.ok()) return {place.status()};
     const Instant small_until = SteadyClock::now() + kSmallTimeMax;
     run.is_large = query.is_large;
@@ -273,12 +324,17 @@ class QueryCoordinator::Impl {
     return runQuery(run, attempt.result);
   }
 
-  Result<Admission::Place> admit(Query& query, const QueryRun& run) {
+  Result<Admission::Place> admit(Query& query, const Attempt& attempt, const QueryRun& run) {
     const Instant now = SteadyClock::now();
     if (!std::exchange(query.is_counted, true)) {
       std::vector<TableId> tables;
       for (const std::vector<TableScan>& scans : run.scans) {
         for (const TableScan& scan : scans) tables.push_back(scan.table().definition().id);
+      }
+      for (const std::string& name : run.query.shortcuts.replaced_tables) {
+        const NamedRoute& named = attempt.routing->routeOf(name);
+        tables.push_back(named.route->definition().id);
+        if (named.offline) tables.push_back(named.offline->route->definition().id);
       }
       GAMAY_RETURN_IF_ERROR(quotas_.take(tables, now));
     }
@@ -288,19 +344,19 @@ class QueryCoordinator::Impl {
                             [&] { return checkWanted(query); });
   }
 
-  Status checkCancelled(const Query& query) const {
+  Status checkCancelled(const RunningQueries::Entry& entry) const {
     if (shutting_down_) return {ErrorCode::kCancelled, "the broker is shutting down"};
-    if (query.entry.cancelled()) return {ErrorCode::kCancelled, "the query was cancelled"};
+    if (entry.cancelled()) return {ErrorCode::kCancelled, "the query was cancelled"};
     return {};
   }
 
   // It makes a system call, so it is for queries that have had to wait.
-  Status checkWanted(const Query& query) const {
-    GAMAY_RETURN_IF_ERROR(checkCancelled(query));
-    QueryClient* client = query.request.client;
-    if (client == nullptr || !client->hasLeft()) return {};
+  Status checkWanted(const QueryRequest& request, const RunningQueries::Entry& entry) const {
+    GAMAY_RETURN_IF_ERROR(checkCancelled(entry));
+    if (request.client == nullptr || !request.client->hasLeft()) return {};
     return {ErrorCode::kCancelled, "the client has closed its connection"};
   }
+  Status checkWanted(const Query& query) const { return checkWanted(query.request, query.entry); }
 
   static milliseconds timeoutOf(const PlannedQuery& planned, std::span<const std::string> tables,
                                 const RoutingSnapshot& routing) {
@@ -317,7 +373,7 @@ class QueryCoordinator::Impl {
   Status prepare(Query& query, Attempt& attempt, const std::string& table) {
     QueryResult& result = attempt.result;
     if (const std::string& bare = attempt.routing->bareNameOf(table);
-        std::ranges::count(result.tables_queried, bare) == 0) {
+        std::ranges::count(result.tables_queried, bare) == 0 && !isInViewDatabase(bare)) {
       result.tables_queried.push_back(bare);
     }
     const NamedRoute& named = attempt.routing->routeOf(table);
@@ -350,6 +406,7 @@ class QueryCoordinator::Impl {
     }
     if (hasWorkers(*planned.plan)) {
       GAMAY_ASSIGN_OR_RETURN(run.workers, chooseWorkers(*planned.plan, run.scans, replicas));
+      pinFiles(planned.shortcuts, *attempt.routing, run.workers);
     }
     attempt.routing_time += SteadyClock::now() - start;
     return {};
@@ -396,6 +453,7 @@ class QueryCoordinator::Impl {
   std::optional<NodeRecord> own_record_;  // Only for reroute().
   ServerMonitor monitor_;
   StatisticsCache statistics_{monitor_};
+  ObservedRows observed_;
   PlanCache plans_;
   Freshness freshness_;
   DimensionCache dimensions_;

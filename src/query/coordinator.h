@@ -77,6 +77,9 @@ struct QueryResult {
   bool wants_cursor = false;
   std::optional<uint64_t> cursor_rows;
   std::vector<std::string> tables_queried;  // Without _OFFLINE or _REALTIME.
+  std::vector<std::string>
+      views_queried;                     // The materialized ones that stood for some of their rows.
+  std::vector<std::string> shown_views;  // The same, as the user may know them.
   uint32_t servers_queried = 0;
   uint32_t servers_responded = 0;
   uint32_t calls_repeated = 0;  // On other replicas, in the last attempt.

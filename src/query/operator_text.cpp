@@ -142,7 +142,10 @@ struct Describer {
   std::string operator()(const AggregateNode& aggregate) {
     if (aggregate.step == AggregateStep::kFinal) return "MERGE_GROUPS";
     const Texts keys = textsOf(aggregate.keys);
-    const Texts calls = textsOf(aggregate.calls);
+    Texts calls;
+    for (const AggregateCall& call : aggregate.calls) {
+      calls.push_back(textOf(call, /*merges=*/calls.size() < aggregate.merging_call_count));
+    }
     names = keys;
     names.insert(names.end(), calls.begin(), calls.end());
     if (calls.empty()) return fmt::format("DISTINCT(keyColumns:{})", listOf(keys));
@@ -228,8 +231,8 @@ struct Describer {
     return names[key.column] + (key.descending ? " DESC" : " ASC");
   }
 
-  std::string textOf(const AggregateCall& call) const {
-    Texts arguments = textsOf(call.arguments);
+  std::string textOf(const AggregateCall& call, bool merges = false) const {
+    Texts arguments = merges ? Texts{"stored"} : textsOf(call.arguments);
     for (const AggregateSetting& setting : call.settings) {
       const auto* value = std::get_if<Value>(&setting);
       arguments.push_back(value != nullptr ? formatValue(*value) : "ARRAY[...]");

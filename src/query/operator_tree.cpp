@@ -133,6 +133,10 @@ class PlanDescriber {
 OperatorTree describeOperators(const PlannedQuery& query, const QueryResult& result) {
   OperatorTree root{fmt::format("BROKER_REDUCE(servers:{})", result.servers_responded)};
   PlanDescriber(query, result).addFragment(0, root);
+  for (const Shortcuts::View& view : query.shortcuts.views) {
+    root.inputs.push_back({fmt::format(
+        "{}(name:{},{})", view.is_used ? "VIEW_USED" : "VIEW_NOT_USED", view.name, view.remark)});
+  }
   return root;
 }
 

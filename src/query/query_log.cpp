@@ -41,6 +41,8 @@ void describe(ListedQuery& query, const QueryRequest& request, const QueryResult
               std::chrono::nanoseconds time) {
   query.request_id = request.request_id;
   keepStart(query.sql, request.sql);
+  query.options.assign(request.multistage_route ? "useMultistageEngine=true;" : "")
+      .append(request.options.substr(0, QueryLog::kTextBytesMax));
   query.user = request.user->name;
   query.elapsed_micros = std::chrono::floor<std::chrono::microseconds>(time).count();
   query.started_ms = SystemClock().nowMillis() - (query.elapsed_micros / 1000);
@@ -48,6 +50,7 @@ void describe(ListedQuery& query, const QueryRequest& request, const QueryResult
   for (const std::string& table : result.tables_queried) {
     query.tables.append(query.tables.empty() ? "" : ", ").append(table);
   }
+  query.views = result.views_queried;
   query.row_count = result.status.ok() ? result.row_count : 0;
   query.docs_scanned = result.counters.docs_scanned;
   keepStart(query.error, result.status.message());

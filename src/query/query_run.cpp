@@ -52,7 +52,7 @@ class Execution {
     context_->lookups = run.lookups;
     context_->deadline = run.deadline;
     context_->accelerate = run.query.options.accelerate;
-    context_->profiling = profilingFor(run.query.explain);
+    context_->profiling = run.counts_rows ? Profiling::kRun : profilingFor(run.query.explain);
   }
 
   RunOutcome execute(QueryResult& result) {
@@ -103,7 +103,8 @@ class Execution {
     if (!workers_ && !skips_first_) start(0);
     GAMAY_RETURN_IF_ERROR(await(result));
     collector_->moveInto(result);
-    if (workers_ && !result.profiles.empty()) result.profiles = workers_->takeProfiles();
+    if (workers_ && context_->profiling != Profiling::kOff)
+      result.profiles = workers_->takeProfiles();
     addResourceUse(*context_, result.counters);
     result.reduce_time =
         std::chrono::floor<std::chrono::milliseconds>(SteadyClock::now() - reduce_start);

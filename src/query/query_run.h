@@ -30,7 +30,8 @@ struct QueryRun {
   const StreamWait& stream_wait;
   bool is_retry = false;
   bool is_large = false;
-  QueryClient* client = nullptr;                // If it takes rows before the query ends.
+  bool counts_rows = false;       // The result then has profiles, as for an EXPLAIN ANALYZE.
+  QueryClient* client = nullptr;  // If it takes rows before the query ends.
   std::shared_ptr<const LookupSource> lookups;  // For the fragments that run here.
   WorkerChoice workers;                         // Unless the plan scatters.
 };

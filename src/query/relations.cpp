@@ -2,12 +2,14 @@
 
 #include "cluster/view_record.h"
 #include "common/database_name.h"
+#include "common/view_database.h"
 #include "planner/planner.h"
 #include "planner/row_expression.h"
 
 namespace gamay {
 
 std::string_view ListedRelation::typeName() const {
+  if (view != nullptr && view->materialization) return "MATERIALIZED VIEW";
   if (kind != Kind::kTable) return kind == Kind::kView ? "VIEW" : "LOGICAL";
   return halves.size() > 1 ? "HYBRID" : tableTypeName(halves.front()->definition->config.type);
 }
@@ -39,6 +41,7 @@ std::vector<ListedRelation> listRelations(const ClusterState& state, const User&
   using Kind = ListedRelation::Kind;
   std::map<std::string, ListedRelation> by_name;
   for (const auto& [name, table] : state.tables) {
+    if (isInViewDatabase(name)) continue;
     ListedRelation& relation = by_name[table->definition->config.name];
     relation.schema = &table->definition->schema;
     relation.halves.push_back(table.get());

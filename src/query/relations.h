@@ -21,7 +21,7 @@ struct ListedRelation {
   std::vector<const TableState*> halves;  // Of a table.
   const CatalogView* view = nullptr;
 
-  // OFFLINE, REALTIME, HYBRID, LOGICAL or VIEW.
+  // OFFLINE, REALTIME, HYBRID, LOGICAL, VIEW or MATERIALIZED VIEW.
   std::string_view typeName() const;
 };
 

@@ -5,9 +5,13 @@
 #include "cluster/dimension_version.h"
 #include "cluster/view_record.h"
 #include "common/check.h"
+#include "common/view_database.h"
+#include "planner/cost/table_statistics.h"
 #include "planner/logical_tables.h"
+#include "query/associated_columns.h"
 #include "query/broker_tenants.h"
 #include "query/logical_routes.h"
+#include "query/routed_views.h"
 #include "query/statistics_cache.h"
 #include "table/star_tree_config.h"
 #include "table/timestamp_index.h"
@@ -122,6 +126,7 @@ RoutingSnapshot::RoutingSnapshot(const ClusterState& state, const RoutingSnapsho
     }
   }
   views_ = state.views;
+  addShortcuts(state, previous);
   for (const auto& [id, node] : state.nodes) {
     if (!node->record.is_enabled) disabled_.insert(id);
   }
@@ -220,12 +225,46 @@ void RoutingSnapshot::addLogicalTable(const LogicalTableConfig& config, const Sc
   logical_tables_[absl::AsciiStrToLower(config.name)] = catalog;
 }
 
+// A cached plan is kept while its tables are the same objects, so those change no more than they
+// must.
+void RoutingSnapshot::addShortcuts(const ClusterState& state, const RoutingSnapshot& previous) {
+  materialized_ = std::make_shared<const RoutedViews>(state, *this, previous.materializedViews());
+  for (auto& [name, entry] : entries_) {
+    const Entry* old = previous.findEntry(name);
+    const CatalogTable* before = old != nullptr ? old->with_shortcuts.get() : nullptr;
+    auto views = materialized_->viewsOf(entry.catalog->name);
+    auto associated = associatedColumnsOf(state, entry.named,
+                                          before != nullptr ? before->associated_columns : nullptr);
+    if (!views && !associated) continue;
+    if (before != nullptr && old->catalog == entry.catalog && before->views == views &&
+        before->associated_columns == associated) {
+      entry.with_shortcuts = old->with_shortcuts;
+      continue;
+    }
+    const auto table = std::make_shared<CatalogTable>(*entry.catalog);
+    table->views = std::move(views);
+    table->associated_columns = std::move(associated);
+    entry.with_shortcuts = table;
+  }
+}
+
+const RoutedViews& RoutingSnapshot::materializedViews() const {
+  static const RoutedViews kNone;
+  return materialized_ ? *materialized_ : kNone;
+}
+
 const RoutingSnapshot::Entry* RoutingSnapshot::findEntry(std::string_view name) const {
   const auto found = entries_.find(absl::AsciiStrToLower(name));
   return found == entries_.end() ? nullptr : &found->second;
 }
 
 std::shared_ptr<const CatalogTable> RoutingSnapshot::findTable(std::string_view name) const {
+  const Entry* entry = findEntry(name);
+  if (entry == nullptr) return findPlainTable(name);
+  return entry->with_shortcuts ? entry->with_shortcuts : entry->catalog;
+}
+
+std::shared_ptr<const CatalogTable> RoutingSnapshot::findPlainTable(std::string_view name) const {
   if (const Entry* entry = findEntry(name)) return entry->catalog;
   const auto logical = logical_tables_.find(absl::AsciiStrToLower(name));
   return logical == logical_tables_.end() ? nullptr : logical->second;
@@ -240,7 +279,7 @@ std::vector<std::string> RoutingSnapshot::tableNames() const {
   std::vector<std::string> names;
   for (const auto& [key, entry] : entries_) {
     const std::string& bare = entry.definition->config.name;
-    if (entry.catalog->name == bare) names.push_back(bare);
+    if (entry.catalog->name == bare && !isInViewDatabase(bare)) names.push_back(bare);
   }
   for (const auto& [key, logical] : logical_tables_) names.push_back(logical->name);
   for (const auto& [key, stored] : views_) names.push_back(stored->view.name);
@@ -249,20 +288,25 @@ std::vector<std::string> RoutingSnapshot::tableNames() const {
 
 std::shared_ptr<const TableStatistics> RoutingSnapshot::statisticsOf(std::string_view table) const {
   const Entry* entry = findEntry(table);
-  if (entry == nullptr || statistics_ == nullptr) return nullptr;
-  return statistics_->find(*this, entry->named);
+  const NamedRoute* named = entry != nullptr ? &entry->named : materializedViews().findRoute(table);
+  if (named == nullptr || statistics_ == nullptr) return nullptr;
+  if (!named->choice) return statistics_->find(*this, *named);
+  if (named->choice->keeps)
+    return std::make_shared<const TableStatistics>(named->choice->row_count);
+  const std::shared_ptr<const TableStatistics> whole = statistics_->find(*this, *named);
+  return whole ? TableStatistics::withoutRows(whole, named->choice->row_count) : nullptr;
 }
 
 const NamedRoute& RoutingSnapshot::routeOf(std::string_view name) const {
   const Entry* entry = findEntry(name);
-  GAMAY_CHECK(entry != nullptr);
-  return entry->named;
+  const NamedRoute* named = entry != nullptr ? &entry->named : materializedViews().findRoute(name);
+  GAMAY_CHECK(named != nullptr);
+  return *named;
 }
 
 const std::string& RoutingSnapshot::bareNameOf(std::string_view name) const {
   const Entry* entry = findEntry(name);
-  GAMAY_CHECK(entry != nullptr);
-  return entry->definition->config.name;
+  return (entry != nullptr ? *entry->definition : routeOf(name).route->definition()).config.name;
 }
 
 }  // namespace gamay

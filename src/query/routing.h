@@ -9,39 +9,13 @@
 
 #include "cluster/cluster_state.h"
 #include "planner/catalog.h"
-#include "query/table_route.h"
-#include "query/time_boundary.h"
+#include "query/named_route.h"
 
 namespace gamay {
 
+class RoutedViews;
 class StatisticsCache;
 struct LogicalTableConfig;
-
-struct OfflineHalf {
-  std::shared_ptr<const TableRoute> route;
-  std::optional<TimeBoundary> boundary;  // Empty while all of its rows were moved there.
-};
-
-// How an offline table's segments came there.
-enum class Origin : uint8_t { kAny, kPushed, kMoved };
-
-// Some of a table's rows, as a logical table reads them.
-struct TableSlice {
-  Origin origin = Origin::kAny;
-  std::optional<TimeBoundary> boundary;
-  TimeBoundary::Side side = TimeBoundary::Side::kUpTo;
-};
-
-// What one name of a table reads.
-struct NamedRoute {
-  // kNotFound if the table is another tenant's, and kUnavailable if a later state may do better.
-  // The rest is meaningless unless this is success.
-  Status status;
-  std::shared_ptr<const TableRoute> route;  // For a hybrid table's bare name, the real-time half's.
-  // What that name reads besides. nullptr for any other, and while that half has no rows.
-  std::shared_ptr<const OfflineHalf> offline;
-  std::shared_ptr<const TableSlice> slice;  // Of `route`. nullptr for all of it.
-};
 
 // It never changes, so a query is planned and routed by one moment's metadata.
 class RoutingSnapshot final : public Catalog {
@@ -59,7 +33,12 @@ class RoutingSnapshot final : public Catalog {
   std::shared_ptr<const TableStatistics> statisticsOf(std::string_view table) const override;
   std::optional<CatalogView> findView(std::string_view name) const override;
 
-  // `name` is that of a physical table that findTable() gave, or of a part of a logical one.
+  // Without its materialized views and associated columns.
+  std::shared_ptr<const CatalogTable> findPlainTable(std::string_view name) const;
+  const RoutedViews& materializedViews() const;
+
+  // `name` is that of a physical table that findTable() gave, or of a part of a logical one, or
+  // one of a ViewCoverage.
   const NamedRoute& routeOf(std::string_view name) const;
   const std::string& bareNameOf(std::string_view name) const;
   bool isDisabled(const InstanceId& server) const { return disabled_.contains(server); }
@@ -70,6 +49,7 @@ class RoutingSnapshot final : public Catalog {
     std::shared_ptr<const CatalogTable> catalog;
     NamedRoute named;
     bool is_hybrid = false;
+    std::shared_ptr<const CatalogTable> with_shortcuts;  // Null if it has none.
   };
 
   const Entry* findEntry(std::string_view name) const;
@@ -78,12 +58,14 @@ class RoutingSnapshot final : public Catalog {
   void addBareName(const TableConfig& table, const RoutingSnapshot& previous);
   static Entry joinHalves(const Entry& offline, const Entry& realtime);
   void addLogicalTable(const LogicalTableConfig& config, const Schema& schema);
+  void addShortcuts(const ClusterState& state, const RoutingSnapshot& previous);
 
   StatisticsCache* statistics_ = nullptr;
   // By name in lower case, both with the type and without. A slice is "logical:physical".
   std::map<std::string, Entry, std::less<>> entries_;
   SharedByName<CatalogTable> logical_tables_;  // These two by name in lower case as well.
   SharedByName<ViewState> views_;
+  std::shared_ptr<const RoutedViews> materialized_;
   std::set<InstanceId> disabled_;
 };
 

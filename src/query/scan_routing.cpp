@@ -30,6 +30,7 @@ struct Part {
   const TableRoute* table = nullptr;
   Origin origin = Origin::kAny;
   std::optional<Side> side;  // Of the time boundary.
+  const SegmentChoice* choice = nullptr;
 };
 
 const TimeBoundary* boundaryOf(const NamedRoute& named) {
@@ -39,7 +40,7 @@ const TimeBoundary* boundaryOf(const NamedRoute& named) {
 
 bool isOneWholeTable(const NamedRoute& named) { return !named.offline && !named.slice; }
 
-std::vector<Part> partsOf(const NamedRoute& named, std::optional<TableType> hidden_half) {
+std::vector<Part> halvesOf(const NamedRoute& named, std::optional<TableType> hidden_half) {
   std::vector<Part> parts;
   if (const TableSlice* slice = named.slice.get()) {
     parts.push_back({named.route.get(), slice->origin});
@@ -65,6 +66,12 @@ std::vector<Part> partsOf(const NamedRoute& named, std::optional<TableType> hidd
   return parts;
 }
 
+std::vector<Part> partsOf(const NamedRoute& named, std::optional<TableType> hidden_half) {
+  std::vector<Part> parts = halvesOf(named, hidden_half);
+  for (Part& part : parts) part.choice = named.choice.get();
+  return parts;
+}
+
 // Gives each part of each table a scan of its own.
 class ScanSplitter {
  public:
@@ -73,7 +80,7 @@ class ScanSplitter {
     bool reads_hybrid = false;
     forEachOf<ScanNode>(*query.plan, [&](const ScanNode& scan, const PlanNode& /*node*/) {
       const NamedRoute& named = routing.routeOf(scan.table);
-      parts_[scan.id] = {named.route.get()};
+      parts_[scan.id] = {.table = named.route.get(), .choice = named.choice.get()};
       reads_hybrid |= !isOneWholeTable(named);
     });
     if (!reads_hybrid) return;
@@ -121,7 +128,7 @@ std::vector<FragmentRoute> routeForWorkers(const RoutingSnapshot& routing, Plann
       const Part& part = splitter.partOf(scan);
       if (part.side) route.boundary = boundaryOf(routing.routeOf(scan.table));
       route.scans.emplace_back(*part.table, query.plan, scan, query.parameters,
-                               query.options.accelerate, part.origin);
+                               query.options.accelerate, part.origin, part.choice);
     });
   }
   return routes;
@@ -139,15 +146,18 @@ void leaveAllToSoleServer(std::span<TableScan> scans, PlannedQuery& query) {
 }  // namespace
 
 TableScan::TableScan(const TableRoute& table, const std::shared_ptr<const Plan>& plan,
-                     size_t fragment, std::span<const Value> parameters, bool prunes, Origin origin)
-    : TableScan(table, plan, scanOf(plan->fragments[fragment]), parameters, prunes, origin) {}
+                     size_t fragment, std::span<const Value> parameters, bool prunes, Origin origin,
+                     const SegmentChoice* choice)
+    : TableScan(table, plan, scanOf(plan->fragments[fragment]), parameters, prunes, origin,
+                choice) {}
 
 TableScan::TableScan(const TableRoute& table, std::shared_ptr<const Plan> plan,
                      const ScanNode& node, std::span<const Value> parameters, bool prunes,
-                     Origin origin)
-    : table_(&table), plan_(std::move(plan)), node_(&node) {
-  const size_t candidate_count = countOf(table, origin);
-  const bool takes_all = candidate_count == table.sealedCount();
+                     Origin origin, const SegmentChoice* choice)
+    : table_(&table), plan_(std::move(plan)), node_(&node), choice_(choice) {
+  size_t candidate_count = countOf(table, origin);
+  const bool has_one_origin = candidate_count == table.sealedCount();
+  const bool takes_all = has_one_origin && choice == nullptr;
   if (!prunes && takes_all) return;
   // All of a table's blocks know the same columns.
   const bool uses_filter = prunes && table.blocks().front()->pruner.canUseFilterOf(node);
@@ -166,7 +176,11 @@ TableScan::TableScan(const TableRoute& table, std::shared_ptr<const Plan> plan,
     }
     for (auto mark = mask.begin(); (mark = std::find(mark, mask.end(), 1)) != mask.end(); ++mark) {
       const RoutedSegment& segment = block->segments[mark - mask.begin()];
-      if (!takes_all && segment.is_moved != (origin == Origin::kMoved)) continue;
+      if (!has_one_origin && segment.is_moved != (origin == Origin::kMoved)) continue;
+      if (choice != nullptr && choice->segments.contains(segment.state) != choice->keeps) {
+        --candidate_count;
+        continue;
+      }
       kept_.push_back(segment);
       kept_work_[segment.lot] += segment.work();
     }
@@ -212,7 +226,7 @@ void TableScan::replacePlan(std::shared_ptr<const Plan> plan, size_t fragment) {
 std::vector<std::shared_ptr<const ScanRoute>> TableScan::routesOf(
     std::span<const Share> shares) const {
   const size_t lot_count = work().size() - std::ranges::count(work(), uint64_t{0});
-  const bool reads_all = !pruned_ || kept_.size() == table_->sealedCount();
+  const bool reads_all = !pruned_ || (kept_.size() == table_->sealedCount() && choice_ == nullptr);
   if (shares.size() == 1 && shares.front().lots.size() == lot_count && reads_all) {
     return {table_->wholeScan()};
   }
@@ -222,7 +236,7 @@ std::vector<std::shared_ptr<const ScanRoute>> TableScan::routesOf(
     auto route = std::make_shared<ScanRoute>(ScanRoute{.table = table_->definition().id});
     for (const LotId lot : share.lots) {
       route_of_lot[lot] = route.get();
-      if (const TailRoute* tail = table_->tailOf(lot)) route->tails.push_back(tail->tail);
+      if (const TailRoute* tail = table_->tailOf(lot)) addTail(*tail, *route);
     }
     routes.push_back(std::move(route));
   }
@@ -232,6 +246,17 @@ std::vector<std::shared_ptr<const ScanRoute>> TableScan::routesOf(
     }
   });
   return routes;
+}
+
+void TableScan::addTail(const TailRoute& tail, ScanRoute& route) const {
+  route.tails.push_back(tail.tail);
+  if (choice_ == nullptr) return;
+  for (const SegmentState* segment : tail.segments) {
+    const auto covered = choice_->segments.find(segment);
+    if (covered == choice_->segments.end()) continue;
+    route.covered.push_back(
+        {segment->record.name, segment->record.file.value().checksum, covered->second});
+  }
 }
 
 std::vector<const SegmentState*> TableScan::segmentsOf(std::span<const LotId> lots) const {
@@ -269,7 +294,7 @@ FragmentRoute routeFragment(const NamedRoute& named, PlannedQuery& query, size_t
       plan = narrowed;
     }
     route.scans.emplace_back(*part.table, plan, fragment, query.parameters,
-                             query.options.accelerate, part.origin);
+                             query.options.accelerate, part.origin, part.choice);
   }
   return route;
 }

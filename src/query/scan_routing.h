@@ -14,12 +14,15 @@ namespace gamay {
 // The rows that a query reads of one table, or of one half of a hybrid table.
 class TableScan {
  public:
-  // `table` must outlive it. With `prunes`, it leaves out what the fragment's filter rules out.
+  // `table` and `choice` must outlive it. With `prunes`, it leaves out what the fragment's filter
+  // rules out.
   TableScan(const TableRoute& table, const std::shared_ptr<const Plan>& plan, size_t fragment,
-            std::span<const Value> parameters, bool prunes, Origin origin = Origin::kAny);
+            std::span<const Value> parameters, bool prunes, Origin origin = Origin::kAny,
+            const SegmentChoice* choice = nullptr);
   // The same for `node`, which is one of the plan's scans.
   TableScan(const TableRoute& table, std::shared_ptr<const Plan> plan, const ScanNode& node,
-            std::span<const Value> parameters, bool prunes, Origin origin);
+            std::span<const Value> parameters, bool prunes, Origin origin,
+            const SegmentChoice* choice = nullptr);
   // All of the table, with no plan.
   explicit TableScan(const TableRoute& table) : table_(&table) {}
 
@@ -48,10 +51,12 @@ class TableScan {
  private:
   template <typename Visit>
   void forEachSealed(Visit visit) const;
+  void addTail(const TailRoute& tail, ScanRoute& route) const;
 
   const TableRoute* table_;
   std::shared_ptr<const Plan> plan_;
   const ScanNode* node_ = nullptr;
+  const SegmentChoice* choice_ = nullptr;
   bool pruned_ = false;  // If not, the next two are empty, and the table's own stand for them.
   std::vector<RoutedSegment> kept_;
   std::vector<uint64_t> kept_work_;

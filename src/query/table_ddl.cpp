@@ -11,6 +11,7 @@
 #include "planner/binder/casts.h"
 #include "planner/row_expression.h"
 #include "sql/token_stream.h"
+#include "table/association_config.h"
 
 namespace gamay {
 namespace {
@@ -195,6 +196,29 @@ std::string bundleOf(const sql::TableCommand& command, const std::string& name) 
   return Json{
       {"tableName", table.bare}, {"schema", schema}, {is_realtime ? "realtime" : "offline", config}}
       .dump();
+}
+
+std::vector<std::string> dimensionsIn(std::string_view bundle_json) {
+  const Json bundle = Json::parse(bundle_json);
+  const Result<TableConfig> config =
+      parseTableConfig(bundle.at(bundle.contains("realtime") ? "realtime" : "offline").dump());
+  std::vector<std::string> names;
+  if (!config.ok()) return names;
+  for (AssociationConfig& association : associationsOf(*config))
+    names.push_back(std::move(association.table));
+  return names;
+}
+
+std::string configOf(std::span<const sql::ConfigSetting> settings) {
+  Json config = Json::object();
+  for (const sql::ConfigSetting& setting : settings) place(config, setting.path, setting);
+  return config.dump();
+}
+
+std::vector<std::string> settingsOf(std::string_view config_json) {
+  std::vector<std::string> settings;
+  listSettings(Json::parse(config_json), "", settings);
+  return settings;
 }
 
 std::string createStatementOf(const TableDefinition& table, bool is_half_of_hybrid) {

@@ -17,11 +17,15 @@ TableLayout findLayout(const RoutingSnapshot& routing, std::span<const std::stri
 class CatalogWithLayout final : public Catalog {
  public:
   // Without `replicas`, the layout promises nothing, and so holds wherever the rows are.
-  CatalogWithLayout(const RoutingSnapshot& routing, ReplicaMap* replicas)
-      : routing_(routing), replicas_(replicas) {}
+  CatalogWithLayout(const RoutingSnapshot& routing, ReplicaMap* replicas, bool has_shortcuts = true,
+                    const ObservedRows* observed = nullptr)
+      : routing_(routing),
+        replicas_(replicas),
+        has_shortcuts_(has_shortcuts),
+        observed_(observed) {}
 
   std::shared_ptr<const CatalogTable> findTable(std::string_view name) const override {
-    return routing_.findTable(name);
+    return has_shortcuts_ ? routing_.findTable(name) : routing_.findPlainTable(name);
   }
   std::vector<std::string> tableNames() const override { return routing_.tableNames(); }
   std::optional<CatalogView> findView(std::string_view name) const override {
@@ -34,10 +38,13 @@ class CatalogWithLayout final : public Catalog {
     return replicas_ != nullptr ? findLayout(routing_, tables, *replicas_)
                                 : TableLayout{.worker_count = 2};
   }
+  const ObservedRows* observedRows() const override { return observed_; }
 
  private:
   const RoutingSnapshot& routing_;
   ReplicaMap* const replicas_;
+  const bool has_shortcuts_;
+  const ObservedRows* const observed_;
 };
 
 }  // namespace gamay

@@ -139,6 +139,13 @@ Result<std::optional<int64_t>> TimeBoundary::millisOf(const TableDefinition& off
   return std::optional(beforeLastPeriod(*latest_ms, offline.config));
 }
 
+bool TimeBoundary::hasWhole(const SegmentFile& file, Side side) const {
+  const std::optional<ColumnExtremes>& times = file.time_extremes;
+  if (file.row_count == 0) return true;
+  if (!format_.isNull() || !times || times->column != column_.id) return false;
+  return side == Side::kUpTo ? !(limit_ < times->max) : limit_ < times->min;
+}
+
 void TimeBoundary::restrict(ScanNode& scan, Side side, std::vector<Value>& parameters) const {
   const auto parameter = [&](const Value& value) {
     parameters.push_back(value);

@@ -59,6 +59,9 @@ class TimeBoundary {
   // In the column's format.
   const std::string& text() const { return text_; }
 
+  // False if the file may have a row on the other side.
+  bool hasWhole(const SegmentFile& file, Side side) const;
+
   // Narrows the scan's filter to one side. Adds to the parameters of the scan's plan.
   void restrict(ScanNode& scan, Side side, std::vector<Value>& parameters) const;
 

@@ -30,6 +30,7 @@ class UserCatalog final : public Catalog {
   TableLayout layoutOf(std::span<const std::string> tables) const override {
     return stored_.layoutOf(tables);
   }
+  const ObservedRows* observedRows() const override { return stored_.observedRows(); }
 
  private:
   void requireReading(const CatalogTable& table) const;

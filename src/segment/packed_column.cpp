@@ -46,6 +46,13 @@ int64_t firstCodePast(const PackedColumn& column, T bound, bool or_equal) {
 
 }  // namespace
 
+Value PackedColumn::valueOf(int64_t code, Type type) const {
+  if (encoding == Encoding::kInteger) return Value::of(type, code);
+  TextArena arena;
+  return withPhysicalType(
+      physical, [&]<typename T>() { return Value::of(type, decode<T>(*this, code, arena)); });
+}
+
 CodeSet PackedColumn::codesFor(std::span<const ValueRange> ranges) const {
   if (encoding == Encoding::kInteger) return CodeSet::ofIntegers(ranges);
   std::vector<IntegerRange> found;

@@ -30,6 +30,8 @@ struct PackedColumn {
 
   // The ends of `ranges` must have the column's physical form.
   CodeSet codesFor(std::span<const ValueRange> ranges) const;
+  // `type` is the column's.
+  Value valueOf(int64_t code, Type type) const;
 };
 
 }  // namespace gamay

@@ -5,6 +5,7 @@
 #include "cluster/cluster_view.h"
 #include "cluster/computed_columns.h"
 #include "planner/plan_walk.h"
+#include "server/covered_segments.h"
 #include "server/table_host.h"
 #include "server/virtual_segment.h"
 
@@ -90,6 +91,7 @@ Result<PinnedRows> RowPinner::pin(const FragmentRequest& request) const {
   GAMAY_ASSIGN_OR_RETURN(const auto host, find_host_(route.table));
   GAMAY_ASSIGN_OR_RETURN(PinnedRows rows,
                          pinRoute(*host, route, request.must_reach, request.skips_upsert));
+  GAMAY_RETURN_IF_ERROR(leaveOutCovered(route.covered, rows));
   const PlanNode& root = request.plan->fragments[request.fragment].root;
   GAMAY_RETURN_IF_ERROR(addColumns(*host, route.table, root, rows));
   return rows;
@@ -113,6 +115,7 @@ Result<std::map<uint32_t, PinnedRows>> RowPinner::pin(const WorkerRequest& reque
       }
       PinnedRows& rows = pinned[read->scan] = joint.partFor(*read, all);
       GAMAY_RETURN_IF_ERROR(checkReliedOn(*read, rows));
+      GAMAY_RETURN_IF_ERROR(leaveOutCovered(read->route->covered, rows));
       GAMAY_RETURN_IF_ERROR(addColumns(*host, route.table, *scans.at(read->scan), rows));
     }
   }

@@ -3,6 +3,7 @@
 #include "cluster/cluster_view.h"
 #include "cluster/computed_columns.h"
 #include "common/log.h"
+#include "server/covered_segments.h"
 #include "server/fragment_service.h"
 #include "server/local_ingest.h"
 #include "server/obsolete_rows.h"
@@ -254,6 +255,14 @@ Result<std::vector<ObsoleteRows>> Server::findObsoleteRows(const ObsoleteRowsReq
   const TableState* table = state->findTable(request.table);
   if (table == nullptr) return Status(ErrorCode::kNotFound, "the table was dropped");
   return findObsoleteRowsIn(*table, host->served(), request);
+}
+
+Result<std::vector<LiveSegmentRows>> Server::findLiveRows(const LiveRowsRequest& request) {
+  GAMAY_ASSIGN_OR_RETURN(const auto host, findHost(request.table));
+  const std::shared_ptr<const ClusterState> state = context_.member.view().state();
+  const TableState* table = state->findTable(request.table);
+  if (table == nullptr) return Status(ErrorCode::kNotFound, "the table was dropped");
+  return findLiveRowsIn(*table, host->served(), request);
 }
 
 bool Server::awaitApplied(SteadyClock::time_point deadline) {

@@ -67,6 +67,7 @@ class Server final : public ServerService, private StatisticsService {
   }
   Result<SegmentFile> rebuildSegment(const RebuildRequest& request) override;
   Result<std::vector<ObsoleteRows>> findObsoleteRows(const ObsoleteRowsRequest& request) override;
+  Result<std::vector<LiveSegmentRows>> findLiveRows(const LiveRowsRequest& request) override;
   WorkerService* worker() override { return &worker_; }
   Status catchUp(std::chrono::milliseconds timeout) override;
 

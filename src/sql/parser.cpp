@@ -28,6 +28,12 @@ class StatementParser {
       parseCreateView(statement);
     } else if (tokens_.at("DROP")) {
       parseDropView(statement);
+    } else if (tokens_.accept("REFRESH")) {
+      tokens_.expect("MATERIALIZED");
+      tokens_.expect("VIEW");
+      statement.view_command = {.kind = ViewCommand::Kind::kRefresh,
+                                .is_materialized = true,
+                                .name = parseTableName(tokens_, "a view's name")};
     } else {
       statement.explain = parseExplain();
       if (tokens_.atAny(kOtherStatements)) {
@@ -44,7 +50,9 @@ class StatementParser {
   StatementKind kind() {
     Statement statement;
     parseSetStatements(statement);
-    if (tokens_.at("CREATE") || tokens_.at("DROP")) return StatementKind::kChange;
+    if (tokens_.at("CREATE") || tokens_.at("DROP") || tokens_.at("REFRESH")) {
+      return StatementKind::kChange;
+    }
     return atTableCommand(tokens_) ? StatementKind::kDescription : StatementKind::kQuery;
   }
 
@@ -102,6 +110,7 @@ class StatementParser {
     ViewCommand& command = statement.view_command.emplace();
     tokens_.take();
     const bool replaces = tokens_.accept("OR", "REPLACE");
+    command.is_materialized = tokens_.accept("MATERIALIZED");
     if (!tokens_.accept("VIEW"))
       tokens_.failUnsupported("CREATE statements other than CREATE VIEW and CREATE TABLE");
     if (replaces) {
@@ -112,6 +121,7 @@ class StatementParser {
     }
     command.name = parseTableName(tokens_, "a view's name");
     command.column_names = parseColumnNames(tokens_);
+    if (command.is_materialized && tokens_.accept("WITH")) parseSettings(tokens_, command.settings);
     tokens_.expect("AS");
     statement.query = parseQuery(tokens_);
   }
@@ -119,6 +129,7 @@ class StatementParser {
   void parseDropView(Statement& statement) {
     ViewCommand& command = statement.view_command.emplace();
     tokens_.take();
+    command.is_materialized = tokens_.accept("MATERIALIZED");
     if (!tokens_.accept("VIEW"))
       tokens_.failUnsupported("DROP statements other than DROP VIEW and DROP TABLE");
     command.kind = tokens_.accept("IF", "EXISTS") ? ViewCommand::Kind::kDropIfPresent

@@ -14,7 +14,7 @@ Statement parseStatement(std::string_view text);
 
 enum class StatementKind : uint8_t {
   kQuery,
-  kChange,       // CREATE or DROP.
+  kChange,       // CREATE, DROP or REFRESH.
   kDescription,  // SHOW or DESCRIBE.
 };
 

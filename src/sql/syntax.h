@@ -11,6 +11,7 @@
 
 #include "sql/explain_mode.h"
 #include "sql/position.h"
+#include "sql/table_command.h"
 
 namespace gamay::sql {
 
@@ -206,14 +207,21 @@ struct Query {
 
 // CREATE VIEW, whose query is the statement's, or DROP VIEW.
 struct ViewCommand {
-  enum class Kind : uint8_t { kCreate, kCreateOrReplace, kCreateIfAbsent, kDrop, kDropIfPresent };
+  enum class Kind : uint8_t {
+    kCreate,
+    kCreateOrReplace,
+    kCreateIfAbsent,
+    kDrop,
+    kDropIfPresent,
+    kRefresh
+  };
 
   Kind kind = Kind::kCreate;
+  bool is_materialized = false;
   std::string name;
   std::vector<std::string> column_names;
+  std::vector<ConfigSetting> settings;  // WITH (...)
 };
-
-struct TableCommand;
 
 struct Statement {
   ExplainMode explain = ExplainMode::kNone;

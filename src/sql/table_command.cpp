@@ -40,14 +40,6 @@ ConfigSetting parseSetting(TokenStream& tokens) {
   return setting;
 }
 
-void parseSettings(TokenStream& tokens, std::vector<ConfigSetting>& settings) {
-  tokens.expect("(");
-  do {
-    settings.push_back(parseSetting(tokens));
-  } while (tokens.accept(","));
-  if (!tokens.accept(")")) failAt(tokens.position(), ErrorCode::kSqlSyntax, "expected ',' or ')'");
-}
-
 void parseType(TokenStream& tokens, ColumnDefinition& column) {
   column.type = absl::AsciiStrToUpper(tokens.takeName("a type"));
   if (column.type == "DOUBLE") tokens.accept("PRECISION");
@@ -120,13 +112,24 @@ TableCommand parseShow(TokenStream& tokens) {
     const bool has_database = tokens.accept("FROM") || tokens.accept("IN");
     return {Kind::kShowTables, has_database ? tokens.takeName("a database's name") : ""};
   }
-  if (!tokens.accept("CREATE", "TABLE") && !tokens.accept("CREATE", "VIEW")) {
-    tokens.failExpecting("DATABASES, TABLES, CREATE TABLE or CREATE VIEW");
+  if (tokens.accept("MATERIALIZED", "VIEWS")) return {.kind = Kind::kShowMaterializedViews};
+  if (tokens.accept("CREATE", "MATERIALIZED")) {
+    tokens.expect("VIEW");
+  } else if (!tokens.accept("CREATE", "TABLE") && !tokens.accept("CREATE", "VIEW")) {
+    tokens.failExpecting("DATABASES, TABLES, MATERIALIZED VIEWS, CREATE TABLE or CREATE VIEW");
   }
   return {Kind::kShowCreate, parseTableName(tokens, "a table's name")};
 }
 
 }  // namespace
+
+void parseSettings(TokenStream& tokens, std::vector<ConfigSetting>& settings) {
+  tokens.expect("(");
+  do {
+    settings.push_back(parseSetting(tokens));
+  } while (tokens.accept(","));
+  if (!tokens.accept(")")) failAt(tokens.position(), ErrorCode::kSqlSyntax, "expected ',' or ')'");
+}
 
 bool atTableCommand(const TokenStream& tokens) {
   return tokens.at("CREATE", "TABLE") || tokens.at("DROP", "TABLE") || tokens.at("SHOW") ||

@@ -32,7 +32,15 @@ struct ColumnDefinition {
 };
 
 struct TableCommand {
-  enum class Kind : uint8_t { kCreate, kDrop, kShowDatabases, kShowTables, kShowCreate, kDescribe };
+  enum class Kind : uint8_t {
+    kCreate,
+    kDrop,
+    kShowDatabases,
+    kShowTables,
+    kShowMaterializedViews,
+    kShowCreate,
+    kDescribe
+  };
 
   Kind kind = Kind::kShowTables;
   std::string name;          // For kShowTables, that of a database, if any.
@@ -41,6 +49,9 @@ struct TableCommand {
   std::vector<std::string> primary_key;
   std::vector<ConfigSetting> settings;
 };
+
+// Appends those of a list in brackets.
+void parseSettings(TokenStream& tokens, std::vector<ConfigSetting>& settings);
 
 bool atTableCommand(const TokenStream& tokens);
 TableCommand parseTableCommand(TokenStream& tokens);

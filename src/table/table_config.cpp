@@ -3,6 +3,8 @@
 #include <absl/strings/match.h>
 
 #include "common/value_text.h"
+#include "table/advisor_config.h"
+#include "table/association_config.h"
 #include "table/config_document.h"
 #include "table/index_syntax.h"
 #include "table/ingestion_config.h"
@@ -202,6 +204,12 @@ TableConfig readTableConfig(ConfigDocument& document, IndexSyntaxes indexes,
   const Status tasks = catchFailure([&] { readTaskSettings(root, config); });
   if (!is_stored) failIfError(tasks);
   readUpsertConfig(root, config);
+  // These two are only checked here: see associationsOf() and advisorConfigOf().
+  const Status shortcuts = catchFailure([&] {
+    readAssociations(root, config);
+    readAdvisorConfig(root);
+  });
+  if (!is_stored) failIfError(shortcuts);
   noteIgnoredKeys(root, config);
   root["tableIndexConfig"]["tierOverwrites"].accept();  // It is read below, from the text.
 

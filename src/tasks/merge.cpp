@@ -1,7 +1,5 @@
 #include "tasks/merge.h"
 
-#include <numeric>
-
 #include "expr/time/calendar.h"
 #include "tasks/merge_plan.h"
 #include "tasks/rollup.h"
@@ -12,75 +10,8 @@
 namespace gamay {
 namespace {
 
-// Of the budget, for an output's rows, and again for a roll-up's groups. Several tasks may run at
-// once, and beside consumers.
-constexpr size_t kBudgetShares = 12;
 // So few groups take little memory, whatever the size of a segment, and another pass costs more.
 constexpr size_t kGroupsAlwaysHeld = 100'000;
-constexpr size_t kNamePartBytesMax = 60;
-
-size_t shareOfMemory(const TaskAttempt& attempt) {
-  return attempt.memory().limitBytes() / kBudgetShares;
-}
-
-// Cuts the rows of one group into segments.
-class SegmentCutter {
- public:
-  SegmentCutter(TaskAttempt& attempt, const MergeTarget& target, std::string_view label,
-                uint64_t rows_max, std::vector<NewSegment>& outputs)
-      : target_(target),
-        name_start_(fmt::format("{}_{}_{}_{}",
-                                toNameText(target.name_prefix.substr(0, kNamePartBytesMax)),
-                                target.table.config.name.substr(0, kNamePartBytesMax), label,
-                                idText(attempt.lease().subtask.lease))),
-        rows_max_(rows_max),
-        bytes_max_(shareOfMemory(attempt)),
-        outputs_(outputs),
-        writer_(attempt, target.table) {}
-
-  // Takes all of a batch.
-  void append(BatchView batch) {
-    std::vector<uint32_t> rows(batch.rows.size);
-    std::iota(rows.begin(), rows.end(), 0);
-    for (std::span<const uint32_t> rest = rows; !rest.empty();) {
-      if (isFullBefore(batch)) store(/*is_full=*/true);
-      const size_t count = std::min<size_t>(rest.size(), rows_max_ - writer_.rowCount());
-      if (count < rows.size()) batch.rows = Selection::of(rest.first(count));
-      writer_.append(batch);
-      rest = rest.subspan(count);
-    }
-  }
-
-  void finish() { store(/*is_full=*/false); }
-
- private:
-  bool isFullBefore(const BatchView& batch) const {
-    return writer_.rowCount() > 0 &&
-           (writer_.rowCount() == rows_max_ || writer_.memoryBytes() >= bytes_max_ ||
-            !writer_.hasRoomFor(batch));
-  }
-
-  void store(bool is_full) {
-    if (outputs_.size() == SubtaskOutcome::kSegmentsMax) {
-      fail(ErrorCode::kInvalidArgument,
-           "one bucket would make over {} segments: raise maxNumRecordsPerSegment or the minion's "
-           "memory, or shorten bucketTimePeriod",
-           outputs_.size());
-    }
-    std::string name = fmt::format("{}_{}", name_start_, outputs_.size());
-    SegmentFile file = writer_.store(name);
-    file.marks = target_.marks;
-    if (is_full) file.marks[kFullMark] = "";
-    outputs_.push_back({target_.table.id, std::move(name), std::move(file), target_.is_moved});
-  }
-
-  const MergeTarget& target_;
-  const std::string name_start_;
-  const uint64_t rows_max_;
-  const size_t bytes_max_;
-  std::vector<NewSegment>& outputs_;
-  OutputWriter writer_;
-};
 
 class Merger {
  public:

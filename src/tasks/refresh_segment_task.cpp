@@ -38,7 +38,6 @@ class RefreshSegmentTask final : public TaskType {
   SubtaskOutcome run(TaskAttempt& attempt) const override {
     const TableDefinition& table = *attempt.table().definition;
     const TaskInput& input = attempt.lease().subtask.plan.inputs.front();
-    // Its times and partitions stay as recorded, so neither routing nor retention changes.
     SegmentFile file = fileOf(attempt, input);
     file.marks[kName] = markOf(table);
 
@@ -52,9 +51,8 @@ class RefreshSegmentTask final : public TaskType {
     const SegmentFile rebuilt = attempt.store(table, [&](WritableFile& output) {
       return catchFailure([&] { return rewriter.write(output); });
     });
-    file.rebuilt_from = std::exchange(file.name, rebuilt.name);
-    file.checksum = rebuilt.checksum;
-    const uint64_t old_bytes = std::exchange(file.size_bytes, rebuilt.size_bytes);
+    const uint64_t old_bytes = file.size_bytes;
+    noteRebuilt(file, rebuilt);
     return {.rewritten = {{input.segment, file}},
             .summary = fmt::format("rebuilt, from {} to {} bytes", old_bytes, file.size_bytes)};
   }

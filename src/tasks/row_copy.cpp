@@ -13,6 +13,12 @@ std::shared_ptr<const Segment> withAllColumns(const TaskAttempt& attempt,
       ->complete(PinnedSegment::whole(std::move(input)));
 }
 
+std::shared_ptr<const Segment> openWithAllColumns(TaskAttempt& attempt, const TableState& table,
+                                                  const SegmentState& segment) {
+  return std::make_shared<ComputedColumns>(table.definition, attempt.clock())
+      ->complete(PinnedSegment::whole(attempt.openOf(table, inputOf(segment))));
+}
+
 void forEachBatch(RowId row_count, const std::function<void(std::span<const RowId>)>& visit) {
   std::vector<RowId> rows;
   for (RowId first = 0; first < row_count; first += kBatchRows) {
@@ -74,6 +80,12 @@ SegmentFile rewriteKeeping(TaskAttempt& attempt, const TaskInput& input, const S
   // Retention goes by it, and an empty file has none.
   if (!file.time_max_ms) file.time_max_ms = fileOf(attempt, input).time_max_ms;
   return file;
+}
+
+void noteRebuilt(SegmentFile& file, const SegmentFile& rebuilt) {
+  file.rebuilt_from = std::exchange(file.name, rebuilt.name);
+  file.checksum = rebuilt.checksum;
+  file.size_bytes = rebuilt.size_bytes;
 }
 
 const SegmentFile& fileOf(const TaskAttempt& attempt, const TaskInput& input) {

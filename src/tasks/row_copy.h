@@ -16,6 +16,10 @@ namespace gamay {
 std::shared_ptr<const Segment> withAllColumns(const TaskAttempt& attempt,
                                               std::shared_ptr<const SealedSegment> input);
 
+// The same for a segment of any table, which it opens.
+std::shared_ptr<const Segment> openWithAllColumns(TaskAttempt& attempt, const TableState& table,
+                                                  const SegmentState& segment);
+
 // Calls `visit` with the numbers of all rows, a batch at a time.
 void forEachBatch(RowId row_count, const std::function<void(std::span<const RowId>)>& visit);
 
@@ -59,6 +63,10 @@ class OutputWriter {
 // `segment` is from withAllColumns().
 SegmentFile rewriteKeeping(TaskAttempt& attempt, const TaskInput& input, const Segment& segment,
                            std::span<const RowId> rows, const SectionSource& sections = {});
+
+// Has a record's file name `rebuilt`, which has the same rows. Its times and partitions stay as
+// recorded, so neither routing nor retention changes.
+void noteRebuilt(SegmentFile& file, const SegmentFile& rebuilt);
 
 // What the input's record said of its file when the attempt began.
 const SegmentFile& fileOf(const TaskAttempt& attempt, const TaskInput& input);

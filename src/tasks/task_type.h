@@ -72,8 +72,12 @@ class TaskAttempt {
   // on any thread.
   virtual void checkLease() const = 0;
 
-  // Fetches an input's file to the minion's disk, verifies it and maps it.
-  virtual std::shared_ptr<const SealedSegment> open(const TaskInput& input) = 0;
+  // Fetches the file of a segment of state() to the minion's disk, verifies it and maps it.
+  virtual std::shared_ptr<const SealedSegment> openOf(const TableState& table,
+                                                      const TaskInput& input) = 0;
+  std::shared_ptr<const SealedSegment> open(const TaskInput& input) {
+    return openOf(table(), input);
+  }
   // Puts a segment of `table` in the deep store. If no record comes to name it, it is swept away.
   virtual SegmentFile store(const TableDefinition& table, const WriteSegment& write) = 0;
 };
@@ -105,8 +109,14 @@ class TaskType {
   virtual SubtaskOutcome run(TaskAttempt& attempt) const = 0;
 };
 
+// Those that a table config or a request may ask for.
 std::span<const TaskType* const> taskTypes();
-// nullptr if there is none.
+// Those that only the controller starts, and plans by its own means.
+const TaskType& materializedViewTask();
+const TaskType& segmentLayoutTask();
+
+// nullptr if there is none. The second looks among both kinds.
 const TaskType* findTaskType(std::string_view name);
+const TaskType* findAnyTaskType(std::string_view name);
 
 }  // namespace gamay

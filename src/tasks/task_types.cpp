@@ -30,4 +30,11 @@ const TaskType* findTaskType(std::string_view name) {
   return found == taskTypes().end() ? nullptr : *found;
 }
 
+const TaskType* findAnyTaskType(std::string_view name) {
+  for (const TaskType* type : {&materializedViewTask(), &segmentLayoutTask()}) {
+    if (type->name() == name) return type;
+  }
+  return findTaskType(name);
+}
+
 }  // namespace gamay

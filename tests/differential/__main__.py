@@ -1,6 +1,6 @@
 """Finds the same answer to random queries with and without indexes, in every kind of segment, and
 in DuckDB where the SQL means the same. Each seed gives one table and its queries, or else several
-tables and queries that join them."""
+tables and queries that join them, or else materialized views and queries that they may answer."""
 
 import argparse
 import dataclasses
@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+from tests.differential import view_check
 from tests.differential.answers import DuckDb, ask_gamay, find_difference
 from tests.differential.nested_check import QUERIES_PER_SEED, check_nested_queries
 from tests.differential.queries import Query, QueryMaker
@@ -20,7 +21,9 @@ from tests.harness.sql_layouts import Layout
 
 DEFAULT_TABLES = 10
 DEFAULT_JOIN_SEEDS = 2
+DEFAULT_VIEW_SEEDS = len(view_check.KINDS)
 QUERIES_PER_TABLE = 200
+REWRITTEN_SHARE_MIN = 0.3
 # The scan picks by cost, so a run proves nothing of an index that it never picked.
 INDEXES = ["SORTED", "INVERTED", "RANGE", "BLOOM", "FST", "TEXT", "JSON", "H3", "STARTREE"]
 LAYOUTS = {
@@ -87,7 +90,15 @@ def main() -> int:
         default=DEFAULT_JOIN_SEEDS,
         help=f"sets of several tables, {QUERIES_PER_SEED} queries each",
     )
-    parser.add_argument("--servers", type=int, default=0, help="run the joins on a cluster")
+    parser.add_argument(
+        "--views",
+        type=int,
+        default=DEFAULT_VIEW_SEEDS,
+        help=f"sets of materialized views, {view_check.QUERIES_PER_SEED} queries each",
+    )
+    parser.add_argument(
+        "--servers", type=int, default=0, help="run the joins and views on a cluster"
+    )
     arguments = parser.parse_args()
     tally = Counter({"queries": 0, "also in DuckDB": 0, "wrong": 0})
     index_uses = Counter(dict.fromkeys(INDEXES, 0))
@@ -98,12 +109,18 @@ def main() -> int:
     for seed in range(arguments.seed, arguments.seed + arguments.joins):
         with tempfile.TemporaryDirectory() as folder:
             check_nested_queries(seed, Path(folder), arguments.servers, joins)
-    for title, counts in (("One table", tally), ("Several tables", joins)):
+    views = Counter({"queries": 0, "rewritten": 0, "wrong": 0})
+    for seed in range(arguments.seed, arguments.seed + arguments.views):
+        with tempfile.TemporaryDirectory() as folder:
+            view_check.check_views(seed, Path(folder), arguments.servers, views)
+    for title, counts in (("One table", tally), ("Several tables", joins), ("Views", views)):
         print(f"{title}:", ", ".join(f"{count} {what}" for what, count in counts.items()))
     print("Queries served by each index:", dict(index_uses))
     is_index_untested = arguments.tables >= DEFAULT_TABLES and not all(index_uses.values())
     is_join_untested = arguments.joins > 0 and not (joins["spilled"] and joins["also in DuckDB"])
-    return 1 if tally["wrong"] or joins["wrong"] or is_index_untested or is_join_untested else 0
+    are_views_untested = views["rewritten"] < REWRITTEN_SHARE_MIN * views["queries"]
+    is_wrong = tally["wrong"] or joins["wrong"] or views["wrong"]
+    return 1 if is_wrong or is_index_untested or is_join_untested or are_views_untested else 0
 
 
 if __name__ == "__main__":

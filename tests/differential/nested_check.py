@@ -31,9 +31,9 @@ _ORACLE_FAULTS = (
 
 
 @contextmanager
-def _started(folder: Path, servers: int) -> Iterator[Client]:
+def started(folder: Path, servers: int, *flags: str) -> Iterator[Client]:
     if servers == 0:
-        with Gamay(folder) as gamay:
+        with Gamay(folder, *flags) as gamay:
             yield gamay
         return
     with (
@@ -73,7 +73,7 @@ def check_nested_queries(seed: int, folder: Path, servers: int, tally: Counter[s
     tables = make_tables(random)
     oracle = DuckDb(tables, folder / "rows.json")
     maker = NestedQueryMaker(random, tables)
-    with _started(folder, servers) as gamay:
+    with started(folder, servers) as gamay:
         for table in tables:
             # The same numbers are drawn either way, so that a seed gives the same queries.
             sealed, any_layout = random.choice(_LAYOUTS), random.choice(_LAYOUTS + _STREAM_LAYOUTS)

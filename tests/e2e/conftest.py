@@ -7,7 +7,8 @@ from tests.harness.gamay import Gamay
 from tests.harness.s3 import Bucket
 from tests.harness.services import running
 
-pytest.register_assert_rewrite("tests.e2e.events")  # So that its failures show their values.
+# So that their failures show their values.
+pytest.register_assert_rewrite("tests.e2e.events", "tests.e2e.star")
 
 
 @pytest.fixture

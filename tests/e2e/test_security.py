@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from tests.e2e import star
 from tests.harness.cluster import Cluster, Node
 from tests.harness.gamay import Gamay, run_command
 from tests.harness.network import HOST, Endpoint, free_ports
@@ -201,7 +202,10 @@ def test_a_table_that_a_body_names_is_checked_too(cluster):
         "SHOW CREATE TABLE vault",
         "SELECT * FROM system.nodes",
         "CREATE VIEW open_leak AS SELECT * FROM vault",
+        "CREATE MATERIALIZED VIEW open_leak AS SELECT pin FROM vault",
         "CREATE TABLE elsewhere (a INT)",
+        """CREATE TABLE open_facts (id INT) WITH (associatedColumns =
+             JSON '[{"table": "vault", "column": "pin", "on": {"id": "id"}}]')""",
         "DROP TABLE vault",
     ],
 )
@@ -232,6 +236,33 @@ def test_sql_reaches_what_is_permitted(cluster):
         assert "vault" not in str(rows("reader", f"SELECT * FROM system.{table} LIMIT 999")), table
     assert rows("reader", "SELECT DISTINCT user_name FROM system.queries") == [["reader"]]
     assert ["admin"] in rows("watcher", "SELECT DISTINCT user_name FROM system.queries")
+
+
+def test_a_materialized_view_shows_no_more_than_its_tables_would(cluster):
+    cluster.rows("CREATE TABLE open_sales (id INT)")
+    cluster.add_segment("open_sales", [{"id": 1}] * 100)
+    query = "SELECT pin, SUM(s.id * 2) AS n FROM open_sales s JOIN vault USING (id) GROUP BY pin"
+    star.materialize(cluster, "open_pins", query)
+    [storage] = star.storage_tables(cluster)
+    for sql in (
+        query,
+        "SELECT * FROM open_pins",
+        f"SELECT * FROM {storage}",
+        "REFRESH MATERIALIZED VIEW open_pins",
+    ):
+        assert ask(cluster.broker, "owner", sql).status == 403, sql
+    assert (
+        ask(cluster.broker, "owner", "SHOW MATERIALIZED VIEWS").json()["resultTable"]["rows"] == []
+    )
+
+    permitted = "SET dialect = 'standard'; SELECT SUM(id * 2) FROM open_sales"
+    response = ask(cluster.broker, "reader", permitted).json()
+    assert (response["resultTable"]["rows"], response["viewsQueried"]) == ([[200]], ["open_pins"])
+    assert "vault" not in str(response)
+    explained = ask(cluster.broker, "reader", permitted.replace("SELECT", "EXPLAIN SELECT"))
+    assert b"vault" not in explained.body
+    cluster.rows("DROP MATERIALIZED VIEW open_pins")
+    cluster.rows("DROP TABLE open_sales")
 
 
 def test_a_change_to_the_users_needs_no_restart(cluster, security):

@@ -165,6 +165,20 @@ def test_a_table_from_a_topic_shows_its_lag_and_rejected_rows(gamay, page, kafka
     expect(lags).to_have_text(["0", "0"])
 
 
+def test_advice_and_views_are_shown_as_text(gamay, page):
+    gamay.rows("CREATE TABLE t (a INT, note STRING)")
+    gamay.add_segment("t", [{"a": n % 7, "note": f"{MARKUP} w{n}"} for n in range(20_000)])
+    gamay.rows("CREATE MATERIALIZED VIEW totals AS SELECT a, COUNT(*) AS n FROM t GROUP BY a")
+    gamay.rows("REFRESH MATERIALIZED VIEW totals")
+    gamay.rows(f"SELECT REPEAT('{MARKUP}', a), SUM(a) FROM t GROUP BY 1")
+    gamay.rows("SELECT a FROM t WHERE TEXT_MATCH(note, 'w7')")
+    page.goto(f"{gamay.controller.url}/#/advice")
+    expect(page.get_by_role("row", name="text index on note")).to_contain_text("/fieldConfigList")
+    expect(page.get_by_role("row", name="totals")).to_contain_text("1 of 1")
+    assert page.locator("main img").count() == 0
+    photograph(page, "advice")
+
+
 def test_signing_in_the_cluster_and_cancelling_a_query(page, tmp_path):
     security = Security(tmp_path)
     with Gamay(

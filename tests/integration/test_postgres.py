@@ -97,6 +97,14 @@ def test_psql_lists_and_describes(port):
     ]
 
 
+def test_psql_makes_refreshes_and_drops_a_materialized_view(port):
+    verbs = ["CREATE", "REFRESH", "DROP"]
+    create, refresh, drop = (f"{verb} MATERIALIZED VIEW" for verb in verbs)
+    assert port.psql(f"{create} ids AS SELECT id FROM things; {refresh} ids") == [create, refresh]
+    assert port.psql("SHOW MATERIALIZED VIEWS")[0].startswith("ids|things|")
+    assert port.psql(f"{drop} ids") == [drop]
+
+
 @pytest.mark.parametrize("binary", [False, True])
 def test_every_type_and_null_arrives_in_both_formats(port, binary):
     with port.connect() as connection:

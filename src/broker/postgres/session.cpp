@@ -30,16 +30,17 @@ bool startsWithAny(const Pieces& statement, std::initializer_list<std::string_vi
 
 bool givesRows(const Pieces& statement) {
   return !statement.empty() &&
-         !startsWithAny(statement,
-                        {"ABORT", "BEGIN", "COMMIT", "CREATE", "DEALLOCATE", "DISCARD", "DROP",
-                         "END", "RELEASE", "RESET", "ROLLBACK", "SAVEPOINT", "SET", "START"});
+         !startsWithAny(statement, {"ABORT", "BEGIN", "COMMIT", "CREATE", "DEALLOCATE", "DISCARD",
+                                    "DROP", "END", "REFRESH", "RELEASE", "RESET", "ROLLBACK",
+                                    "SAVEPOINT", "SET", "START"});
 }
 
 // The setting that a SHOW asks for, unless that is one of Gamay's own statements.
 std::optional<std::string> shownSetting(const Pieces& statement) {
   if (statement.size() < 2 || !statement[0].is("SHOW")) return std::nullopt;
   const Piece& name = statement[1];
-  if (name.is("TABLES") || name.is("DATABASES") || name.is("CREATE")) return std::nullopt;
+  if (name.is("TABLES") || name.is("DATABASES") || name.is("CREATE") || name.is("MATERIALIZED"))
+    return std::nullopt;
   if (name.is("TRANSACTION")) return "transaction_isolation";
   return name.is("TIME") ? "TimeZone" : name.value();
 }
@@ -265,12 +266,13 @@ std::string Session::runWithoutRows(const Pieces& statement) {
     return std::ranges::any_of(statement | std::views::take(4),
                                [&](const Piece& piece) { return piece.is(word); });
   };
-  if (verb == "CREATE" || verb == "DROP") {
+  if (verb == "CREATE" || verb == "DROP" || verb == "REFRESH") {
     const QueryResult result = ask(statement, nullptr, /*only_describes=*/false);
     const Vector& lines = result.batches.front().columns.front();
     for (size_t row = 1; row < lines.size(); ++row)
       connection_.sendError("WARNING", "01000", lines.at<std::string_view>(row));
-    return verb + (statement.at(1).is("TABLE") ? " TABLE" : " VIEW");
+    if (statement.at(1).is("TABLE")) return verb + " TABLE";
+    return verb + (has("MATERIALIZED") ? " MATERIALIZED VIEW" : " VIEW");
   }
   if (verb == "SET" || verb == "RESET") settings_.apply(statement);
   if (verb == "DISCARD") settings_.resetAll();

@@ -1,3 +1,4 @@
+#include "cli/advise_command.h"
 #include "cli/check_command.h"
 #include "cli/compare_command.h"
 #include "cli/flags/commands.h"
@@ -110,6 +111,14 @@ void addRejected(CLI::App& app) {
   command->add_option("--partition", options->partition, "Only those of this partition");
 }
 
+void addAdvise(CLI::App& app) {
+  const auto [command, options] = addCommand(
+      app, {"advise", "Propose indexes and views for the recent queries", "gamay advise requests"},
+      runAdvise);
+  command->add_option("table", options->table, "By default, all");
+  addControllerFlag(*command, options->controller_url);
+}
+
 void addCheck(CLI::App& app) {
   const auto [command, options] =
       addCommand(app,
@@ -165,6 +174,7 @@ void addClientCommands(CLI::App& app) {
   addIngest(app);
   addStatus(app);
   addRejected(app);
+  addAdvise(app);
   addCheck(app);
   addCompare(app);
   addSecret(app);

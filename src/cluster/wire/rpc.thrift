@@ -27,10 +27,18 @@ struct StreamExtent {
   2: list<PartitionExtent> partitions
 }
 
+struct LiveSegmentRows {
+  1: string segment
+  2: i64 file_checksum
+  3: i64 rows_checksum
+  4: binary rows
+}
+
 struct ScanRoute {
   1: i64 table
   2: list<string> sealed_segments
   3: list<PartitionTail> tails
+  4: list<LiveSegmentRows> covered
 }
 
 struct FragmentRequest {
@@ -180,6 +188,16 @@ struct ObsoleteRowsList {
   1: list<ObsoleteRows> segments
 }
 
+struct LiveRowsRequest {
+  1: i64 table
+  2: i32 partition
+  3: string listed_segment
+}
+
+struct LiveRowsList {
+  1: list<LiveSegmentRows> segments
+}
+
 struct RebuildRequest {
   1: i64 table
   2: string segment
@@ -296,6 +314,8 @@ struct ListedQuery {
   7: i64 row_count
   8: i64 docs_scanned
   9: binary error
+  10: binary options
+  11: list<string> views
 }
 
 struct ListedQueries {

@@ -21,6 +21,9 @@ struct RejectedRowList {
 struct ObsoleteRowsList {
   std::vector<ObsoleteRows> segments;
 };
+struct LiveRowsList {
+  std::vector<LiveSegmentRows> segments;
+};
 struct SegmentInfos {
   std::vector<SegmentInfo> segments;
 };
@@ -107,7 +110,10 @@ GAMAY_MAP_STRUCT(PartitionTail,
     GAMAY_FIELD(through_sequence));
 GAMAY_MAP_STRUCT(PartitionExtent, GAMAY_FIELD(partition) GAMAY_FIELD(earliest) GAMAY_FIELD(latest));
 GAMAY_MAP_STRUCT(StreamExtent, GAMAY_FIELD(stream_id) GAMAY_FIELD(partitions));
-GAMAY_MAP_STRUCT(ScanRoute, GAMAY_FIELD(table) GAMAY_FIELD(sealed_segments) GAMAY_FIELD(tails));
+GAMAY_MAP_STRUCT(LiveSegmentRows,
+    GAMAY_FIELD(segment) GAMAY_FIELD(file_checksum) GAMAY_FIELD(rows_checksum) GAMAY_FIELD(rows));
+GAMAY_MAP_STRUCT(ScanRoute,
+    GAMAY_FIELD(table) GAMAY_FIELD(sealed_segments) GAMAY_FIELD(tails) GAMAY_FIELD(covered));
 GAMAY_MAP_STRUCT(FragmentRequest,
     GAMAY_FIELD(plan) GAMAY_FIELD(fragment) GAMAY_FIELD(parameters) GAMAY_FIELD(route)
     GAMAY_FIELD(deadline) GAMAY_FIELD(accelerate) GAMAY_FIELD(threads_max)
@@ -154,6 +160,9 @@ GAMAY_MAP_STRUCT(ObsoleteRows,
     GAMAY_FIELD(segment) GAMAY_FIELD(file_name) GAMAY_FIELD(count) GAMAY_FIELD(is_removable)
     GAMAY_FIELD(arrivals));
 GAMAY_MAP_STRUCT(ObsoleteRowsList, GAMAY_FIELD(segments));
+GAMAY_MAP_STRUCT(LiveRowsRequest,
+    GAMAY_FIELD(table) GAMAY_FIELD(partition) GAMAY_FIELD(listed_segment));
+GAMAY_MAP_STRUCT(LiveRowsList, GAMAY_FIELD(segments));
 GAMAY_MAP_STRUCT(RebuildRequest,
     GAMAY_FIELD(table) GAMAY_FIELD(segment) GAMAY_FIELD(file_name) GAMAY_FIELD(index_tier));
 GAMAY_MAP_STRUCT(RejectedRowsRequest, GAMAY_FIELD(table) GAMAY_FIELD(segment));
@@ -187,7 +196,7 @@ GAMAY_MAP_STRUCT(RelayedReply, GAMAY_FIELD(http_status) GAMAY_FIELD(error_code) 
 GAMAY_MAP_STRUCT(ListedQuery,
     GAMAY_FIELD(request_id) GAMAY_FIELD(sql) GAMAY_FIELD(user) GAMAY_FIELD(started_ms)
     GAMAY_FIELD(elapsed_micros) GAMAY_FIELD(tables) GAMAY_FIELD(row_count)
-    GAMAY_FIELD(docs_scanned) GAMAY_FIELD(error));
+    GAMAY_FIELD(docs_scanned) GAMAY_FIELD(error) GAMAY_FIELD(options) GAMAY_FIELD(views));
 GAMAY_MAP_STRUCT(ListedQueries, GAMAY_FIELD(queries));
 GAMAY_MAP_STRUCT(CancelRequest, GAMAY_FIELD(id) GAMAY_FIELD(is_client_id) GAMAY_FIELD(user));
 // clang-format on

@@ -61,6 +61,7 @@ constexpr Method<Empty, DiskSpace> kDescribeDisk{"server.describeDisk"};
 constexpr Method<FileRangeRequest, FileRange> kReadSegmentFile{"server.readSegmentFile"};
 constexpr Method<RebuildRequest, SegmentFile> kRebuild{"server.rebuildSegment", kBuildTimeMax};
 constexpr Method<RejectedRowsRequest, RejectedRowList> kListRejected{"server.listRejectedRows"};
+constexpr Method<LiveRowsRequest, LiveRowsList> kFindLiveRows{"server.findLiveRows"};
 constexpr Method<ObsoleteRowsRequest, ObsoleteRowsList> kFindObsolete{"server.findObsoleteRows"};
 constexpr Method<StatisticsRequest, TableStatistics> kGatherStatistics{"server.gatherStatistics",
                                                                        std::chrono::seconds(10)};
@@ -365,6 +366,10 @@ class ServerStub final : public Stub<ServerService>,
     GAMAY_ASSIGN_OR_RETURN(ObsoleteRowsList reply, call(kFindObsolete, request));
     return std::move(reply.segments);
   }
+  Result<std::vector<LiveSegmentRows>> findLiveRows(const LiveRowsRequest& request) override {
+    GAMAY_ASSIGN_OR_RETURN(LiveRowsList reply, call(kFindLiveRows, request));
+    return std::move(reply.segments);
+  }
   Result<DiskSpace> describeDisk() override { return call(kDescribeDisk, {}); }
   Result<std::string> readSegmentFile(const FileRangeRequest& request) override {
     GAMAY_ASSIGN_OR_RETURN(FileRange reply, call(kReadSegmentFile, request));
@@ -468,6 +473,7 @@ RpcMethods methodsOf(ServerService& service) {
       answer(
           kDescribeSegments,
           [&service](DescribeRequest request) { return service.describeSegments(request.table); }),
+      answer(kFindLiveRows, std::bind_front(&ServerService::findLiveRows, &service)),
       answer(kFindObsolete, std::bind_front(&ServerService::findObsoleteRows, &service)),
       answer(kDescribeDisk, [&service](Empty) { return service.describeDisk(); }),
       answer(kReadSegmentFile, std::bind_front(&ServerService::readSegmentFile, &service)),

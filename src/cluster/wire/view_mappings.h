@@ -17,13 +17,18 @@ template <>
 struct Mapping<Dialect> : EnumMapping<Dialect, Dialect::kStandard> {};
 
 // clang-format off
+GAMAY_MAP_STRUCT(Materialization,
+    GAMAY_FIELD(id) GAMAY_FIELD(fact_table) GAMAY_FIELD(config_json) GAMAY_FIELD(is_advised));
 GAMAY_MAP_STRUCT(CatalogView,
-    GAMAY_FIELD(name) GAMAY_FIELD(sql) GAMAY_FIELD(dialect) GAMAY_FIELD(column_names));
+    GAMAY_FIELD(name) GAMAY_FIELD(sql) GAMAY_FIELD(dialect) GAMAY_FIELD(column_names)
+    GAMAY_OPTIONAL_FIELD(materialization));
 GAMAY_MAP_STRUCT(ViewRecord, GAMAY_FIELD(view));
 GAMAY_MAP_STRUCT(LogicalTableRecord, GAMAY_FIELD(config_json));
 GAMAY_MAP_STRUCT(ViewChange,
-    GAMAY_FIELD(view) GAMAY_FIELD(drops) GAMAY_FIELD(replaces) GAMAY_FIELD(is_optional));
-GAMAY_MAP_STRUCT(ChangeReply, GAMAY_FIELD(is_changed) GAMAY_FIELD(warnings));
+    GAMAY_FIELD(view) GAMAY_FIELD(drops) GAMAY_FIELD(replaces) GAMAY_FIELD(is_optional)
+    GAMAY_FIELD(refresh_id));
+GAMAY_MAP_STRUCT(ChangeReply,
+    GAMAY_FIELD(is_changed) GAMAY_FIELD(warnings) GAMAY_FIELD(is_pending));
 GAMAY_MAP_STRUCT(TableChange, GAMAY_FIELD(name) GAMAY_FIELD(bundle_json) GAMAY_FIELD(is_optional));
 // clang-format on
 

@@ -49,16 +49,22 @@ void AggregateInput::feed(const BatchView& input, const uint32_t* groups,
 
 void AggregateInput::feedStates(const BatchView& input, Columns states, const uint32_t* groups,
                                 Accumulator& accumulator) {
-  if (!filter_) {
-    accumulator.merge(states, groups, input.rows.size);
-  } else if (applyFilter(input, groups)) {
-    passed_states_.columns.resize(states.size());
-    for (size_t i = 0; i < states.size(); ++i) {
-      passed_states_.columns[i].gather(*states[i], passed_.rows);
+  if (filter_ && !applyFilter(input, groups)) return;
+  const Selection rows = filter_ ? passed_.rows : input.rows;
+  if (filter_ && groups != nullptr) groups = passed_groups_.data();
+  scratch_states_.resize(2 * states.size());
+  states_.assign(states.begin(), states.end());
+  for (size_t i = 0; i < states.size(); ++i) {
+    if (!rows.isPrefix()) {
+      scratch_states_[2 * i].gather(*states[i], rows);
+      states_[i] = &scratch_states_[2 * i];
     }
-    accumulator.merge(passed_states_.view().columns,
-                      groups != nullptr ? passed_groups_.data() : nullptr, passed_.rows.size);
+    // Accumulators take the numbers of a state to be flat, and a join may give them as ids.
+    if (states[i]->type().physical() != Physical::kText) {
+      states_[i] = &states_[i]->flat(scratch_states_[(2 * i) + 1]);
+    }
   }
+  accumulator.merge(states_, groups, rows.size);
 }
 
 Columns AggregateInput::viewAsStates(const BatchView& input, Accumulator& accumulator) {

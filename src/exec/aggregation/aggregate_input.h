@@ -22,7 +22,6 @@ class AggregateInput {
   void feed(const BatchView& input, const uint32_t* groups, Accumulator& accumulator);
 
   // The same for rows that are aggregated already, with `states` in place of the arguments.
-  // `input` selects a prefix.
   void feedStates(const BatchView& input, Columns states, const uint32_t* groups,
                   Accumulator& accumulator);
 
@@ -41,7 +40,8 @@ class AggregateInput {
   BatchView passed_;
   Buffer<uint32_t> passed_rows_;
   Buffer<uint32_t> passed_groups_;
-  Batch passed_states_;
+  std::vector<const Vector*> states_;
+  std::vector<Vector> scratch_states_;
 
   std::vector<Value> integer_parameters_;
   std::vector<std::unique_ptr<Evaluator>> arguments_;

@@ -40,8 +40,16 @@ class PartialAggregation final : public Operator {
     for (const Expr& key : node.keys) keys_.push_back(makeReservingEvaluator(key, context));
     inputs_.reserve(node.calls.size());
     for (size_t call = 0; call < node.calls.size(); ++call) {
-      inputs_.push_back(std::make_unique<AggregateInput>(node.calls[call], shape_->forms[call],
-                                                         input_bounds, context));
+      const AggregateForm& form = shape_->forms[call];
+      if (call >= node.merging_call_count) {
+        inputs_.push_back(
+            std::make_unique<AggregateInput>(node.calls[call], form, input_bounds, context));
+        continue;
+      }
+      const AggregateCall without_arguments{.filter = node.calls[call].filter};
+      inputs_.push_back(
+          std::make_unique<AggregateInput>(without_arguments, form, input_bounds, context));
+      input_width_ -= form.state_types.size();
     }
   }
 
@@ -191,7 +199,7 @@ class PartialAggregation final : public Operator {
     return flow;
   }
 
-  const size_t input_width_;
+  size_t input_width_;  // Any columns after these are states, of the first calls or of all.
   const QueryContext& context_;
   Operator& next_;
   TableTaker* final_;  // The same, if it is one.

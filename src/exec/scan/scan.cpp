@@ -65,6 +65,7 @@ class Scan::Reader final : public Source {
     }
     if (rows_done_ == row_count_) {
       if (!filterNextMorsel()) return Flow::kEnough;
+      if (state_ != nullptr && state_->summary) return pushSummary(next);
       if (row_count_ == 0) return Flow::kMore;
       state_->outcome.store(ScanStats::Outcome::kMatched, std::memory_order_relaxed);
     }
@@ -85,6 +86,16 @@ class Scan::Reader final : public Source {
   }
 
  private:
+  Flow pushSummary(Operator& next) {
+    skipRestOfSegment();
+    if (scan_.context_.profiling == Profiling::kPlan || state_->is_summary_taken.exchange(true)) {
+      return Flow::kMore;
+    }
+    state_->outcome = ScanStats::Outcome::kMatched;
+    batch_of_summary_ = state_->summary.value().view();
+    return next.push(batch_of_summary_);
+  }
+
   Flow pushKeys(std::span<const RowId> rows, Operator& next) {
     const ScannedSegment& segment = state_->segment;
     if (!contenders_->mayBeIn(segment, rows.front(), rows.back())) return Flow::kMore;
@@ -117,7 +128,7 @@ class Scan::Reader final : public Source {
       skipRestOfSegment();
       return true;
     }
-    if (state_->route) return true;
+    if (state_->route || state_->summary) return true;
     if (state_->isPruned()) {
       skipRestOfSegment();
     } else if (reads_rows) {
@@ -134,7 +145,7 @@ class Scan::Reader final : public Source {
     state_ = scan_.order_[morsel_->segment];
     if (contenders_ && !contenders_->mayBeIn(state_->segment)) return false;
     const std::scoped_lock lock(state_->choosing);
-    if (state_->filter || state_->route) return true;
+    if (state_->filter || state_->route || state_->summary) return true;
     scan_.chooseWay(*state_, evaluators_);
     state_->outcome =
         state_->isPruned() ? ScanStats::Outcome::kPruned : ScanStats::Outcome::kNoMatch;
@@ -222,6 +233,7 @@ class Scan::Reader final : public Source {
   uint64_t rows_matched_ = 0;
   std::vector<Vector> vectors_;
   BatchView batch_;
+  BatchView batch_of_summary_;
   std::optional<StarTreeReader> records_;
   std::optional<Contenders> contenders_;
 };
@@ -262,6 +274,8 @@ Scan::Scan(const ScanNode& node, const AggregateNode* aggregation,
     order_.push_back(&state);
   }
   dealMorsels();
+  if (aggregation != nullptr && context.accelerate)
+    summary_query_ = SummaryQuery::of(*aggregation, node);
   const auto has_trees = [](const SegmentState& state) { return !state.star_trees.empty(); };
   if (aggregation != nullptr && context.accelerate && !context.skips_star_trees &&
       std::ranges::any_of(segments_, has_trees)) {
@@ -318,6 +332,11 @@ void Scan::chooseWay(SegmentState& state, TestEvaluators& evaluators) {
     state.filter = SegmentFilter{SegmentFilter::Constant{false}};
     return;
   }
+  const auto summarize = [&] {
+    if (summary_query_) state.summary = summary_query_->answer(state.segment);
+    return state.summary.has_value();
+  };
+  if (filter_.terms.empty() && summarize()) return;
   std::optional<StarTreeChooser> trees;
   if (star_tree_query_) {
     trees.emplace(*star_tree_query_, state.star_trees, state.segment.row_count, winning_scan_cost_,
@@ -326,6 +345,7 @@ void Scan::chooseWay(SegmentState& state, TestEvaluators& evaluators) {
     if (state.route) return;
   }
   FilterDraft draft = draftScanFilter(filter_, state.segment, evaluators);
+  if (!filter_.terms.empty() && draft.isConstant(true) && summarize()) return;
   if (trees && !draft.isConstant(false)) state.route = trees->chooseIfCheaper(draft);
   if (state.route) return;
   state.filter = finishFilter(std::move(draft));
@@ -386,6 +406,7 @@ ScanStats Scan::stats() const {
   stats.segments.reserve(segments_.size());
   for (const SegmentState& state : segments_) {
     stats.rows_total += state.segment.row_count;
+    if (state.is_summary_taken) stats.rows_matched += state.segment.row_count;
     stats.segments.push_back(state.outcome);
   }
   if (context_.profiling == Profiling::kOff) return stats;
@@ -394,6 +415,7 @@ ScanStats Scan::stats() const {
     if (state.isPruned()) continue;
     const RowId rows = state.segment.row_count;
     if (state.route) stats.profile.add(FilterProfile{{{.way = "STARTREE_INDEX"}}, 1, rows});
+    if (state.summary) stats.profile.add(FilterProfile{{{.way = "SEGMENT_METADATA"}}, 1, rows});
     if (state.filter) stats.profile.add(describer.describe(*state.filter, rows));
   }
   return stats;

@@ -15,6 +15,7 @@
 #include "exec/scan/ranking.h"
 #include "exec/scan/segment_filter.h"
 #include "exec/scan/star_tree_choice.h"
+#include "exec/scan/summary_query.h"
 
 namespace gamay {
 
@@ -24,7 +25,8 @@ class Scan final : public RowSupply {
   // Throws a Failure if a segment's column has another type than the table's.
   //
   // `aggregation` is the partial step that the sources feed directly, or null. Given one, they may
-  // push a star-tree's records in place of a segment's rows, as makeAggregation() describes.
+  // push a star-tree's records, or a summary, in place of a segment's rows, as makeAggregation()
+  // describes.
   Scan(const ScanNode& node, const AggregateNode* aggregation,
        std::span<const PinnedSegment> segments, const QueryContext& context);
 
@@ -48,10 +50,12 @@ class Scan final : public RowSupply {
   struct SegmentState {
     ScannedSegment segment;
     std::span<const std::unique_ptr<StarTree>> star_trees;  // None unless all its rows count.
-    // The first thread to reach the segment chooses one of these two.
+    // The first thread to reach the segment chooses one of these three.
     std::mutex choosing;
     std::optional<SegmentFilter> filter;
     std::unique_ptr<StarTreeRoute> route;
+    std::optional<Batch> summary;
+    std::atomic<bool> is_summary_taken = false;
     std::atomic<ScanStats::Outcome> outcome = ScanStats::Outcome::kNotReached;
 
     bool isPruned() const {
@@ -73,6 +77,7 @@ class Scan final : public RowSupply {
   std::once_flag adding_key_filters_;
   std::vector<AbsentColumn> absent_columns_;
   std::optional<StarTreeQuery> star_tree_query_;  // If some segment has a tree to try.
+  std::optional<SummaryQuery> summary_query_;
   std::chrono::steady_clock::time_point made_at_ = std::chrono::steady_clock::now();
   std::vector<std::unique_ptr<Column>> stand_in_columns_;
   std::vector<SegmentState> segments_;

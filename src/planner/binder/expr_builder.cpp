@@ -100,6 +100,11 @@ Value ExprBuilder::exactValue(const Expr& expr) const {
   return exactValueAt(expr.index);
 }
 
+const Value& ExprBuilder::valueOf(const Expr& constant) const {
+  noteRead(constant);
+  return constants_[constant.index];
+}
+
 const Value& ExprBuilder::exactValueAt(uint32_t index) const {
   const auto exact = exact_constants_.find(index);
   return exact != exact_constants_.end() ? exact->second : constants_[index];

@@ -94,6 +94,10 @@ class ExprBuilder {
   bool isNullConstant(const Expr& expr) const;
   // Of a constant, before any rounding.
   Value exactValue(const Expr& expr) const;
+  // As the plan has it. Making a constant invalidates it.
+  const Value& valueOf(const Expr& constant) const;
+  // Whether any constant came from the clock.
+  bool hasReadClock() const { return now_.has_value(); }
   // What a kParameter's index means until finish(). Making a constant invalidates it.
   std::span<const Value> constants() const;
 

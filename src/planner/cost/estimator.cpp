@@ -5,8 +5,10 @@
 #include "common/hash.h"
 #include "planner/cost/cost_model.h"
 #include "planner/cost/join_estimate.h"
+#include "planner/cost/observed_rows.h"
 #include "planner/cost/selectivity.h"
 #include "planner/cost/table_statistics.h"
+#include "planner/logical/variables.h"
 #include "planner/virtual_columns.h"
 
 namespace gamay {
@@ -66,7 +68,7 @@ class Estimator::Step {
       values.is_scanned = true;
       const ColumnId id = columnAt(*scan.table, column.position).id;
       if (const auto* known = table != nullptr ? table->find(id, column.variable.type) : nullptr) {
-        describe(*known, column.reads_nulls, values);
+        describe(*known, table->like ? *table->like : *table, column.reads_nulls, values);
       }
       result.variables.emplace_back(column.variable.id, values);
     }
@@ -128,29 +130,8 @@ class Estimator::Step {
     return withRows(rows, cost::kYieldRow);
   }
 
-  Estimate operator()(const logical::Aggregate& aggregate) {
-    std::vector<ValueEstimate> keys;
-    keys.reserve(aggregate.keys.size());
-    for (const logical::Definition& key : aggregate.keys) keys.push_back(valuesOf(key.value));
-    Estimate result{.rows = std::min(jointDistinct(keys), input().rows)};
-    result.work = input().work + cost::ofGrouping(input().rows, result.rows);
-    if (keys.empty() && aggregate.calls.empty()) return result;
-
-    ValueEstimate group = guess(
-        result.rows,
-        sourceNamedBy(keys.empty() ? aggregate.calls[0].variable : aggregate.keys[0].variable));
-    group.source_rows = std::max(result.rows, jointDomain(keys));
-    for (size_t i = 0; i < keys.size(); ++i) {
-      keys[i].source = group.source;
-      keys[i].source_rows = group.source_rows;
-      keys[i].source_rows_left = result.rows;
-      keys[i].sample = nullptr;
-      result.variables.emplace_back(aggregate.keys[i].variable.id, keys[i]);
-    }
-    for (const auto& call : aggregate.calls) result.variables.emplace_back(call.variable.id, group);
-    result.setRows(result.rows);
-    return result;
-  }
+  Estimate operator()(const logical::Aggregate& aggregate) { return groupsOf(aggregate.keys); }
+  Estimate operator()(const logical::AggregateHalf& half) { return groupsOf(half.keys); }
 
   Estimate operator()(const logical::Join& join) {
     return estimateJoin(join, std::move(inputs_[0]), std::move(inputs_[1]), estimator_);
@@ -218,11 +199,37 @@ class Estimator::Step {
   Estimate& input() { return inputs_.front(); }
   ValueEstimate valuesOf(const Expr& expr) { return estimator_.valuesOf(input(), expr); }
 
-  void describe(const ColumnStatistics& column, bool reads_nulls, ValueEstimate& values) const {
+  Estimate groupsOf(std::span<const logical::Definition> definitions) {
+    std::vector<ValueEstimate> keys;
+    keys.reserve(definitions.size());
+    for (const logical::Definition& key : definitions) keys.push_back(valuesOf(key.value));
+    Estimate result{.rows = std::min(jointDistinct(keys), input().rows)};
+    result.work = input().work + cost::ofGrouping(input().rows, result.rows);
+    const std::vector<logical::Variable> yielded = logical::yieldedBy(relation_);
+    if (yielded.empty()) return result;
+
+    ValueEstimate group = guess(result.rows, sourceNamedBy(yielded[0]));
+    group.source_rows = std::max(result.rows, jointDomain(keys));
+    for (ValueEstimate& key : keys) {
+      key.source = group.source;
+      key.source_rows = group.source_rows;
+      key.source_rows_left = result.rows;
+      key.sample = nullptr;
+    }
+    for (size_t i = 0; i < yielded.size(); ++i) {
+      result.variables.emplace_back(yielded[i].id, i < keys.size() ? keys[i] : group);
+    }
+    result.setRows(result.rows);
+    return result;
+  }
+
+  void describe(const ColumnStatistics& column, const TableStatistics& table, bool reads_nulls,
+                ValueEstimate& values) const {
     values.is_guess = false;
     values.distinct = values.domain = column.distinct_count;
-    if (reads_nulls)
-      values.null_share = static_cast<double>(column.null_count) / values.source_rows;
+    const double rows = std::max(1.0, static_cast<double>(table.row_count));
+    if (rows > values.source_rows) values.distinct = std::min(values.distinct, values.source_rows);
+    if (reads_nulls) values.null_share = static_cast<double>(column.null_count) / rows;
     if (!column.histogram.empty()) values.histogram = &column.histogram;
     if (column.sample.size() == 0) return;
     values.sample = reads_nulls ? &column.sample : estimator_.sampler().withoutNulls(column.sample);
@@ -268,7 +275,20 @@ Estimate Estimator::walk(const logical::Relation& relation) {
 }
 
 Estimate Estimator::derive(const logical::Relation& relation, std::vector<Estimate> inputs) {
-  return std::visit(Step(*this, relation, std::move(inputs)), relation.operation);
+  Estimate estimate = std::visit(Step(*this, relation, std::move(inputs)), relation.operation);
+  correct(estimate, relation.observation_key);
+  return estimate;
+}
+
+std::optional<double> Estimator::observed(uint64_t key) const {
+  const ObservedRows* observations = key != 0 ? catalog_.observedRows() : nullptr;
+  return observations != nullptr ? observations->find(key) : std::nullopt;
+}
+
+void Estimator::correct(Estimate& estimate, uint64_t key) const {
+  const std::optional<double> rows = observed(key);
+  if (rows && *rows < estimate.rows) estimate.thin(*rows / estimate.rows);
+  if (rows) estimate.setRows(*rows);
 }
 
 void Estimator::noteShared(uint32_t index, Estimate estimate) {

@@ -32,6 +32,10 @@ class Estimator {
   // For derive(), in place of what it would work out for Query::shared[index].
   void noteShared(uint32_t index, Estimate estimate);
 
+  // The rows that a relation with this key was seen to give, if its estimate was far off.
+  std::optional<double> observed(uint64_t key) const;
+  void correct(Estimate& estimate, uint64_t key) const;
+
   // The number of groups that these keys make.
   double distinctCount(const Estimate& input, std::span<const Expr> keys);
   // The share of rows for which all the conditions are true.

@@ -39,4 +39,30 @@ uint64_t fingerprintOf(const logical::Relation& relation, const ExprBuilder& bui
   return mixBits(sum);
 }
 
+uint64_t observationKeyOf(const Expr& expr, const logical::Relation& relation,
+                          const ExprBuilder& builder) {
+  return fingerprintOf(expr, builder, [&](uint32_t variable) {
+    uint64_t position = 0;
+    logical::forEachRelation(relation, [&](const logical::Relation& part) {
+      const auto* scan = part.as<logical::Scan>();
+      for (size_t i = 0; scan != nullptr && i < scan->columns.size(); ++i) {
+        if (scan->columns[i].variable.id == variable) position = scan->columns[i].position + 1;
+      }
+    });
+    return mixBits(position);
+  });
+}
+
+uint64_t observationKeyOf(const logical::Relation& relation, const ExprBuilder& builder) {
+  if (relation.observation_key != 0) return relation.observation_key;
+  uint64_t sum = relation.operation.index() + 1;
+  if (const auto* scan = relation.as<logical::Scan>()) sum += checksumOf(scan->table->name);
+  if (const auto* limit = relation.as<logical::Limit>()) sum += mixBits(limit->count.value_or(0));
+  if (relation.as<logical::SharedRows>() != nullptr) sum += fingerprintOf(relation, builder);
+  logical::forEachExpr(relation,
+                       [&](const Expr& expr) { sum += observationKeyOf(expr, relation, builder); });
+  for (const logical::Relation& input : relation.inputs) sum += observationKeyOf(input, builder);
+  return mixBits(sum);
+}
+
 }  // namespace gamay

@@ -326,7 +326,47 @@ bool isReorderable(const Relation& relation) {
 
 JoinGraph takeApart(Relation tree, ExprBuilder& builder, Estimator& estimator,
                     absl::FunctionRef<Estimate(Relation&)> prepare) {
-  return GraphBuilder(builder, estimator, prepare).build(std::move(tree));
+  JoinGraph graph = GraphBuilder(builder, estimator, prepare).build(std::move(tree));
+  for (JoinGraph::Leaf& leaf : graph.leaves) {
+    leaf.observation_key = leaf.relation.observation_key = observationKeyOf(leaf.relation, builder);
+    estimator.correct(leaf.estimate, leaf.observation_key);
+    if (!leaf.attachment) continue;
+    leaf.observation_key += mixBits(static_cast<uint64_t>(leaf.attachment->join.kind) + 1);
+    for (const Expr& condition : leaf.attachment->join.conditions) {
+      leaf.observation_key += observationKeyOf(condition, leaf.relation, builder);
+    }
+  }
+  for (JoinGraph::EqualityClass& equal : graph.classes) {
+    for (JoinGraph::EqualityClass::Member& member : equal.members) {
+      const JoinGraph::Leaf& leaf = graph.leaves[member.leaf];
+      member.observation_key =
+          mixBits(leaf.observation_key + observationKeyOf(member.expr, leaf.relation, builder));
+    }
+  }
+  for (JoinGraph::Condition& condition : graph.conditions) {
+    condition.observation_key = observationKeyOf(condition.expr, {}, builder);
+  }
+  return graph;
+}
+
+uint64_t JoinGraph::observationKeyOf(LeafSet set) const {
+  uint64_t sum = 0;
+  for (LeafSet left = set; left != 0; left &= left - 1)
+    sum += leaves[firstLeafOf(left)].observation_key;
+  for (const EqualityClass& equal : classes) {
+    uint64_t members = 0;
+    size_t count = 0;
+    for (const EqualityClass::Member& member : equal.members) {
+      if (!isWithin(leafSetOf(member.leaf), set)) continue;
+      members += member.observation_key;
+      ++count;
+    }
+    if (count > 1) sum += mixBits(members);
+  }
+  for (const Condition& condition : conditions) {
+    if (isWithin(condition.needs, set)) sum += condition.observation_key;
+  }
+  return mixBits(sum);
 }
 
 std::optional<JoinKind> mirrorOf(JoinKind kind) {

@@ -34,6 +34,7 @@ struct JoinGraph {
     logical::Relation relation;
     Estimate estimate;
     std::optional<Attachment> attachment;  // If it is the right side of one.
+    uint64_t observation_key = 0;          // With the attachment's.
   };
 
   struct Condition {
@@ -42,6 +43,7 @@ struct JoinGraph {
     LeafSet reads = 0;
     LeafSet left_side = 0;  // These two are set for an equality that can be a key.
     LeafSet right_side = 0;
+    uint64_t observation_key = 0;
   };
 
   // Expressions that are all equal. Any two make a key, and a join needs only one such.
@@ -50,6 +52,7 @@ struct JoinGraph {
       Expr expr;
       size_t leaf = 0;
       ValueEstimate values;
+      uint64_t observation_key = 0;
     };
 
     std::vector<Member> members;  // Of different leaves, in their order. None is attached.
@@ -60,6 +63,9 @@ struct JoinGraph {
   std::vector<EqualityClass> classes;
   std::vector<Condition> conditions;  // But here one that guards another comes before it.
   std::vector<logical::Definition> definitions;  // Computed last. No condition reads them.
+
+  // What names their join in ObservedRows, in whatever order it is made.
+  uint64_t observationKeyOf(LeafSet set) const;
 };
 
 // Whether this is a join that may move, or a Filter or Compute over one that may move with it.

@@ -64,6 +64,8 @@ class TreeBuilder {
         logical::makeJoin(std::move(join), std::move(streamed.relation), std::move(held.relation))};
     joined.estimate = estimator_.derive(joined.relation, std::move(inputs));
     if (!conditions.empty()) stack(joined, logical::Filter{std::move(conditions)});
+    joined.relation.observation_key = graph_.observationKeyOf(leaves);
+    estimator_.correct(joined.estimate, joined.relation.observation_key);
     return joined;
   }
 

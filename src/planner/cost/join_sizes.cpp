@@ -15,7 +15,7 @@ double logOf(double factor) { return std::log(std::max(factor, 1e-30)); }
 }  // namespace
 
 JoinSizes::JoinSizes(const JoinGraph& graph, Estimator& estimator)
-    : graph_(graph), attachments_(graph.leaves.size()) {
+    : graph_(graph), estimator_(estimator), attachments_(graph.leaves.size()) {
   Estimate all;
   for (size_t i = 0; i < graph.leaves.size() && !graph.leaves[i].attachment; ++i) {
     const Estimate& leaf = graph.leaves[i].estimate;
@@ -93,6 +93,7 @@ void JoinSizes::addCompositeKey(size_t leaf, size_t earlier_leaf) {
 }
 
 double JoinSizes::rowsOf(LeafSet leaves) const {
+  if (const auto seen = estimator_.observed(graph_.observationKeyOf(leaves))) return *seen;
   double sum = 0;
   for (const auto& [needs, factor] : log_factors_) sum += isWithin(needs, leaves) ? factor : 0;
 

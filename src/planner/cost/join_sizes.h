@@ -37,6 +37,7 @@ class JoinSizes {
   void addCompositeKey(size_t leaf, size_t earlier_leaf);
 
   const JoinGraph& graph_;
+  const Estimator& estimator_;
   std::vector<JoinShares> attachments_;  // By leaf.
   std::vector<double> condition_shares_;
   // Logarithms, since a product of 64 tables may overflow before it is divided.

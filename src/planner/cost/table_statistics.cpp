@@ -88,7 +88,18 @@ void TableStatistics::settle() {
   }
 }
 
+std::shared_ptr<const TableStatistics> TableStatistics::withoutRows(
+    std::shared_ptr<const TableStatistics> whole, uint64_t count) {
+  // The count may be newer than the statistics, and consuming rows come and go.
+  constexpr uint64_t kRowsMin = 1000;
+  const uint64_t left = std::max(whole->row_count - std::min(count, whole->row_count),
+                                 std::min(kRowsMin, whole->row_count));
+  return std::make_shared<const TableStatistics>(
+      TableStatistics{.row_count = left, .like = std::move(whole)});
+}
+
 const ColumnStatistics* TableStatistics::find(ColumnId id, Type type) const {
+  if (like) return like->find(id, type);
   const auto found = std::ranges::find(columns, id, &ColumnStatistics::id);
   return found != columns.end() && found->type == type ? &*found : nullptr;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -25,13 +26,18 @@ struct ColumnStatistics {
 
 struct TableStatistics {
   uint64_t row_count = 0;
-  uint32_t sample_rows = 0;               // The same rows in each column.
-  std::vector<ColumnStatistics> columns;  // None if only the rows could be counted.
+  uint32_t sample_rows = 0;                     // The same rows in each column.
+  std::vector<ColumnStatistics> columns;        // None if only the rows could be counted.
+  std::shared_ptr<const TableStatistics> like;  // If given, its columns stand for these.
 
   // A wide table has a smaller sample.
   static uint32_t sampleRowsFor(size_t column_count);
   // Of tables that share no row. It keeps the columns that all have, and is settled.
   static TableStatistics merge(std::span<const TableStatistics> parts);
+
+  // For a table that lacks so many of the rows of `whole`, but is otherwise like it.
+  static std::shared_ptr<const TableStatistics> withoutRows(
+      std::shared_ptr<const TableStatistics> whole, uint64_t count);
 
   // Works out each column's distinct count from the rest.
   void settle();

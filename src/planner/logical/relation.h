@@ -90,6 +90,21 @@ struct Aggregate {
   std::vector<Call> calls;
 };
 
+// One step of an Aggregate, for rows of which some were aggregated earlier. Rules leave it as it
+// is. Yields its own variables alone.
+struct AggregateHalf {
+  struct Call {
+    AggregateCall call;
+    // If given, it merges these, and of its arguments only the types count. Such calls come first.
+    std::vector<Variable> states;
+    std::vector<Variable> variables;  // Its states or, in the final step, its result.
+  };
+
+  bool is_final = false;         // If not, a key may come out twice.
+  std::vector<Definition> keys;  // No arrays. In the final step, each only reads a variable.
+  std::vector<Call> calls;
+};
+
 // What the query's hints ask for.
 enum class JoinStrategy : uint8_t { kAny, kBroadcast, kShuffle, kLocal };
 
@@ -156,10 +171,11 @@ struct Gapfill {
 
 struct Relation {
   std::variant<SingleRow, Scan, SharedRows, Filter, Compute, Expand, Unnest, Aggregate, Join, Union,
-               Window, Sort, Limit, Gapfill>
+               Window, Sort, Limit, Gapfill, AggregateHalf>
       operation;
   std::vector<Relation> inputs;
-  double estimated_rows = -1;  // Negative until the optimiser has made an estimate.
+  double estimated_rows = -1;    // Negative until the optimiser has made an estimate.
+  uint64_t observation_key = 0;  // If not 0, what names its rows in ObservedRows.
 
   template <typename Operation>
   Operation* as() {

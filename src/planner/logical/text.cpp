@@ -169,6 +169,19 @@ class Writer {
     return "aggregate" + calls + clause(" by ", keys);
   }
 
+  std::string write(const AggregateHalf::Call& call) {
+    const std::string variables = write(call.variables);
+    if (call.states.empty()) return variables + "=" + write(call.call);
+    const std::string text =
+        fmt::format("{}={}{}", variables, call.call.function->name, write(call.states));
+    return call.call.filter ? text + " if " + write(*call.call.filter) : text;
+  }
+
+  std::string write(const AggregateHalf& half) {
+    const std::string calls = clause(" ", each(half.calls));
+    return (half.is_final ? "final" : "partial") + calls + clause(" by ", each(half.keys));
+  }
+
   std::string write(const Join& join) {
     std::string text = conjunction(" on ", join.conditions);
     if (join.asof) {

@@ -14,7 +14,7 @@ void appendYielded(const Relation& relation, std::vector<Variable>& yielded) {
     if (yieldsLeft(join->kind)) appendYielded(relation.inputs[0], yielded);
     if (yieldsRight(join->kind)) appendYielded(relation.inputs[1], yielded);
   } else if (!relation.inputs.empty() && !relation.as<Aggregate>() && !relation.as<Union>() &&
-             !relation.as<Gapfill>()) {
+             !relation.as<Gapfill>() && !relation.as<AggregateHalf>()) {
     appendYielded(relation.inputs[0], yielded);
   }
   forEachDefined(relation, [&](Variable variable) { yielded.push_back(variable); });

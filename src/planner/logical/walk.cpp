@@ -30,6 +30,9 @@ void forEachDefinition(Relation& relation, absl::FunctionRef<void(Variable&)> vi
   } else if (auto* aggregate = relation.as<Aggregate>()) {
     for (Definition& key : aggregate->keys) visit(key.variable);
     for (Aggregate::Call& call : aggregate->calls) visit(call.variable);
+  } else if (auto* half = relation.as<AggregateHalf>()) {
+    for (Definition& key : half->keys) visit(key.variable);
+    for (AggregateHalf::Call& call : half->calls) std::ranges::for_each(call.variables, visit);
   } else if (auto* join = relation.as<Join>()) {
     if (join->mark) visit(*join->mark);
   } else if (auto* all = relation.as<Union>()) {
@@ -70,6 +73,12 @@ void forEachExpr(Relation& relation, absl::FunctionRef<void(Expr&)> visit) {
   } else if (auto* aggregate = relation.as<Aggregate>()) {
     for (Definition& key : aggregate->keys) visit(key.value);
     for (Aggregate::Call& call : aggregate->calls) forEachExpr(call.call, visit);
+  } else if (auto* half = relation.as<AggregateHalf>()) {
+    for (Definition& key : half->keys) visit(key.value);
+    for (AggregateHalf::Call& call : half->calls) {
+      if (call.states.empty()) std::ranges::for_each(call.call.arguments, visit);
+      if (call.call.filter) visit(*call.call.filter);
+    }
   } else if (auto* join = relation.as<Join>()) {
     std::ranges::for_each(join->conditions, visit);
     if (join->test) visit(*join->test);
@@ -92,6 +101,8 @@ void forEachExpr(const Relation& relation, absl::FunctionRef<void(const Expr&)> 
 void forEachBareRead(Relation& relation, absl::FunctionRef<void(Variable&)> visit) {
   if (auto* all = relation.as<Union>()) {
     for (std::vector<Variable>& sources : all->sources) std::ranges::for_each(sources, visit);
+  } else if (auto* half = relation.as<AggregateHalf>()) {
+    for (AggregateHalf::Call& call : half->calls) std::ranges::for_each(call.states, visit);
   } else if (auto* window = relation.as<Window>()) {
     std::ranges::for_each(window->partition, visit);
     for (OrderKey& key : window->order) visit(key.variable);

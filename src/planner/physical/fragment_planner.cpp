@@ -45,10 +45,12 @@ class FragmentPlanner {
  private:
   // The stream has all of `needed` that the relation yields, and may have more.
   Stream plan(Relation& relation, const VariableSet& needed) {
-    if (isFilteredScan(relation)) return scans_.plan(relation, needed, is_local_);
-    Stream stream = std::visit([&](auto& operation) { return plan(operation, relation, needed); },
-                               relation.operation);
+    const auto plan_top = [&](auto& operation) { return plan(operation, relation, needed); };
+    Stream stream = isFilteredScan(relation) ? scans_.plan(relation, needed, is_local_)
+                                             : std::visit(plan_top, relation.operation);
     stream.node.estimated_rows = relation.estimated_rows;
+    // Each worker yields all the rows of a local part, so a count of them would say nothing.
+    stream.node.observation_key = is_local_ ? 0 : relation.observation_key;
     return stream;
   }
 
@@ -216,13 +218,56 @@ class FragmentPlanner {
     }
     stream.stack(node, std::move(states));
     stream.node.estimated_rows = relation.estimated_rows;
+    addFinalStep(stream, std::move(node), keys, std::move(results), relation);
+    return stream;
+  }
 
+  // `stream` has the keys and then the states.
+  void addFinalStep(Stream& stream, AggregateNode node, const std::vector<Variable>& keys,
+                    std::vector<Variable> results, const Relation& relation) {
     const bool are_few =
         relation.estimated_rows <= kFewGroups && !stream.division.keepsTogether(VariableSet(keys));
     meetBy(stream, are_few ? std::vector<Variable>() : keys);
     node.step = AggregateStep::kFinal;
+    node.keys.resize(keys.size());
     for (size_t key = 0; key < keys.size(); ++key) node.keys[key] = stream.columnAt(key);
     stream.stack(std::move(node), std::move(results));
+  }
+
+  Stream plan(logical::AggregateHalf& half, Relation& relation, const VariableSet& /*needed*/) {
+    Stream stream = planInput(relation, {});
+    std::vector<Variable> states;
+    for (const logical::AggregateHalf::Call& call : half.calls) append(states, call.states);
+    std::vector<Variable> others;
+    if (half.is_final) {
+      for (const logical::Definition& key : half.keys)
+        others.push_back(logical::variableOf(key.value));
+    } else {
+      others = stream.columnsAmong(logical::readByTop(relation).without(VariableSet(states)));
+    }
+    if (half.is_final || !states.empty()) {
+      std::vector<Variable> columns = others;
+      append(columns, states);
+      stream.select(columns);
+    }
+    carryThroughKeys(stream, half.keys);
+
+    AggregateNode node;
+    for (logical::AggregateHalf::Call& each : half.calls) {
+      AggregateCall& call = node.calls.emplace_back(std::move(each.call));
+      if (each.states.empty())
+        call.arguments = draft_.lower(std::move(call.arguments), stream.columns);
+      if (call.filter) call.filter = draft_.lower(*std::move(call.filter), stream.columns);
+      node.merging_call_count += !half.is_final && !each.states.empty() ? 1 : 0;
+    }
+    if (half.is_final) {
+      addFinalStep(stream, std::move(node), others, logical::yieldedBy(relation), relation);
+      return stream;
+    }
+    for (logical::Definition& key : half.keys) {
+      node.keys.push_back(draft_.lower(std::move(key.value), stream.columns));
+    }
+    stream.stack(std::move(node), logical::yieldedBy(relation));
     return stream;
   }
 

@@ -118,7 +118,7 @@ Facts carry(Relation& relation, Rewriting& rewriting) {
     std::erase_if(facts.ranges, [&](const Expr& x) { return !keys.contains(x.args[0].index); });
     for (Expr& range : facts.ranges) rename(range, keys);
     facts.equals.clear();
-  } else if (relation.as<Union>() || relation.as<Gapfill>()) {
+  } else if (relation.as<Union>() || relation.as<Gapfill>() || relation.as<AggregateHalf>()) {
     return {};
   }
   return facts;

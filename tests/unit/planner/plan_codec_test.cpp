@@ -153,7 +153,7 @@ TEST(PlanCodec, DamageIsRefusedOrHarmless) {
 TEST(PlanCodec, RefusesOtherVersionsEndlessNestingAndWrongParameters) {
   const PlannedQuery query = *planSample(kRichQuery);
   std::string newer = encodePlan(*query.plan);
-  newer[0] = 5;
+  newer[0] = 6;
   EXPECT_EQ(decodePlan(newer).status().code(), ErrorCode::kUnsupported);
 
   PlanNode top{.operation = SingleRowNode()};

@@ -183,7 +183,8 @@ class TaskTypesTest : public testing::Test, private TaskAttempt {
   MemoryBudget& memory() const override { return *memory_; }
   ReadPermissions readPermissions() const override { return {.is_open = true}; }
   void checkLease() const override {}
-  std::shared_ptr<const SealedSegment> open(const TaskInput& input) override {
+  std::shared_ptr<const SealedSegment> openOf(const TableState& /*table*/,
+                                              const TaskInput& input) override {
     return files_.at(input.file_name);
   }
   SegmentFile store(const TableDefinition& table, const WriteSegment& write) override {
