@@ -144,6 +144,8 @@ def add_figures(
     report.add_table(title, rows)
     mean = statistics.geometric_mean(x / y for x, y in times.values())
     report.add_target(Target("Roll-ups from one view, geometric mean", mean, must=50, goal=1000))
+    worst = min(x / y for x, y in times.values())
+    report.add_target(Target("Roll-ups from one view, worst query", worst, must=50))
 
 
 def run(rig: Rig, folder: Path, first_count: int, report: Report) -> None:
@@ -173,9 +175,9 @@ def run(rig: Rig, folder: Path, first_count: int, report: Report) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.views", description=__doc__)
     parser.add_argument(
-        "--sales", type=positive, default=30_000_000, help="at the start (30000000)"
+        "--sales", type=positive, default=100_000_000, help="at the start (100000000)"
     )
-    parser.add_argument("--seconds", type=positive, default=90, help="of measuring (90)")
+    parser.add_argument("--seconds", type=positive, default=180, help="of measuring (180)")
     arguments = parser.parse_args()
     count = arguments.sales + arguments.seconds * EVENTS_PER_SECOND
     recipe = _GENERATOR_SQL + "".join(map(top_of, subsets()))
