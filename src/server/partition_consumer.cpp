@@ -549,9 +549,15 @@ void PartitionConsumer::serveIfComplete() {
 
 void PartitionConsumer::report(const Status& outcome) {
   const bool may_end = !agreed_end_ && !isEmpty() && !is_ending_;
+  // The steps that end its segment for such a pause succeed, though it can read nothing.
+  const bool has_lost_topic =
+      isPaused() && orders_.source->table->pause.reason == PauseReason::kTopicChanged;
+  const Status stall = outcome.ok() && has_lost_topic
+                           ? Status(ErrorCode::kResourceLimit, std::string(kTopicChangedText))
+                           : outcome;
   const bool has_changed =
       progress_.publish({.table = orders_.source->table,
-                         .stall = outcome,
+                         .stall = stall,
                          .standing = {range_.sequence, is_served_, range_.is_held, isRecovering()},
                          .status = {.partition = range_.partition,
                                     .segment = segment_name_,

@@ -189,7 +189,8 @@ def test_a_recreated_topic_pauses_the_table_until_it_is_resumed(gamay, kafka, co
     produce(topic, new_ids)
     gamay.start()
 
-    assert consumer(gamay)["consumerState"] == "NOT_CONSUMING"
+    # Not even while it ends its segment for the pause.
+    assert {consumer(gamay)["consumerState"] for _ in range(100)} == {"NOT_CONSUMING"}
     paused = wait_until_stopped(gamay)
     assert paused["reasonCode"] == "TOPIC_CHANGED"
     assert "topic changed" in paused["comment"]
