@@ -13,6 +13,8 @@ from tests.harness.waiting import PATIENCE_SECONDS
 ACCESS_KEY = "gamay-test"
 SECRET_KEY = "gamay-test-secret"
 KMS_KEY = "gamay-test-key"
+# Well within the time after which MinIO closes an idle connection.
+_IDLE_SECONDS_MAX = 5
 
 
 class Bucket:
@@ -24,6 +26,7 @@ class Bucket:
         self.endpoint = f"http://{HOST}:{port}"
         self._host = f"{HOST}:{port}"
         self._connection = http.client.HTTPConnection(HOST, port, timeout=PATIENCE_SECONDS)
+        self._used_at = time.monotonic()
         self._send("PUT", "")
 
     def put(self, key: str, content: bytes) -> None:
@@ -53,6 +56,9 @@ class Bucket:
             f"AWS4-HMAC-SHA256 Credential={ACCESS_KEY}/{scope}, SignedHeaders={names}, "
             f"Signature={signature.hex()}"
         )
+        if time.monotonic() - self._used_at > _IDLE_SECONDS_MAX:
+            self._connection.close()
+        self._used_at = time.monotonic()
         self._connection.request(method, path, body, headers)
         response = self._connection.getresponse()
         reply = response.read()
