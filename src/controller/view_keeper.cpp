@@ -44,9 +44,8 @@ bool hasUpkeep(const ClusterState& state) {
 }
 
 std::vector<TableId> factTablesOf(const RoutedView& view) {
-  const NamedRoute& fact = view.tables().fact;
-  std::vector<TableId> ids = {fact.route->definition().id};
-  if (fact.offline) ids.push_back(fact.offline->route->definition().id);
+  std::vector<TableId> ids;
+  for (const TableRoute* half : view.tables().fact.halves()) ids.push_back(half->definition().id);
   return ids;
 }
 

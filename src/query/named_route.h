@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "query/table_route.h"
 #include "query/time_boundary.h"
@@ -42,6 +43,11 @@ struct NamedRoute {
   std::shared_ptr<const OfflineHalf> offline;
   std::shared_ptr<const TableSlice> slice;      // Of `route`. nullptr for all of it.
   std::shared_ptr<const SegmentChoice> choice;  // nullptr for all its segments.
+
+  std::vector<const TableRoute*> halves() const {
+    if (!offline) return {route.get()};
+    return {route.get(), offline->route.get()};
+  }
 };
 
 }  // namespace gamay

@@ -18,12 +18,6 @@ constexpr std::chrono::seconds kDoubtedFor(10);
 // Queries that need different facts may use different parts.
 constexpr size_t kCoveragesMax = 256;
 
-std::vector<const TableRoute*> halvesOf(const NamedRoute& named) {
-  std::vector<const TableRoute*> halves = {named.route.get()};
-  if (named.offline) halves.push_back(named.offline->route.get());
-  return halves;
-}
-
 // Those that a query asks for by name, and so can leave out.
 void addNamedSegments(const TableRoute& route, std::unordered_set<const SegmentState*>& segments) {
   for (const auto& block : route.blocks()) {
@@ -74,7 +68,7 @@ Result<RoutedView::Tables> RoutedView::Tables::of(const ViewShape& shape,
 
 bool RoutedView::Tables::operator==(const Tables& other) const {
   // A hybrid table's catalog entry is made anew for each state, from these.
-  return halvesOf(fact) == halvesOf(other.fact) && dimensions == other.dimensions &&
+  return fact.halves() == other.fact.halves() && dimensions == other.dimensions &&
          storage == other.storage;
 }
 
@@ -86,7 +80,7 @@ RoutedView::RoutedView(std::shared_ptr<const ViewShape> shape, Tables tables,
 
 const RoutedView::Survey& RoutedView::survey() const {
   std::call_once(is_surveyed_, [this] {
-    for (const TableRoute* half : halvesOf(tables_.fact)) {
+    for (const TableRoute* half : tables_.fact.halves()) {
       std::ranges::copy(factSegmentsOf(half->state()), std::back_inserter(survey_.facts));
     }
     std::vector<const TableState*> dimensions;
@@ -117,7 +111,7 @@ std::vector<bool> RoutedView::findReadable(const std::vector<ViewPart>& parts) c
     return is_readable;
   }
   std::unordered_set<const SegmentState*> named;
-  for (const TableRoute* half : halvesOf(tables_.fact)) addNamedSegments(*half, named);
+  for (const TableRoute* half : tables_.fact.halves()) addNamedSegments(*half, named);
   const auto can_leave_out = [&](const FactSegment& fact) {
     return named.contains(fact.segment) && canCover(fact);
   };

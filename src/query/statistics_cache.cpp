@@ -10,12 +10,6 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
-std::vector<const TableRoute*> halvesOf(const NamedRoute& table) {
-  std::vector<const TableRoute*> halves = {table.route.get()};
-  if (table.offline) halves.push_back(table.offline->route.get());
-  return halves;
-}
-
 // What tells that a table has changed.
 struct Version {
   // Held weakly, so that no other route can take its address.
@@ -29,7 +23,7 @@ struct Version {
 
   static Version of(const NamedRoute& table) {
     Version version{table.route, offlineRouteOf(table)};
-    for (const TableRoute* half : halvesOf(table)) {
+    for (const TableRoute* half : table.halves()) {
       for (const auto& block : half->blocks()) {
         for (const RoutedSegment& segment : block->segments)
           version.sealed_rows += segment.row_count;
@@ -139,7 +133,7 @@ class StatisticsCache::Gathering {
 std::shared_ptr<const TableStatistics> StatisticsCache::find(const RoutingSnapshot& routing,
                                                              const NamedRoute& table) {
   if (!table.status.ok() || !table.route) return nullptr;
-  const Key key(table.route->definition().id, halvesOf(table).back()->definition().id);
+  const Key key(table.route->definition().id, table.halves().back()->definition().id);
   std::unique_lock lock(mutex_);
   std::shared_ptr<Entry>& slot = entries_[key];
   if (!slot) slot = std::make_shared<Entry>();
@@ -161,7 +155,7 @@ void StatisticsCache::startGathering(const RoutingSnapshot& routing, const Named
   std::vector<std::pair<StatisticsService*, StatisticsRequest>> calls;
   bool covers_table = true;
   const ServerPicker picker(routing, monitor_);
-  for (const TableRoute* half : halvesOf(table)) {
+  for (const TableRoute* half : table.halves()) {
     const TableScan scan(*half);
     const Choice choice =
         picker.choose(scan, scan.demands(), {.worst_standing = Standing::kDoubted});
