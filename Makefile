@@ -12,6 +12,7 @@ MODULE_BENCHES := $(addprefix bench-,serving growth ingestion freshness live-ser
 export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
 
 .PHONY: all configure run install package test integration chaos differential conformance docs lint clean
+.PHONY: lake lake-jvm bench-lake
 .PHONY: tpch tpcds bench bench-tools bench-ssb bench-events bench-tpch bench-kernels bench-scale
 .PHONY: bench-planning bench-isolation bench-upsert $(MODULE_BENCHES)
 .NOTPARALLEL:
@@ -44,6 +45,15 @@ test: configure
 
 integration: all
 	$(ENV) --file tests/integration/environment.yml $(PYTEST) tests/integration $(ARGS)
+
+lake: all
+	$(ENV) --file tests/lake/environment.yml $(PYTEST) tests/lake --ignore=tests/lake/jvm $(ARGS)
+
+lake-jvm: all
+	$(ENV) --file tests/lake/environment.yml pytest tests/lake/jvm $(ARGS)
+
+bench-lake: all
+	$(ENV) --file bench/lake-environment.yml python -m bench.lake $(ARGS)
 
 chaos: all
 	GAMAY_CHAOS_FAULTS=$(or $(FAULTS),200) GAMAY_CHAOS_SEED=$(or $(SEED),$$(date +%s)) \

@@ -81,7 +81,7 @@ Broker::Broker(ClusterMember& member, QueryResources& resources, const BrokerOpt
       memory_(resources.memory()),
       users_(options.users),
       coordinator_(member, resources, /*heeds_tenants=*/!options.is_standalone,
-                   options.slow_query_time),
+                   options.slow_query_time, options.fetcher),
       cursors_(clock_, memory_.limitBytes() / kCursorShareDivisor,
                cursorDiskBytesMax(resources.spillSpace())) {
   cursor_expiry_.start(kCursorExpiryPeriod, [this] { cursors_.removeExpired(); });

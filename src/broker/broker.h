@@ -19,6 +19,7 @@ struct BrokerOptions {
   bool is_standalone = false;  // It then answers for every table, whatever its tenant.
   std::chrono::milliseconds slow_query_time{0};
   UserDirectory* users = nullptr;
+  std::shared_ptr<Fetcher> fetcher;
 };
 
 // Safe to call from any thread. Its arguments must outlive it.

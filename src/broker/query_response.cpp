@@ -231,6 +231,8 @@ void appendAfterRows(std::string& out, const QueryResponse& response) {
   if (response.page != nullptr) writeCursor(members, *response.page);
   members.number("operatorPeakBytes", result.counters.operator_peak_bytes);
   members.number("spilledBytes", result.counters.spilled_bytes);
+  if (const uint64_t bytes = result.counters.remote_bytes_read; bytes > 0)
+    members.number("remoteBytesRead", bytes);
   if (result.calls_repeated > 0) members.number("numCallsRepeated", result.calls_repeated);
   if (const auto& boundary = result.time_boundary) {
     members.key("timeBoundary") +=

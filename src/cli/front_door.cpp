@@ -12,6 +12,7 @@
 #include "cli/process_metrics.h"
 #include "cli/roles.h"
 #include "common/metrics.h"
+#include "lake/cache/chunk_cache.h"
 #include "net/http_client.h"
 #include "net/json_text.h"
 
@@ -172,6 +173,7 @@ void FrontDoor::noteAnswer(const HttpRequest& request, int status) {
 
 void FrontDoor::writeMetrics(const ProcessResources& process, MetricsWriter& out) const {
   writeProcessMetrics(process.queries, out);
+  process.chunks->writeMetrics(out);
   for (size_t status = 0; status < answer_counts_.size(); ++status) {
     const uint64_t count = answer_counts_[status];
     if (count == 0) continue;

@@ -9,12 +9,15 @@
 #include "cli/front_door.h"
 #include "cli/huge_pages.h"
 #include "cluster/cluster_view.h"
+#include "cluster/lake_segments.h"
 #include "cluster/resource_use.h"
 #include "cluster/task_record.h"
 #include "common/metrics.h"
 #include "controller/controller.h"
 #include "controller/controller_metrics.h"
 #include "ingest/job/controller_client.h"
+#include "lake/fetcher.h"
+#include "lake/store/web_hdfs.h"
 #include "minion/minion.h"
 #include "minion/task_runner.h"
 #include "query/running_queries.h"
@@ -73,7 +76,8 @@ void startController(RunningRole& role, const RoleEnvironment& environment) {
                                            .is_standalone = environment.local_log != nullptr,
                                            .repair_after = environment.repair_after,
                                            .read_permissions = environment.process.read_permissions,
-                                           .tls = environment.door.tls()})));
+                                           .tls = environment.door.tls(),
+                                           .fetcher = role.fetcher})));
   role.routes = controller.routes();
   role.is_ready = [&view = environment.member.view()] { return view.hasSettled(); };
   role.write_metrics = std::bind_front(writeControllerMetrics, std::cref(environment.member));
@@ -84,7 +88,8 @@ void startBroker(RunningRole& role, const RoleEnvironment& environment) {
   const BrokerOptions options{
       .is_standalone = environment.local_log != nullptr,
       .slow_query_time = std::chrono::milliseconds(environment.door.options().slow_query_ms),
-      .users = environment.door.users()};
+      .users = environment.door.users(),
+      .fetcher = role.fetcher};
   Broker& broker = adopt(
       role, std::make_unique<Broker>(environment.member, environment.process.queries, options));
   QueryCoordinator& coordinator = broker.coordinator();
@@ -120,7 +125,8 @@ void startServer(RunningRole& role, const RoleEnvironment& environment) {
                                    .local_log = environment.local_log,
                                    .memory = process.memory,
                                    .queries = process.queries,
-                                   .clock = process.clock}));
+                                   .clock = process.clock,
+                                   .fetcher = role.fetcher}));
   // Once ready it stays so, rather than flicker with each new segment.
   role.is_ready = [&server, &member = environment.member,
                    was_ready = std::make_shared<std::atomic<bool>>()] {
@@ -172,7 +178,8 @@ void startMinion(RunningRole& role, const RoleEnvironment& environment) {
       .clock = shared.clock,
       .slot_count = std::clamp(std::thread::hardware_concurrency() / cores_per_slot, 1U,
                                TaskRunner::kSlotsMax),
-      .read_permissions = shared.read_permissions});
+      .read_permissions = shared.read_permissions,
+      .fetcher = role.fetcher});
   role.write_metrics = std::bind_front(writeMinionMetrics, std::cref(environment.member));
   role.request_stop = [runner] { runner->stop(); };
 }
@@ -185,7 +192,10 @@ ReadPermissions readPermissionsOf(const ServiceOptions& options, std::string_vie
       .is_open = options.file_roots.empty() && options.users_file.empty() && isLoopback(host),
       .denied = {valueOrFail(resolveLocation(data_dir.string())), "/etc", "/proc", "/sys"}};
   for (const std::string& place : options.file_roots) {
-    Result<std::string> location = isHttpUrl(place) ? place : resolveLocation(place);
+    const std::string_view scheme = std::string_view(place).substr(0, place.find("://"));
+    const bool is_address =
+        isHttpUrl(place) || (scheme != place && (WebHdfs::serves(scheme) || scheme == "thrift"));
+    Result<std::string> location = is_address ? place : resolveLocation(place);
     failIfError(location.status().withContext("--file-root"));
     permissions.allowed.push_back(*std::move(location));
   }
@@ -193,18 +203,24 @@ ReadPermissions readPermissionsOf(const ServiceOptions& options, std::string_vie
 }
 
 ProcessResources::ProcessResources(Path folder, std::optional<size_t> memory_bytes,
-                                   ReadPermissions permissions, WorkloadOptions workload)
+                                   ReadPermissions permissions, const WorkloadOptions& workload)
     : data_dir(std::move(folder)),
       files(localFileSystem()),
       lock(lockDataFolder(files, data_dir)),
       memory(memory_bytes.value_or(MemoryBudget::defaultLimitBytes())),
-      queries(memory, withSpillFolder(std::move(workload), files, data_dir)),
-      read_permissions(std::move(permissions)) {
+      queries(memory, withSpillFolder(workload, files, data_dir)),
+      read_permissions(std::move(permissions)),
+      chunks(std::make_shared<ChunkCache>(memory, workload.cache_memory_bytes, files,
+                                          data_dir / "chunk-cache", workload.cache_disk_bytes)) {
   fitAllocatorTo(memory.limitBytes());
   useHugePagesForCode();
 }
 
-RunningRole::RunningRole(Role kind, const RoleEnvironment& environment) : role(kind) {
+RunningRole::RunningRole(Role kind, const RoleEnvironment& environment)
+    : role(kind),
+      fetcher(makeFetcher(*environment.process.chunks, environment.process.read_permissions,
+                          environment.deep_store)),
+      fetcher_stopper(nullptr, [own = fetcher](void* /*nothing*/) { own->stop(); }) {
   switch (role) {
     case Role::kController:
       startController(*this, environment);

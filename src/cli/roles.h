@@ -18,6 +18,8 @@
 
 namespace gamay {
 
+class ChunkCache;
+class Fetcher;
 class FrontDoor;
 class LocalLog;
 class MetricsWriter;
@@ -33,7 +35,7 @@ ReadPermissions readPermissionsOf(const ServiceOptions& options, std::string_vie
 struct ProcessResources {
   // Makes and locks the data folder. Throws a Failure if another process has it.
   ProcessResources(Path folder, std::optional<size_t> memory_bytes,
-                   ReadPermissions permissions = {}, WorkloadOptions workload = {});
+                   ReadPermissions permissions = {}, const WorkloadOptions& workload = {});
 
   const Path data_dir;
   FileSystem& files;
@@ -42,6 +44,7 @@ struct ProcessResources {
   MemoryBudget memory;
   QueryResources queries;
   const ReadPermissions read_permissions;
+  const std::shared_ptr<ChunkCache> chunks;
 };
 
 // All of it must outlive the role.
@@ -60,6 +63,8 @@ struct RunningRole {
   RunningRole(Role kind, const RoleEnvironment& environment);
 
   Role role;
+  std::shared_ptr<Fetcher> fetcher;
+  std::shared_ptr<void> fetcher_stopper;  // Reads share the fetcher, and may outlast the role.
   std::shared_ptr<void> owner;
   RoleService service;
   HttpRouter routes;

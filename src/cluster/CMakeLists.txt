@@ -17,7 +17,8 @@ target_compile_options(gamay_thrift_types PRIVATE -w -O1)
 target_link_libraries(gamay_thrift_types PUBLIC thrift::thrift)
 
 gamay_library(cluster
-  PUBLIC gamay_common gamay_exec gamay_ingest gamay_net gamay_planner gamay_storage gamay_table
+  PUBLIC gamay_common gamay_exec gamay_ingest gamay_lake gamay_net gamay_planner gamay_storage
+         gamay_table
   PRIVATE absl::strings gamay_thrift_types RocksDB::rocksdb-shared
   TEST_LINKS Arrow::arrow_shared gamay_thrift_types)
 

@@ -17,6 +17,8 @@
 
 namespace gamay {
 
+struct LakeTable;
+
 struct SchemaState {
   Schema schema;
   NodeVersion version = 0;
@@ -34,6 +36,7 @@ struct TableDefinition {
   std::optional<int64_t> pinned_boundary_ms;
   std::vector<ServerLayout> layouts;
   bool is_disabled = false;
+  std::shared_ptr<const LakeTable> lake;  // Only in a state from cluster/lake_tables.h.
 };
 
 struct SegmentState {
@@ -91,6 +94,7 @@ struct NodeState {
   NodeVersion version = 0;
 };
 
+struct LakeSourceState;
 struct LogicalTableState;
 struct StoredRebalance;
 struct TaskState;
@@ -105,7 +109,8 @@ struct ClusterState {
   std::optional<InstanceId> leader;
   SharedByName<StoredRebalance> rebalances;
   SharedMap<TaskState> tasks;
-  SharedByName<ViewState> views;  // These two by their names in lower case.
+  SharedByName<ViewState> views;  // These three by their names in lower case.
+  SharedByName<LakeSourceState> lake_sources;
   SharedByName<LogicalTableState> logical_tables;
   SharedByName<SchemaState> schemas;
   SharedByName<TableState> tables;   // By their names with type.

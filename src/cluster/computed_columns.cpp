@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "exec/scan/absent_column.h"
 #include "planner/virtual_columns.h"
+#include "segment/remote_rows.h"
 #include "segment/truncated_time_column.h"
 #include "table/association_config.h"
 
@@ -118,7 +119,7 @@ ComputedColumns::~ComputedColumns() = default;
 Status ComputedColumns::addTo(std::span<PinnedSegment> segments, const PlanNode& plan) const {
   const ScanNode* scan = findScan(plan);
   if (scan == nullptr) return {};
-  std::vector<const ScanColumn*> wanted;
+  const auto wanted = std::make_shared<std::vector<ScanColumn>>();
   for (const ScanColumn& column : scan->columns) {
     // It may be derived, and then is not null.
     if (!table_->schema.find(column.name) && !TruncatedTime::named(column.name) &&
@@ -129,16 +130,31 @@ Status ComputedColumns::addTo(std::span<PinnedSegment> segments, const PlanNode&
       return specs_[each.output].id == column.id;
     };
     if (TruncatedTime::named(column.name) || std::ranges::any_of(plan_.transforms, is_output)) {
-      wanted.push_back(&column);
+      wanted->push_back(column);
     }
   }
-  if (wanted.empty()) return {};
-  for (PinnedSegment& pinned : segments) {
-    auto extended = std::make_shared<ExtendedSegment>(pinned, shared_from_this());
-    for (const ScanColumn* column : wanted) extended->supply(*column);
+  if (wanted->empty()) return {};
+  const auto widen = [self = shared_from_this(), wanted](FetchRequest& request) {
+    self->addInputs(*wanted, request);
+  };
+  const auto extend = [self = shared_from_this(), wanted](PinnedSegment& pinned) {
+    auto extended = std::make_shared<ExtendedSegment>(pinned, self);
+    for (const ScanColumn& column : *wanted) extended->supply(column);
     if (extended->addsAny()) pinned.segment = std::move(extended);
-  }
+  };
+  for (PinnedSegment& pinned : segments) wrapRows(pinned, widen, extend);
   return {};
+}
+
+void ComputedColumns::addInputs(std::span<const ScanColumn> columns, FetchRequest& request) const {
+  for (const ScanColumn& column : columns) {
+    if (const std::optional<TruncatedTime> time = TruncatedTime::named(column.name))
+      request.columns.push_back(columnIdFor(time->source));
+  }
+  for (const Transform& transform : plan_.transforms) {
+    for (const size_t input : transform.inputs)
+      request.fallbacks[specs_[transform.output].id].push_back(specs_[input].id);
+  }
 }
 
 std::shared_ptr<const Segment> ComputedColumns::complete(const PinnedSegment& segment) const {

@@ -14,6 +14,7 @@
 namespace gamay {
 
 class DeriverPool;
+struct FetchRequest;
 
 // Of one definition of a table. Safe to call from any thread. What it gives keeps it alive.
 class ComputedColumns : public std::enable_shared_from_this<ComputedColumns> {
@@ -31,6 +32,9 @@ class ComputedColumns : public std::enable_shared_from_this<ComputedColumns> {
 
  private:
   class ExtendedSegment;
+
+  // Those that computing `columns` may read.
+  void addInputs(std::span<const ScanColumn> columns, FetchRequest& request) const;
 
   const std::shared_ptr<const TableDefinition> table_;
   const TransformPlan plan_;

@@ -1,6 +1,7 @@
 // The durable home of sealed segments. Metadata, never a listing, says which of its files count.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,9 @@ class DeepStore {
   virtual Status put(TableId table, const std::string& name, std::string_view bytes) = 0;
   // Appends the file to `target`. kNotFound if it is absent.
   virtual Status fetch(TableId table, const std::string& name, WritableFile& target) = 0;
+  // Fills `target`. It tries once, and may be called again after kUnavailable.
+  virtual Status readRange(TableId table, const std::string& name, uint64_t offset,
+                           std::span<char> target) = 0;
   // kNotFound if it is absent.
   virtual Result<uint64_t> sizeBytes(TableId table, const std::string& name) = 0;
   // Also lists what an interrupted put() left behind.

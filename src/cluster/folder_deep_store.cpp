@@ -12,6 +12,15 @@ Status FolderDeepStore::fetch(TableId table, const std::string& name, WritableFi
   return target.append(file->bytes());
 }
 
+Status FolderDeepStore::readRange(TableId table, const std::string& name, uint64_t offset,
+                                  std::span<char> target) {
+  GAMAY_ASSIGN_OR_RETURN(const auto file, files_.mapFile(folderOf(table) / name));
+  const std::string_view bytes = file->bytes();
+  if (offset <= bytes.size() && bytes.copy(target.data(), target.size(), offset) == target.size())
+    return {};
+  return makeError(ErrorCode::kCorrupt, "{} is cut short", name);
+}
+
 Result<uint64_t> FolderDeepStore::sizeBytes(TableId table, const std::string& name) {
   GAMAY_ASSIGN_OR_RETURN(const FileInfo info, files_.stat(folderOf(table) / name));
   return info.size_bytes;

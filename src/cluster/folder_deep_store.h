@@ -13,6 +13,8 @@ class FolderDeepStore final : public DeepStore {
 
   Status put(TableId table, const std::string& name, std::string_view bytes) override;
   Status fetch(TableId table, const std::string& name, WritableFile& target) override;
+  Status readRange(TableId table, const std::string& name, uint64_t offset,
+                   std::span<char> target) override;
   Result<uint64_t> sizeBytes(TableId table, const std::string& name) override;
   Result<std::vector<std::string>> list(TableId table) override;
   Status remove(TableId table, const std::string& name) override;

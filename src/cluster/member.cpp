@@ -20,7 +20,7 @@ Status createRoots(MetadataStore& store) {
   for (const char* path :
        {paths::kController, paths::kEpoch, paths::kDeleted, paths::kInstances, paths::kJobs,
         paths::kNodes, paths::kRebalances, paths::kReloads, paths::kSchemas, paths::kSegments,
-        paths::kTables, paths::kTasks, paths::kLogicalTables, paths::kViews}) {
+        paths::kTables, paths::kTasks, paths::kLogicalTables, paths::kViews, paths::kLake}) {
     GAMAY_RETURN_IF_ERROR(createIfAbsent(store, path));
   }
   return {};

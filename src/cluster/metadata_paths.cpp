@@ -34,7 +34,7 @@ bool isLasting(std::string_view path) {
   const std::string_view root = path.substr(0, path.find('/', 1));
   if (root == kSegments) return path.find(kReplicaSeparator) == std::string_view::npos;
   return root == kDeleted || root == kNodes || root == kSchemas || root == kTables ||
-         root == kLogicalTables || root == kViews;
+         root == kLogicalTables || root == kViews || root == kLake;
 }
 
 std::vector<std::string_view> split(std::string_view path) {

@@ -13,6 +13,7 @@ inline constexpr const char* kController = "/controller";
 inline constexpr const char* kDeleted = "/deleted";
 inline constexpr const char* kInstances = "/instances";
 inline constexpr const char* kJobs = "/jobs";
+inline constexpr const char* kLake = "/lake";
 inline constexpr const char* kLogicalTables = "/logical-tables";
 inline constexpr const char* kNodes = "/nodes";
 inline constexpr const char* kRebalances = "/rebalances";

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,8 @@
 #include "ingest/stream.h"
 
 namespace gamay {
+
+struct LakeSegment;
 
 enum class Role : uint8_t { kController = 0, kBroker = 1, kServer = 2, kMinion = 3 };
 
@@ -92,6 +95,7 @@ struct ColumnExtremes {
   ColumnId column{};
   Value min;
   Value max;
+  bool lacks_nulls = false;  // If not, it is not known.
 
   friend bool operator==(const ColumnExtremes&, const ColumnExtremes&) = default;
 };
@@ -121,7 +125,10 @@ struct SegmentFile {
   std::vector<SeenPartitions> partitions;
   std::string index_tier;    // The tier whose own indexes it has. Empty for the table's.
   std::string rebuilt_from;  // The file with the same rows that a reload made it from, if any.
-  std::map<std::string, std::string> marks;  // What each type of task has done to these rows.
+  std::map<std::string, std::string> marks;      // What each type of task has done to these rows.
+  std::vector<ColumnExtremes> cluster_extremes;  // See cluster/cluster_extremes.h.
+  // Never stored. It is set where this stands for a data file of a lake table.
+  std::shared_ptr<const LakeSegment> lake;
 
   friend bool operator==(const SegmentFile&, const SegmentFile&) = default;
 };

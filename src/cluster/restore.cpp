@@ -42,7 +42,8 @@ void requireNoLiveNode(MetadataStore& store) {
 }
 
 void requireEmpty(MetadataStore& store) {
-  for (const char* root : {paths::kTables, paths::kSchemas, paths::kSegments, paths::kViews}) {
+  for (const char* root :
+       {paths::kTables, paths::kSchemas, paths::kSegments, paths::kViews, paths::kLake}) {
     if (childrenIfAny(store, root).empty()) continue;
     fail(ErrorCode::kConflict,
          "the metadata is not empty: it has schemas, views, tables or deleted tables, which a "

@@ -30,6 +30,7 @@ void ScanCounters::add(const ScanCounters& other) {
   noteFreshness(other.min_consuming_freshness_ms);
   operator_peak_bytes = std::max(operator_peak_bytes, other.operator_peak_bytes);
   spilled_bytes += other.spilled_bytes;
+  remote_bytes_read += other.remote_bytes_read;
   profile.add(other.profile);
 }
 

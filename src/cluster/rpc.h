@@ -23,6 +23,7 @@
 
 namespace gamay {
 
+struct LakeRead;
 struct Plan;
 class StatisticsService;
 class WorkerService;
@@ -71,6 +72,7 @@ struct ScanRoute {
   // Of an upsert table's tails: those that a materialized view stands for. The server leaves them
   // out, and refuses with kConflict unless they are as given.
   std::vector<LiveSegmentRows> covered;
+  std::shared_ptr<const LakeRead> lake;  // For a lake table, in place of all those.
 };
 
 struct FragmentRequest {
@@ -108,7 +110,8 @@ struct ScanCounters {
   int64_t min_consuming_freshness_ms = 0;
   uint64_t operator_peak_bytes = 0;  // The most on any one node.
   uint64_t spilled_bytes = 0;
-  FragmentProfile profile;  // Empty unless the request asked for it.
+  uint64_t remote_bytes_read = 0;  // From a lake or the deep store.
+  FragmentProfile profile;         // Empty unless the request asked for it.
 
   void add(const ScanCounters& other);
   void noteFreshness(int64_t freshness_ms);

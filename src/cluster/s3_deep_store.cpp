@@ -1,6 +1,7 @@
 #include "cluster/s3_deep_store.h"
 
 #include "storage/file_store.h"
+#include "storage/s3/s3_reader.h"
 
 namespace gamay {
 namespace {
@@ -18,6 +19,11 @@ class S3DeepStore final : public DeepStore {
   Status fetch(TableId table, const std::string& name, WritableFile& target) override {
     GAMAY_ASSIGN_OR_RETURN(const auto file, client_->openInput(pathOf(table, name)));
     return copyFile(*file, target);
+  }
+
+  Status readRange(TableId table, const std::string& name, uint64_t offset,
+                   std::span<char> target) override {
+    return client_->reader().readRange(pathOf(table, name), /*tag=*/"", offset, target);
   }
 
   Result<uint64_t> sizeBytes(TableId table, const std::string& name) override {

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "cluster/cluster_extremes.h"
 #include "common/batch.h"
 #include "table/association_config.h"
 #include "table/timestamp_index.h"
@@ -119,6 +120,11 @@ SegmentFile describeSegmentFile(std::string file_name, const SegmentInfo& info, 
     const Column* column = rows.findColumn(columnIdFor(partitioned.column.name));
     if (column == nullptr || holdsOnlyNulls(info, partitioned.column.name)) continue;
     observePartitions(*column, partitioned, file);
+  }
+  if (table.config.clustering) {
+    file.cluster_extremes =
+        observeClustering(*table.config.clustering, rows, file.row_count,
+                          [&](std::string_view name) { return holdsOnlyNulls(info, name); });
   }
   return file;
 }

@@ -1,5 +1,6 @@
 #include "cluster/state_builder.h"
 
+#include "cluster/lake_record.h"
 #include "cluster/metadata_paths.h"
 #include "cluster/rebalance_record.h"
 #include "cluster/task_record.h"
@@ -33,6 +34,7 @@ Status StateBuilder::update(std::string_view path, const std::optional<MetadataN
   const std::string_view root = path.substr(0, parts[0].size() + 1);
   const std::string name(parts[1]);
   if (root == paths::kInstances) return updateInstance(name, node);
+  if (root == paths::kLake) return updateLakeSource(name, node, state_);
   if (root == paths::kLogicalTables) return updateLogicalTable(name, node, state_);
   if (root == paths::kNodes) return updateNode(name, node);
   if (root == paths::kRebalances) return updateRebalance(name, node, state_.rebalances);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/as_of.h"
 #include "common/value_text.h"
 #include "common/view_database.h"
 
@@ -41,6 +42,7 @@ std::shared_ptr<const User> User::anonymous() {
 
 bool User::may(Action action, std::string_view table) const {
   if (!is_admin && isInViewDatabase(table)) return is_monitor && action == Action::kDescribe;
+  table = withoutAsOf(table);
   if (!absl::ConsumeSuffix(&table, "_OFFLINE")) absl::ConsumeSuffix(&table, "_REALTIME");
   return grants(*this, action, [&](const std::string& pattern) { return covers(pattern, table); });
 }

@@ -23,6 +23,7 @@ struct ControllerEnvironment {
   std::chrono::milliseconds repair_after{0};
   ReadPermissions read_permissions;
   std::shared_ptr<const TlsContext> tls;
+  std::shared_ptr<Fetcher> fetcher;
 };
 
 // Safe to call from any thread.

@@ -11,6 +11,7 @@
 
 namespace gamay {
 
+class Fetcher;
 class Loader;
 class Rebalancer;
 class Reloader;
@@ -35,6 +36,7 @@ struct ControllerContext {
   ViewKeeper* view_keeper = nullptr;
   ReadPermissions read_permissions;
   std::shared_ptr<const TlsContext> tls;  // For reaching the leader. May be null.
+  std::shared_ptr<Fetcher> fetcher;       // Without one, it reads no lake table.
 };
 
 // Each waits until those nodes have acted on all changes so far: for a bounded time, and for no

@@ -5,6 +5,9 @@
 #include "common/value_text.h"
 #include "controller/definitions.h"
 #include "controller/deletion.h"
+#include "controller/file_builds.h"
+#include "controller/lake_definitions.h"
+#include "controller/loader.h"
 #include "controller/table_bundle.h"
 #include "controller/view_definitions.h"
 #include "controller/view_keeper.h"
@@ -87,6 +90,44 @@ Result<ChangeReply> DefinitionCalls::changeView(const ViewChange& change) {
 Result<ChangeReply> DefinitionCalls::changeTable(const TableChange& change) {
   return catchFailure(
       [&] { return (change.bundle_json.empty() ? dropTables : createTable)(context_, change); });
+}
+
+Result<ChangeReply> DefinitionCalls::changeLake(const LakeChange& change) {
+  return catchFailure([&] {
+    ChangeReply reply;
+    editAndAwait(context_, [&](const ClusterState& state, Transaction& transaction) {
+      applyLakeChange(state, transaction, change);
+      reply.is_changed = !transaction.ops().empty();
+    });
+    context_.view_keeper->wake();
+    return reply;
+  });
+}
+
+Result<ChangeReply> DefinitionCalls::awaitClustering(const ClusteringWait& wait) {
+  return catchFailure([&] {
+    const ChangeReply reply{.is_pending = !context_.view_keeper->awaitClustering(wait.table)};
+    if (!reply.is_pending) awaitBrokers(context_);
+    return reply;
+  });
+}
+
+Result<StagedRows> DefinitionCalls::insertRows(const RowInsertion& insertion) {
+  return catchFailure([&] {
+    StagedRows staged;
+    if (insertion.commits) {
+      context_.loader->commit(insertion.table, insertion.staged);
+      return staged;
+    }
+    const std::shared_ptr<const ClusterState> state = context_.editor.read();
+    const BuildSegmentRequest build{.batch_config = {{"inputFormat", "parquet"}},
+                                    .content = insertion.parquet};
+    staged.segments =
+        buildOnMinion(context_, *requireTable(*state, insertion.table).definition, build).segments;
+    for (const SegmentRecord& segment : staged.segments)
+      context_.janitor.hold(insertion.table, segment.file.value().name, idText(insertion.id));
+    return staged;
+  });
 }
 
 }  // namespace gamay

@@ -1,4 +1,5 @@
-// CREATE and DROP, as brokers pass them on once they have checked the user's permission.
+// CREATE, DROP, REFRESH and INSERT, as brokers pass them on once they have checked the user's
+// permission.
 #pragma once
 
 #include "cluster/definition_service.h"
@@ -12,6 +13,9 @@ class DefinitionCalls final : public DefinitionService {
 
   Result<ChangeReply> changeView(const ViewChange& change) override;
   Result<ChangeReply> changeTable(const TableChange& change) override;
+  Result<ChangeReply> changeLake(const LakeChange& change) override;
+  Result<ChangeReply> awaitClustering(const ClusteringWait& wait) override;
+  Result<StagedRows> insertRows(const RowInsertion& insertion) override;
 
  private:
   ControllerContext& context_;

@@ -3,6 +3,7 @@
 #include <future>
 #include <set>
 
+#include "cluster/segment_tier.h"
 #include "controller/segment_admin.h"
 #include "controller/segment_swap.h"
 #include "controller/table_hosts.h"

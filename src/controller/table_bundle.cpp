@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cluster/associations.h"
+#include "cluster/lake_tables.h"
 #include "common/view_database.h"
 #include "controller/definitions.h"
 #include "controller/placement.h"
@@ -62,7 +63,7 @@ void addHalf(const ControllerContext& context, const User& user, TableBundle& bu
   failIfError(checkTable(*config, bundle.schema).withContext(key));
   failIfError(catchFailure([&] { checkTasks(*config, bundle.schema); }).withContext(key));
   admitConfig(context, user, *config);
-  checkAssociations(*context.editor.read(), user, *config, bundle.schema);
+  checkAssociations(context, user, *config, bundle.schema);
   noteIgnored(bundle, key, config->ignored);
   bundle.tables.push_back(*std::move(config));
 }
@@ -99,11 +100,16 @@ void admitConfig(const ControllerContext& context, const User& user, TableConfig
   checkPlaceable(*context.editor.read(), config);
 }
 
-void checkAssociations(const ClusterState& state, const User& user, const TableConfig& config,
-                       const Schema& schema) {
+void checkAssociations(const ControllerContext& context, const User& user,
+                       const TableConfig& config, const Schema& schema) {
+  constexpr std::chrono::seconds kLakeWaitMax(20);
   for (const AssociationConfig& association : associationsOf(config)) {
     user.require(Action::kRead, association.table);
-    failIfError(resolveAssociation(state, schema, 0, association)
+    LakeNames names;
+    addLakeTables(*context.editor.read(), association.table, user, names);
+    const auto state = LakeTables::readOnce(context.fetcher, context.editor.read(), names,
+                                            {std::chrono::steady_clock::now() + kLakeWaitMax});
+    failIfError(resolveAssociation(*state, schema, 0, association)
                     .status()
                     .withContext("associatedColumns"));
   }

@@ -21,8 +21,8 @@ Json publicJson(const TableConfig& config);
 void admitConfig(const ControllerContext& context, const User& user, TableConfig& config);
 
 // Refuses associated columns of a dimension that `user` may not read, or that does not fit.
-void checkAssociations(const ClusterState& state, const User& user, const TableConfig& config,
-                       const Schema& schema);
+void checkAssociations(const ControllerContext& context, const User& user,
+                       const TableConfig& config, const Schema& schema);
 
 // With `replaced`, a table that exists there is read as an update of it.
 TableBundle parseBundle(const ControllerContext& context, std::string_view json, const User& user,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cluster/segment_tier.h"
 #include "common/checksum.h"
 #include "controller/balancer.h"
 
@@ -150,20 +151,7 @@ ServerLayout layOut(const Hosts& hosts, const ServerLayout& previous, const Serv
   return layout;
 }
 
-bool takes(const Tier& tier, const SegmentRecord& segment, WallTime now) {
-  if (!tier.age) return tier.segments.contains(segment.name) || tier.segments.contains("*");
-  const std::optional<int64_t>& newest_ms = segment.file->time_max_ms;
-  return newest_ms && *newest_ms < (now - *tier.age).time_since_epoch().count();
-}
-
 }  // namespace
-
-const Tier* findTier(const PlacementConfig& placement, const SegmentRecord& segment, WallTime now) {
-  if (!segment.file) return nullptr;
-  const auto found = std::ranges::find_if(
-      placement.tiers, [&](const Tier& tier) { return takes(tier, segment, now); });
-  return found == placement.tiers.end() ? nullptr : &*found;
-}
 
 Hosts::CellIndex Hosts::cellIndex(size_t copy, uint32_t partition) const {
   const size_t group = copy % layout.groups.size();
@@ -202,7 +190,8 @@ TableHosts::TableHosts(const TableConfig& config, std::span<const ServerLayout> 
 
 const Hosts& TableHosts::of(const SegmentRecord& segment, WallTime now) const {
   if (!segment.file) return primary();
-  if (const Tier* tier = findTier(placement_, segment, now)) {
+  if (const Tier* tier = findTier(placement_, segment, now);
+      tier != nullptr && tier->hasOwnServers()) {
     return *std::ranges::find(hosts_, &tier->servers, &Hosts::selection);
   }
   return placement_.completed ? hosts_[1] : primary();

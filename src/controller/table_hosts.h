@@ -10,9 +10,6 @@
 
 namespace gamay {
 
-// The tier that takes a segment by `now`, or nullptr.
-const Tier* findTier(const PlacementConfig& placement, const SegmentRecord& segment, WallTime now);
-
 // The servers of one selection.
 struct Hosts {
   const ServerSelection* selection = nullptr;

@@ -51,15 +51,16 @@ HttpResponse getTable(ControllerContext& context, const HttpRequest& request) {
 }
 
 // What the config asks of minions.
-void checkWork(const ClusterState& state, const HttpRequest& request, TableConfig& config) {
-  checkTasks(config, schemaOf(state, config));
-  checkAssociations(state, *request.user, config, schemaOf(state, config));
+void checkWork(const ControllerContext& context, const HttpRequest& request, TableConfig& config) {
+  const std::shared_ptr<const ClusterState> state = context.editor.read();
+  checkTasks(config, schemaOf(*state, config));
+  checkAssociations(context, *request.user, config, schemaOf(*state, config));
 }
 
 HttpResponse postTable(ControllerContext& context, const HttpRequest& request) {
   TableConfig config = valueOrFail(parseTableConfig(definitionIn(request), indexSyntaxes()));
   admitConfig(context, *request.user, config);
-  checkWork(*context.editor.read(), request, config);
+  checkWork(context, request, config);
   editAndAwait(context, [&](const ClusterState& state, Transaction& transaction) {
     addTable(state, transaction, config, schemaOf(state, config), context.clock.now());
   });
@@ -84,7 +85,7 @@ HttpResponse putTable(ControllerContext& context, const HttpRequest& request) {
     const TableDefinition& current = *selectTables(state, name, type).front()->definition;
     config = valueOrFail(parseTableConfigUpdate(body, current.config, indexSyntaxes()));
     admitConfig(context, *request.user, config);
-    checkWork(state, request, config);
+    checkWork(context, request, config);
     updateTable(current, transaction, config, schemaOf(state, config));
   });
   return configReply({{"status", "Table config updated for " + name}}, config.ignored);
@@ -130,7 +131,7 @@ HttpResponse validateTable(ControllerContext& context, const HttpRequest& reques
   admitConfig(context, *request.user, config);
   const auto state = context.editor.read();
   failIfError(checkTable(config, schemaOf(*state, config)));
-  checkWork(*state, request, config);
+  checkWork(context, request, config);
   return configReply({{tableTypeName(config.type), publicJson(config)}}, config.ignored);
 }
 

@@ -41,7 +41,11 @@ TaskPlan UpkeepTask::plan(const std::string& settings_json,
                      .free_segments = std::move(segments)});
 }
 
-bool UpkeepTask::start(std::string settings_json, TaskPlan plan) const {
+bool UpkeepTask::start(std::string settings_json, TaskPlan plan,
+                       const LakeNames& lake_tables) const {
+  for (SubtaskPlan& subtask : plan.subtasks) {
+    for (const std::string& name : lake_tables) subtask.details[kLakeTablesKey] += name + '\n';
+  }
   // Without a minion, a task would only grow stale in the queue.
   if (!plan.subtasks.empty() && state_.instancesOf(Role::kMinion).empty())
     fail(ErrorCode::kUnavailable, "no minion is running");

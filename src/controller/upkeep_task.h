@@ -6,6 +6,7 @@
 
 #include <string>
 
+#include "cluster/lake_names.h"
 #include "controller/controller_context.h"
 #include "tasks/task_type.h"
 
@@ -25,8 +26,8 @@ class UpkeepTask {
 
   // What the type would do with these segments.
   TaskPlan plan(const std::string& settings_json, std::vector<const SegmentState*> segments) const;
-  // In place of the last. False if the plan has nothing to do.
-  bool start(std::string settings_json, TaskPlan plan) const;
+  // In place of the last. False if the plan has nothing to do. Minions read `lake_tables` first.
+  bool start(std::string settings_json, TaskPlan plan, const LakeNames& lake_tables = {}) const;
 
  private:
   ControllerContext& context_;

@@ -1,5 +1,4 @@
 // The routes by which segments and data files come into a table.
-#include <absl/cleanup/cleanup.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <fmt/ranges.h>
@@ -7,6 +6,7 @@
 
 #include "cluster/cluster_view.h"
 #include "cluster/source_lineage.h"
+#include "controller/file_builds.h"
 #include "controller/loader.h"
 #include "controller/rest.h"
 #include "controller/retention.h"
@@ -18,9 +18,6 @@
 
 namespace gamay {
 namespace {
-
-// A larger upload reaches the minion through the deep store.
-constexpr size_t kInlineBytesMax = size_t{8} << 20U;
 
 HttpResponse replyWith(Json reply, const std::vector<std::string>& warnings) {
   if (!warnings.empty()) reply["warnings"] = warnings;
@@ -132,22 +129,6 @@ std::map<std::string, std::string> batchConfigOf(const HttpRequest& request) {
   return config;
 }
 
-// The time, but never the same twice.
-int64_t uniqueMillis(const Clock& clock) {
-  static std::mutex mutex;
-  static int64_t last = 0;
-  const std::scoped_lock lock(mutex);
-  last = std::max(last + 1, clock.nowMillis());
-  return last;
-}
-
-MinionService& anyMinion(ControllerContext& context, const ClusterState& state) {
-  for (const InstanceId& id : state.instancesOf(Role::kMinion)) {
-    if (MinionService* minion = context.member.peers().minion(id)) return *minion;
-  }
-  fail(ErrorCode::kUnavailable, "no minion is running to build the segment");
-}
-
 // `build` says which file. Its rows are appended, however often it has been sent before.
 HttpResponse ingest(ControllerContext& context, const HttpRequest& request,
                     BuildSegmentRequest build) {
@@ -160,25 +141,8 @@ HttpResponse ingest(ControllerContext& context, const HttpRequest& request,
   }
   const auto state = context.editor.read();
   const TableDefinition& table = *selectTables(*state, name, std::nullopt).front()->definition;
-  MinionService& minion = anyMinion(context, *state);
-  build.schema_json = table.schema.json;
-  build.table_config_json = table.config.json;
   build.batch_config = batchConfigOf(request);
-  build.segment_name_postfix = std::to_string(uniqueMillis(context.clock));
-  build.table = table.id;
-
-  const absl::Cleanup discard_input = [&] {
-    // Failing that, the janitor does.
-    if (!build.stored_input.empty())
-      std::ignore = context.deep_store.remove(table.id, build.stored_input);
-  };
-  if (build.content.size() > kInlineBytesMax) {
-    build.stored_input = newSegmentFileName("upload");
-    context.janitor.hold(table.id, build.stored_input, build.stored_input);
-    failIfError(
-        context.deep_store.put(table.id, build.stored_input, std::exchange(build.content, {})));
-  }
-  BuildSegmentReply built = valueOrFail(minion.buildSegment(build));
+  BuildSegmentReply built = buildOnMinion(context, table, std::move(build));
   // An earlier version's minion answers with the file.
   if (!built.bytes.empty()) built.segments = {stageSegment(context, table.id, {built.bytes})};
 

@@ -26,19 +26,6 @@ std::string encodeBounded(const Record& record) {
   return bytes;
 }
 
-void requireFreeName(const ClusterState& state, std::string_view name) {
-  failIfError(checkObjectName(name));
-  if (TableName::parse(absl::AsciiStrToUpper(name)).type) {
-    fail(ErrorCode::kInvalidArgument,
-         "only a physical table's name may end in _OFFLINE or _REALTIME");
-  }
-  for (const auto& [other_name, table] : state.tables) {
-    if (!absl::EqualsIgnoreCase(table->definition->config.name, name)) continue;
-    fail(ErrorCode::kAlreadyExists, "table {} already exists: choose another name", other_name);
-  }
-  requireNoViewNamed(state, name);
-}
-
 void checkLogicalTable(const ClusterState& state, const LogicalTableConfig& config) {
   const SchemaState* schema = state.findSchema(config.name);
   if (schema == nullptr) {
@@ -90,7 +77,26 @@ void putView(const ClusterState& state, Transaction& transaction, const ViewChan
 
 }  // namespace
 
+void requireFreeName(const ClusterState& state, std::string_view name) {
+  failIfError(checkObjectName(name));
+  if (TableName::parse(absl::AsciiStrToUpper(name)).type) {
+    fail(ErrorCode::kInvalidArgument,
+         "only a physical table's name may end in _OFFLINE or _REALTIME");
+  }
+  for (const auto& [other_name, table] : state.tables) {
+    if (!absl::EqualsIgnoreCase(table->definition->config.name, name)) continue;
+    fail(ErrorCode::kAlreadyExists, "table {} already exists: choose another name", other_name);
+  }
+  requireNoViewNamed(state, name);
+}
+
 void requireNoViewNamed(const ClusterState& state, std::string_view name) {
+  for (const LakeSourceState* other :
+       {findLakeSource(state, name), findSourceOfTable(state, name)}) {
+    if (other == nullptr) continue;
+    fail(ErrorCode::kAlreadyExists, "{} {} already exists",
+         other->record.is_catalog ? "catalog" : "external table", other->record.name);
+  }
   if (const ViewState* other = findView(state, name)) {
     fail(ErrorCode::kAlreadyExists, "view {} already exists", other->view.name);
   }

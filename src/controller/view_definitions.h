@@ -10,7 +10,9 @@
 
 namespace gamay {
 
-// kAlreadyExists if SQL would take `name` for a view or a logical table.
+// For anything but a physical table: it must be a valid name, and taken by nothing.
+void requireFreeName(const ClusterState& state, std::string_view name);
+// kAlreadyExists if SQL would take `name` for a view, a logical table or a lake's.
 void requireNoViewNamed(const ClusterState& state, std::string_view name);
 // kConflict if a logical table reads this table, or has this schema.
 void requireNoLogicalTableReads(const ClusterState& state, std::string_view name_with_type);

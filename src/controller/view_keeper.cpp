@@ -6,7 +6,9 @@
 #include "cluster/view_record.h"
 #include "common/log.h"
 #include "common/value_text.h"
+#include "common/view_database.h"
 #include "controller/definitions.h"
+#include "controller/lake_upkeep.h"
 #include "controller/task_steps.h"
 #include "controller/upkeep_task.h"
 #include "query/routed_views.h"
@@ -15,6 +17,7 @@
 #include "table/advisor_config.h"
 #include "table/association_config.h"
 #include "table/upsert_config.h"
+#include "tasks/side_file_task.h"
 #include "tasks/views/part_plan.h"
 #include "tasks/views/view_job.h"
 
@@ -26,6 +29,8 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr std::chrono::seconds kPassPeriod(1);
 constexpr std::chrono::milliseconds kRefreshWait(500);
 constexpr std::chrono::minutes kRefreshKept(1);
+constexpr std::chrono::milliseconds kClusteringWait(50);
+constexpr std::chrono::seconds kLakeWaitMax(20);
 // Under steady upserts, parts would otherwise be built without a pause.
 constexpr std::chrono::minutes kUpsertsPeriod(1);
 
@@ -34,13 +39,12 @@ bool isLaidOut(const TableConfig& config) {
 }
 
 bool hasUpkeep(const ClusterState& state) {
-  return std::ranges::any_of(
-             state.views,
-             [](const auto& entry) { return entry.second->view.materialization.has_value(); }) ||
-         std::ranges::any_of(state.tables, [](const auto& entry) {
-           const TableConfig& config = entry.second->definition->config;
-           return isStorageName(config.name) || isLaidOut(config);
-         });
+  return !state.lake_sources.empty() || std::ranges::any_of(state.views, [](const auto& entry) {
+    return entry.second->view.materialization.has_value();
+  }) || std::ranges::any_of(state.tables, [](const auto& entry) {
+    const TableConfig& config = entry.second->definition->config;
+    return isInViewDatabase(config.name) || isLaidOut(config) || config.clustering;
+  });
 }
 
 std::vector<TableId> factTablesOf(const RoutedView& view) {
@@ -65,11 +69,16 @@ class ViewKeeper::Pass {
       : keeper_(keeper), context_(keeper.context_), state_(state) {}
 
   void run() {
+    std::set<std::string> wanted = sideStoragesWanted(state_);
     for (const auto& [name, table] : state_.tables) {
-      if (isLaidOut(table->definition->config))
+      const TableDefinition& definition = *table->definition;
+      if (definition.lake) {
+        if (wanted.contains(sideStorageNameOf(definition.id)))
+          std::ignore = attempt(name, [&] { keepSides(*table); });
+      } else if (definition.config.clustering || isLaidOut(definition.config)) {
         std::ignore = attempt(name, [&] { keepLayout(*table); });
+      }
     }
-    std::set<std::string> wanted;
     for (const auto& [key, entry] : keeper_.routing_->materializedViews().entries()) {
       if (entry.shape) wanted.insert(storageNameOf(*entry.shape));
       const Status kept = attempt(key, [&] { keepView(key, entry); });
@@ -79,7 +88,10 @@ class ViewKeeper::Pass {
     }
     for (const auto& [name, table] : state_.tables) {
       const std::string& bare = table->definition->config.name;
-      if (isStorageName(bare) && !wanted.contains(bare))
+      // A view has no shape while a table of it has not been read.
+      const bool is_storage =
+          isSideStorageName(bare) || (isStorageName(bare) && hasRead(state_, keeper_.lake_names_));
+      if (is_storage && !wanted.contains(bare))
         std::ignore = attempt(name, [&] { dropStorage(*table->definition); });
     }
     keeper_.faults_ = std::move(faults_);
@@ -98,17 +110,43 @@ class ViewKeeper::Pass {
   }
 
   void keepLayout(const TableState& table) {
-    const UpkeepTask task(context_, state_, table, segmentLayoutTask());
-    if (task.isRunning() ||
-        (task.isDue() && task.start("{}", task.plan("{}", freeSegments(state_, table))))) {
+    const LakeNames dimensions = lakeTablesBehind(state_, *table.definition);
+    const auto is_at_work = [&](const TaskType& type) {
+      const UpkeepTask task(context_, state_, table, type);
+      return task.isRunning() ||
+             (task.isDue() &&
+              task.start("{}", task.plan("{}", freeSegments(state_, table)), dimensions));
+    };
+    const TableConfig& config = table.definition->config;
+    if ((config.clustering && is_at_work(clusteringTask())) ||
+        (isLaidOut(config) && hasRead(state_, dimensions) && is_at_work(segmentLayoutTask()))) {
       changing_.insert(table.definition->id);
     }
+  }
+
+  void keepSides(const TableState& lake) {
+    const TableState* storage = findSideStorage(state_, *lake.definition);
+    if (storage == nullptr) {
+      const auto [config, schema] = sideStorageFor(*lake.definition);
+      return createStorage(config, schema);
+    }
+    const LakeNames tables = lakeTablesBehind(state_, *lake.definition);
+    const UpkeepTask task(context_, state_, *storage, sideFileTask());
+    if (!task.isDue() || !hasRead(state_, tables)) return;
+    task.start("{}",
+               planSideFiles(lake, sidesOf(state_, *lake.definition), *storage,
+                             freeSegments(state_, *storage)),
+               tables);
   }
 
   void keepView(const std::string& key, const RoutedViews::Entry& entry) {
     failIfError(entry.status);
     const RoutedView& view = *entry.routed;
-    if (!view.tables().storage) return createStorage(entry.view(), view);
+    if (!view.tables().storage) {
+      const ViewStorage storage =
+          storageOf(entry.view(), *view.shape(), view.tables().fact.route->definition().config);
+      return createStorage(storage.config, storage.schema);
+    }
     const UpkeepTask task(context_, state_, view.tables().storage->state(), materializedViewTask());
     if (task.isRunning()) return;
     const Status built =
@@ -124,7 +162,9 @@ class ViewKeeper::Pass {
     if (!is_asked_for && !task.isDue()) return;
     TaskPlan plan = planParts(planningOf(key, view, is_asked_for));
     std::string settings = plan.subtasks.empty() ? "" : settingsOf(view);
-    const bool has_started = task.start(std::move(settings), std::move(plan));
+    LakeNames lake_tables;
+    addLakeTables(state_, key, *User::unrestricted(), lake_tables);
+    const bool has_started = task.start(std::move(settings), std::move(plan), lake_tables);
     keeper_.advanceRefreshes(key, Phase::kSeen, has_started ? Phase::kBuilding : Phase::kDone);
   }
 
@@ -143,13 +183,11 @@ class ViewKeeper::Pass {
     return planning;
   }
 
-  void createStorage(const CatalogView& definition, const RoutedView& view) {
-    const ViewStorage storage =
-        storageOf(definition, *view.shape(), view.tables().fact.route->definition().config);
+  void createStorage(const TableConfig& config, const Schema& schema) {
     context_.editor.edit([&](const ClusterState& state, Transaction& transaction) {
-      if (state.findTable(storage.config.nameWithType()) != nullptr) return;
-      addTable(state, transaction, storage.config, storage.schema, context_.clock.now());
-      putSchema(state, transaction, storage.schema, /*force=*/true);
+      if (state.findTable(config.nameWithType()) != nullptr) return;
+      addTable(state, transaction, config, schema, context_.clock.now());
+      putSchema(state, transaction, schema, /*force=*/true);
     });
     keeper_.wake();
   }
@@ -172,7 +210,7 @@ class ViewKeeper::Pass {
   std::map<std::string, std::string> faults_;
 };
 
-ViewKeeper::ViewKeeper(ControllerContext& context) : context_(context) {
+ViewKeeper::ViewKeeper(ControllerContext& context) : context_(context), lake_(context.fetcher) {
   loop_.start(kPassPeriod, [this] { std::ignore = catchFailure([&] { runPass(); }); });
 }
 
@@ -194,7 +232,7 @@ void ViewKeeper::runPass() {
     routed_state_.reset();
     return;
   }
-  state = context_.editor.read();  // With all that the last pass has done.
+  state = withLakeTables(context_.editor.read());  // With all that the last pass has done.
   if (state != routed_state_) {
     routing_ = routing_ ? std::make_unique<const RoutingSnapshot>(*state, *routing_)
                         : std::make_unique<const RoutingSnapshot>(*state, RoutingSnapshot());
@@ -203,6 +241,42 @@ void ViewKeeper::runPass() {
   std::erase_if(upserts_due_,
                 [&](const auto& entry) { return !state->views.contains(entry.first); });
   Pass(*this, *state).run();
+}
+
+std::shared_ptr<const ClusterState> ViewKeeper::withLakeTables(
+    const std::shared_ptr<const ClusterState>& stored) {
+  if (std::exchange(followed_state_, stored) != stored) {
+    lake_.follow(*stored);
+    lake_names_ = lakeTablesKeptUp(*stored);
+  }
+  lake_.poll(lake_names_);
+  // A REFRESH is of all the commits before it.
+  for (const auto& [key, view] : stored->views) {
+    if (!hasRefresh(key, Refresh::Phase::kSeen)) continue;
+    LakeNames names;
+    addLakeTables(*stored, key, *User::unrestricted(), names);
+    const Time now = SteadyClock::now();
+    const Status read = catchFailure([&] { lake_.awaitNewest(names, now, {now + kLakeWaitMax}); });
+    if (!read.ok()) advanceRefreshes(key, Refresh::Phase::kSeen, Refresh::Phase::kDone, read);
+  }
+  const std::shared_ptr<const ClusterState> with_lake = lake_.state();
+  return with_lake ? with_lake : stored;
+}
+
+bool ViewKeeper::awaitClustering(TableId id) {
+  loop_.awaitPass(SteadyClock::now() + kRefreshWait);
+  const std::shared_ptr<const ClusterState> state = context_.editor.read();
+  const TableState& table = requireTable(*state, id);
+  const UpkeepTask task(context_, *state, table, clusteringTask());
+  if (!task.isRunning()) {
+    if (!task.error().empty())
+      fail(ErrorCode::kSqlRuntime, "the table could not be clustered: {}", task.error());
+    if (task.plan("{}", freeSegments(*state, table)).subtasks.empty()) return true;
+  }
+  if (state->instancesOf(Role::kMinion).empty())
+    fail(ErrorCode::kUnavailable, "no minion is running");
+  std::this_thread::sleep_for(kClusteringWait);
+  return false;
 }
 
 bool ViewKeeper::refresh(const std::string& view, uint64_t id) {

@@ -1,5 +1,5 @@
-// Keeps what is stored ahead of queries in step with the tables: materialized views, and the
-// layouts of segments. Queries are right however far behind it is.
+// Keeps what is stored ahead of queries in step with the tables: materialized views, side files,
+// and the clustering and layouts of segments. Queries are right however far behind it is.
 #pragma once
 
 #include <chrono>
@@ -10,6 +10,7 @@
 #include <string>
 
 #include "cluster/background_loop.h"
+#include "cluster/lake_tables.h"
 #include "controller/controller_context.h"
 
 namespace gamay {
@@ -26,6 +27,9 @@ class ViewKeeper {
   // Whether the view has come to cover all that was sealed before the first call with this id. It
   // waits a little for that. Throws a Failure if it cannot.
   bool refresh(const std::string& view, uint64_t id);
+
+  // Whether nothing of the table is left to cluster. It waits, and fails, in the same way.
+  bool awaitClustering(TableId table);
 
   // Returns once it has started what the last change calls for, or after a few seconds.
   void awaitPasses();
@@ -51,6 +55,8 @@ class ViewKeeper {
   class Pass;
 
   void runPass();
+  std::shared_ptr<const ClusterState> withLakeTables(
+      const std::shared_ptr<const ClusterState>& stored);
   bool hasRefresh(std::string_view view, Refresh::Phase phase);
   void advanceRefreshes(std::string_view view, Refresh::Phase from, Refresh::Phase to,
                         const Status& outcome = {});
@@ -62,8 +68,11 @@ class ViewKeeper {
   // For the loop alone.
   std::unique_ptr<const RoutingSnapshot> routing_;
   std::shared_ptr<const ClusterState> routed_state_;
+  std::shared_ptr<const ClusterState> followed_state_;  // Without the lake tables.
+  LakeNames lake_names_;
   std::map<std::string, Time> upserts_due_;    // By view.
   std::map<std::string, std::string> faults_;  // By view or table, so that each is logged once.
+  LakeTables lake_;
   BackgroundLoop loop_;
 };
 

@@ -10,6 +10,7 @@
 #include "exec/operators/gapfill.h"
 #include "exec/operators/repeating_operators.h"
 #include "exec/operators/row_operators.h"
+#include "exec/scan/remote_scan.h"
 #include "exec/scan/scan.h"
 #include "exec/sort/sort.h"
 #include "exec/sort/top_scan.h"
@@ -28,6 +29,20 @@ uint32_t nodeCount(const PlanNode& node) {
 const ScanNode* scanUnder(const PlanNode& node) {
   if (std::holds_alternative<UnnestNode>(node.operation)) return scanUnder(node.inputs[0]);
   return std::get_if<ScanNode>(&node.operation);
+}
+
+const PlanNode& withoutProjection(const PlanNode& node) {
+  return std::holds_alternative<ProjectNode>(node.operation) ? node.inputs[0] : node;
+}
+
+// The first key of `sort`, if it is an output of what withoutProjection() gives for its input.
+std::optional<SortKey> storedLeadOf(const PlanNode& sort) {
+  SortKey lead = std::get<SortNode>(sort.operation).keys.front();
+  const auto* project = std::get_if<ProjectNode>(&sort.inputs[0].operation);
+  if (project == nullptr) return lead;
+  if (project->columns[lead.column].kind != ExprKind::kColumn) return std::nullopt;
+  lead.column = project->columns[lead.column].index;
+  return lead;
 }
 
 // If it takes nothing but rows.
@@ -87,6 +102,7 @@ FragmentStats PipelinePlan::stats() const {
   FragmentStats stats;
   for (const auto& [id, scan] : scans_) {
     ScanStats& own = stats.scans[id] = scan->stats();
+    if (const auto& remote = remote_scans_.at(id)) own = remote->completeStats(std::move(own));
     for (FilterProfile& filter : own.profile.filters) filter.scan = id;
     stats.profile.add(own.profile);
   }
@@ -104,15 +120,36 @@ PipelinePlan::Opens PipelinePlan::rowsOfInput(const Place& place, size_t input) 
   return rowsOf({place.node.inputs[input], number, &place});
 }
 
-PipelinePlan::Opens PipelinePlan::rowsOf(const ScanNode& scan, const Place& place) {
+std::span<const PinnedSegment> PipelinePlan::segmentsOf(const ScanNode& scan) const {
   const auto pinned = job_.segments.find(scan.id);
-  std::span<const PinnedSegment> segments;
-  if (pinned != job_.segments.end()) segments = pinned->second;
+  if (pinned == job_.segments.end()) return {};
+  return pinned->second;
+}
+
+RemoteScan* PipelinePlan::remoteScanOf(const ScanNode& scan) {
+  const auto [entry, is_new] = remote_scans_.try_emplace(scan.id);
+  if (is_new && RemoteScan::isNeededFor(segmentsOf(scan)))
+    entry->second = std::make_unique<RemoteScan>(scan, segmentsOf(scan), context_);
+  return entry->second.get();
+}
+
+RemoteScan* PipelinePlan::fetchingScanOf(const ScanNode* scan) {
+  RemoteScan* remote = scan != nullptr ? remoteScanOf(*scan) : nullptr;
+  return remote != nullptr && remote->hasRest() ? remote : nullptr;
+}
+
+PipelinePlan::Opens PipelinePlan::rowsOf(const ScanNode& scan, const Place& place) {
+  RemoteScan* remote = remoteScanOf(scan);
   std::unique_ptr<Scan>& made = scans_[scan.id];
   const AggregateNode* aggregate =
       place.parent != nullptr ? asPartialAggregation(place.parent->node) : nullptr;
-  made = std::make_unique<Scan>(scan, aggregate, segments, context_);
-  return just(Open{.spec = {.supply = made.get(), .source_node = place.number}});
+  made = std::make_unique<Scan>(scan, aggregate,
+                                remote != nullptr ? remote->atHand() : segmentsOf(scan), context_);
+  Opens opens = just(Open{.spec = {.supply = made.get(), .source_node = place.number}});
+  if (remote != nullptr && remote->hasRest())
+    opens.push_back(
+        {{.supply = remote, .source_node = place.number}, {[remote] { remote->finish(); }}});
+  return opens;
 }
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const ReceiveNode& receive, const Place& place) {
@@ -168,6 +205,10 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const UnnestNode& unnest, const Place& 
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const LimitNode& limit, const Place& place) {
   const auto rows_seen = std::make_shared<std::atomic<uint64_t>>(0);
+  const PlanNode& source = withoutProjection(place.node.inputs[0]);
+  if (RemoteScan* remote = fetchingScanOf(std::get_if<ScanNode>(&source.operation));
+      remote != nullptr && limit.count)
+    remote->stopAt(limit.offset + std::min(*limit.count, UINT64_MAX - limit.offset), *rows_seen);
   return through(
       place, [&limit, rows_seen](Operator& next) { return makeLimit(limit, *rows_seen, next); });
 }
@@ -193,7 +234,8 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const AggregateNode& aggregate, const P
   }
   Opens opens = rowsOfInput(place, 0);
   std::vector<std::optional<IntegerRange>> bounds;
-  if (const ScanNode* scan = scanUnder(node.inputs[0]); scan != nullptr && context_.accelerate) {
+  if (const ScanNode* scan = scanUnder(node.inputs[0]);
+      scan != nullptr && context_.accelerate && fetchingScanOf(scan) == nullptr) {
     bounds = scans_.at(scan->id)->outputBounds();
   }
   const auto make = [&, input_width, bounds = std::move(bounds)](Operator& next) {
@@ -205,8 +247,13 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const AggregateNode& aggregate, const P
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const SortNode& sort, const Place& place) {
   const ScanNode* scan = context_.accelerate ? TopScan::scanUnder(place.node) : nullptr;
-  if (scan != nullptr) return firstRowsOf(*scan, place);
-  return throughBreaker(place, makeSort(sort, place.node.output_types, context_));
+  RemoteScan* remote = fetchingScanOf(scan);
+  if (scan != nullptr && remote == nullptr) return firstRowsOf(*scan, place);
+  std::unique_ptr<Sorting> sorting = makeSort(sort, place.node.output_types, context_);
+  if (const std::optional<SortKey> lead =
+          remote != nullptr ? storedLeadOf(place.node) : std::nullopt)
+    remote->rankBy(*lead, sorting->worstPrefix());
+  return throughBreaker(place, std::move(sorting));
 }
 
 PipelinePlan::Opens PipelinePlan::firstRowsOf(const ScanNode& scan, const Place& sort) {

@@ -13,6 +13,7 @@
 
 namespace gamay {
 
+class RemoteScan;
 class Scan;
 class TopScan;
 
@@ -62,6 +63,10 @@ class PipelinePlan {
   Opens rowsOf(const JoinNode& join, const Place& place);
   Opens rowsOf(const WindowNode& window, const Place& place);
 
+  std::span<const PinnedSegment> segmentsOf(const ScanNode& scan) const;
+  // nullptr if all its segments are local. The second also if all its rows are at hand.
+  RemoteScan* remoteScanOf(const ScanNode& scan);
+  RemoteScan* fetchingScanOf(const ScanNode* scan);
   Opens firstRowsOf(const ScanNode& scan, const Place& sort);
 
   using MakeOperator = decltype(PipelineSpec::Stage::make);
@@ -77,6 +82,7 @@ class PipelinePlan {
 
   const FragmentJob& job_;
   const QueryContext& context_;
+  std::map<uint32_t, std::unique_ptr<RemoteScan>> remote_scans_;
   std::map<uint32_t, std::unique_ptr<Scan>> scans_;
   std::vector<std::unique_ptr<TopScan>> top_scans_;
   std::deque<std::unique_ptr<RowSupply>> supplies_;

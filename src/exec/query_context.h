@@ -49,6 +49,7 @@ struct ScanStats {
   uint64_t rows_matched = 0;
   uint64_t values_read_in_filter = 0;
   uint64_t values_read_after_filter = 0;
+  uint64_t remote_bytes_read = 0;
 
   // For each pinned segment, in their order.
   enum class Outcome : uint8_t { kNotReached, kPruned, kNoMatch, kMatched };

@@ -14,6 +14,8 @@ struct WorkloadOptions {
   std::optional<uint32_t> small_queries_max;  // At once. The defaults grow with the threads.
   std::optional<uint32_t> large_queries_max;
   std::optional<uint32_t> waiting_queries_max;  // Of each class.
+  std::optional<uint64_t> cache_memory_bytes;   // Of chunks of remote files. See lake/cache/.
+  std::optional<uint64_t> cache_disk_bytes;
   // In standalone, where whatever reaches the server has passed the one broker.
   bool is_admitted_by_broker = false;
 };

@@ -1,8 +1,13 @@
 #include "minion/local_attempt.h"
 
+#include <absl/strings/str_split.h>
+
 #include "cluster/cluster_view.h"
+#include "cluster/lake_segments.h"
+#include "cluster/lake_tables.h"
 #include "cluster/segment_summary.h"
 #include "common/log.h"
+#include "segment/remote_rows.h"
 #include "tasks/task_settings.h"
 #include "tasks/task_type.h"
 
@@ -18,7 +23,7 @@ class LocalAttempt final : public TaskAttempt {
         lease_(lease),
         is_cancelled_(is_cancelled),
         settings_(type, lease.task.settings_json),
-        state_(valueOrFail(environment.member.view().sync())),
+        state_(readState()),
         table_(state_->findTable(lease.task.table)),
         folder_(environment.scratch_folder / idText(lease.subtask.lease)) {
     if (table_ == nullptr) fail(ErrorCode::kConflict, "the table has been deleted");
@@ -60,6 +65,16 @@ class LocalAttempt final : public TaskAttempt {
     return *segment;
   }
 
+  PinnedSegment openLake(const TableState& table, const SegmentState& segment) override {
+    const LakeTable& lake = *table.definition->lake;
+    const LakeRead read{lake.source_id, lake.schema, {segment.record.file.value().lake}};
+    return valueOrFail(openLakeSegments(environment_.fetcher, *state_, read)).front();
+  }
+
+  FetchRequest requestFor(std::vector<ColumnId> columns) const override {
+    return {.columns = std::move(columns), .patience = patience()};
+  }
+
   SegmentFile store(const TableDefinition& table, const WriteSegment& write) override {
     const auto segment = writeLocally([&](WritableFile& output) { return write(output).status(); });
     const SegmentInfo& info = segment->info();
@@ -71,6 +86,19 @@ class LocalAttempt final : public TaskAttempt {
   }
 
  private:
+  Patience patience() const {
+    return {.is_wanted = [this] { return !is_cancelled_; }};
+  }
+
+  std::shared_ptr<const ClusterState> readState() const {
+    LakeNames names;
+    const std::map<std::string, std::string>& details = lease_.subtask.plan.details;
+    if (const auto found = details.find(kLakeTablesKey); found != details.end())
+      names = absl::StrSplit(found->second, '\n', absl::SkipEmpty());
+    return LakeTables::readOnce(environment_.fetcher,
+                                valueOrFail(environment_.member.view().sync()), names, patience());
+  }
+
   static const SegmentFile& fileOf(const TableState& table, const TaskInput& input) {
     const SegmentState* segment = table.findSegment(input.segment);
     if (segment == nullptr || !segment->record.file ||

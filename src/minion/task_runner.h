@@ -16,6 +16,8 @@
 
 namespace gamay {
 
+class Fetcher;
+
 // All of it must outlive the runner.
 struct TaskRunnerEnvironment {
   ClusterMember& member;
@@ -26,6 +28,7 @@ struct TaskRunnerEnvironment {
   const Clock& clock;
   size_t slot_count = 1;  // How many subtasks run at once.
   ReadPermissions read_permissions;
+  std::shared_ptr<Fetcher> fetcher;  // Without one, it reads no lake table.
 };
 
 // It is the observer of the member's view, where it sees new work and the end of its leases.

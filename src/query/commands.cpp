@@ -3,21 +3,15 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
-#include "cluster/cluster_view.h"
-#include "cluster/definition_service.h"
-#include "cluster/member.h"
+#include "cluster/lake_tables.h"
 #include "common/database_name.h"
-#include "common/log_event.h"
 #include "common/value_text.h"
-#include "planner/given_tables.h"
-#include "planner/option_resolver.h"
 #include "query/relations.h"
 #include "query/routing.h"
 #include "query/table_ddl.h"
 #include "query/user_catalog.h"
 #include "query/view_listing.h"
 #include "query/view_storage.h"
-#include "sql/parser.h"
 
 namespace gamay {
 namespace {
@@ -25,30 +19,14 @@ namespace {
 using Kind = sql::TableCommand::Kind;
 using enum TypeId;
 
-// In the codes that a query's client knows.
-Status asQueryError(const Status& status) {
-  if (status.code() == ErrorCode::kNotFound) return {ErrorCode::kUnknownTable, status.message()};
-  const bool is_refusal = status.code() == ErrorCode::kAlreadyExists ||
-                          status.code() == ErrorCode::kInvalidArgument ||
-                          status.code() == ErrorCode::kConflict;
-  return is_refusal ? Status(ErrorCode::kSqlValidation, status.message()) : status;
-}
-
 // Each function throws a Failure.
 class Command {
  public:
-  Command(const QueryRequest& request, const RoutingSnapshot& stored, ClusterMember& member,
-          const QueryCheck& check)
-      : request_(request),
-        user_(*request.user),
-        stored_(stored),
-        member_(member),
-        check_(check),
-        state_(member.view().state()),
-        statement_(sql::parseStatement(request.sql)),
-        options_(resolveOptions(
-            statement_, request.options,
-            request.multistage_route ? Dialect::kMultiStage : Dialect::kSingleStage)) {}
+  explicit Command(const CommandContext& context)
+      : context_(context),
+        user_(context.user),
+        statement_(context.statement),
+        options_(context.options) {}
 
   GivenTable run() const {
     if (statement_.view_command) return changeView();
@@ -60,75 +38,72 @@ class Command {
       return showTables(command.name.empty() ? options_.database : command.name);
     const std::string name = nameInDatabase(command.name, options_.database);
     if (command.kind == Kind::kDescribe) return describe(name);
+    if (command.kind == Kind::kRefresh) return refreshTable(name);
     return command.kind == Kind::kShowCreate ? showCreate(name) : changeTable(command, name);
   }
 
  private:
-  DefinitionService& definitions() const {
-    DefinitionService* service = valueOrFail(member_.leader())->definitions();
-    if (service == nullptr) fail(ErrorCode::kUnsupported, "the controller keeps no definitions");
-    return *service;
-  }
-
-  GivenTable report(std::string_view what, std::string_view name, bool drops,
-                    const Result<ChangeReply>& reply) const {
-    failIfError(asQueryError(reply.status()));
-    const char* outcome = drops ? (reply->is_changed ? "dropped" : "does not exist")
-                                : (reply->is_changed ? "created" : "already exists");
-    const std::string status = fmt::format("{} {} {}", what, name, outcome);
-    if (reply->is_changed) logEvent(LogLevel::kInfo, status, {{"user", user_.name}});
-    GivenTable table({std::pair("status", kString)});
-    table.add({status});
-    for (const std::string& warning : reply->warnings) table.add({"warning: " + warning});
-    return table;
-  }
-
   GivenTable changeView() const {
     const sql::ViewCommand& command = *statement_.view_command;
     user_.require(Action::kManage, nameInDatabase(command.name, options_.database));
-    const QueryRequest without_extras{.user = request_.user};
-    const UserCatalog catalog(stored_, without_extras, member_);
+    const QueryRequest without_extras{.user = context_.request.user};
+    const UserCatalog catalog(stored_, without_extras, context_.member);
     ViewChange change = planViewChange(statement_, options_, catalog);
-    if (command.kind == sql::ViewCommand::Kind::kRefresh) return refresh(change);
+    if (command.kind == sql::ViewCommand::Kind::kRefresh) return refreshView(change);
     // The controller refuses a name that a table has.
     if (command.is_materialized && !change.drops &&
         stored_.findTable(change.view.name) == nullptr) {
       change.view.materialization->config_json = configOf(command.settings);
       materialize(change.view, catalog, stored_);
     }
-    return report(command.is_materialized ? "materialized view" : "view", change.view.name,
-                  change.drops, definitions().changeView(change));
+    return context_.report(command.is_materialized ? "materialized view" : "view", change.view.name,
+                           change.drops, context_.definitions().changeView(change));
   }
 
-  // Each call waits for a short while at most.
-  GivenTable refresh(ViewChange& change) const {
-    const auto start = std::chrono::steady_clock::now();
+  GivenTable refreshView(ViewChange& change) const {
     change.refresh_id = randomId() | 1;
-    for (;;) {
-      const Result<ChangeReply> reply = definitions().changeView(change);
-      failIfError(asQueryError(reply.status()));
-      if (!reply->is_pending) break;
-      failIfError(check_());
-      if (options_.timeout && std::chrono::steady_clock::now() - start > *options_.timeout) {
-        fail(ErrorCode::kTimeout,
-             "the view was not current within timeoutMs; minions go on building it");
-      }
+    context_.awaitDone([&] { return context_.definitions().changeView(change); },
+                       "the view was not current within timeoutMs; minions go on building it");
+    return statusTable(fmt::format("materialized view {} is current", change.view.name));
+  }
+
+  GivenTable refreshTable(const std::string& name) const {
+    user_.require(Action::kManage, name);
+    if (const LakeSourceState* source = findSourceOfTable(*state_, name)) {
+      const LakeChange change{
+          LakeChange::Action::kRefresh,
+          {.name = source->record.name, .is_catalog = source->record.is_catalog}};
+      failIfError(asQueryError(context_.definitions().changeLake(change).status()));
+      context_.readLakeTable(name);
+    } else {
+      const ListedRelation relation = find(name);
+      const auto clustered = std::ranges::find_if(relation.halves, [](const TableState* half) {
+        return half->definition->config.clustering != nullptr;
+      });
+      if (clustered == relation.halves.end())
+        fail(ErrorCode::kSqlValidation,
+             "{} is neither a lake table nor clustered, so it is always current", name);
+      context_.awaitDone(
+          [&] { return context_.definitions().awaitClustering({(*clustered)->definition->id}); },
+          "the table was not clustered within timeoutMs; minions go on with it");
     }
-    GivenTable table({std::pair("status", kString)});
-    table.add({fmt::format("materialized view {} is current", change.view.name)});
-    return table;
+    return statusTable(fmt::format("table {} is current", name));
   }
 
   GivenTable changeTable(const sql::TableCommand& command, const std::string& name) const {
     user_.require(Action::kManage, name);
     const bool drops = command.kind == Kind::kDrop;
+    if (const LakeSourceState* source = findLakeSource(*state_, name); drops && source != nullptr) {
+      const LakeChange change{LakeChange::Action::kDrop, {.name = name}, command.is_optional};
+      return context_.report("table", name, drops, context_.definitions().changeLake(change));
+    }
     const TableChange change{name, drops ? "" : bundleOf(command, name), command.is_optional};
     // The controller does not learn who asks.
     if (!drops) {
       for (const std::string& dimension : dimensionsIn(change.bundle_json))
         user_.require(Action::kRead, dimension);
     }
-    return report("table", name, drops, definitions().changeTable(change));
+    return context_.report("table", name, drops, context_.definitions().changeTable(change));
   }
 
   GivenTable showDatabases() const {
@@ -141,6 +116,15 @@ class Command {
     GivenTable table({{"table_name", kString}, {"table_type", kString}});
     if (absl::EqualsIgnoreCase(database, kSystemDatabase)) {
       for (const std::string_view name : systemTableNames()) table.add({name, "SYSTEM"});
+    }
+    if (const LakeSourceState* catalog = findLakeSource(*state_, database);
+        catalog != nullptr && catalog->record.is_catalog) {
+      std::vector<std::string> names = context_.lake.listCatalog(*catalog, context_.patience());
+      std::ranges::sort(names);
+      for (const std::string& name : names) {
+        if (user_.may(Action::kDescribe, fmt::format("{}.{}", database, name)))
+          table.add({name, "EXTERNAL"});
+      }
     }
     for (const ListedRelation& relation : listRelations(*state_, user_)) {
       if (absl::EqualsIgnoreCase(databaseOf(relation.name),
@@ -165,26 +149,37 @@ class Command {
   }
 
   GivenTable describe(const std::string& name) const {
-    const UserCatalog outlines(stored_);
+    const bool may_know = user_.may(Action::kDescribe, name);
+    const std::shared_ptr<const TableState> lake =
+        may_know ? context_.findLakeTable(name) : nullptr;
+    const std::shared_ptr<const RoutingSnapshot> routing = context_.routing();
+    const UserCatalog outlines(*routing);
     GivenTable table({{"column_name", kString}, {"data_type", kString}, {"role", kString}});
     if (const auto system = outlines.findTable(name); system != nullptr && system->rows) {
       for (const CatalogColumn& column : system->columns)
         table.add({column.name, column.type.name(), std::nullopt});
       return table;
     }
-    for (const ListedColumn& column : valueOrFail(columnsOf(find(name), outlines))) {
+    const ListedRelation relation =
+        lake ? ListedRelation{.schema = &lake->definition->schema} : find(name);
+    for (const ListedColumn& column : valueOrFail(columnsOf(relation, outlines))) {
       table.add({column.name, column.type.name(), column.roleName()});
     }
     return table;
   }
 
   GivenTable showCreate(const std::string& name) const {
+    GivenTable table({std::pair("statement", kString)});
+    if (const LakeSourceState* source = findLakeSource(*state_, name)) {
+      user_.require(Action::kDescribe, name);
+      table.add({createStatementOf(*source)});
+      return table;
+    }
     const ListedRelation relation = find(name);
     if (relation.kind == ListedRelation::Kind::kLogicalTable) {
       fail(ErrorCode::kUnsupported, "a logical table has no statement: see /logicalTables/{}",
            relation.name);
     }
-    GivenTable table({std::pair("statement", kString)});
     for (const TableState* half : relation.halves) {
       table.add({createStatementOf(*half->definition, relation.halves.size() > 1)});
     }
@@ -192,31 +187,36 @@ class Command {
     return table;
   }
 
-  const QueryRequest& request_;
+  const CommandContext& context_;
   const User& user_;
-  const RoutingSnapshot& stored_;
-  ClusterMember& member_;
-  const QueryCheck& check_;
-  const std::shared_ptr<const ClusterState> state_;
-  const sql::Statement statement_;
-  const QueryOptions options_;
+  const sql::Statement& statement_;
+  const QueryOptions& options_;
+  const std::shared_ptr<const ClusterState> state_ = context_.state();
+  const std::shared_ptr<const RoutingSnapshot> routing_ = context_.routing();
+  const RoutingSnapshot& stored_ = *routing_;
 };
+
+GivenTable carryOut(const CommandContext& context) {
+  if (context.statement.lake_command) return runLakeCommand(context);
+  LakeNames names;
+  addLakeTables(*context.state(), context.statement, context.options.database, context.user, names);
+  context.lake.awaitFresh(names, context.start, context.patience());
+  return Command(context).run();
+}
 
 }  // namespace
 
-QueryResult runCommand(const QueryRequest& request, const RoutingSnapshot& routing,
-                       ClusterMember& member, MemoryBudget& memory, const QueryCheck& check) {
+QueryResult runCommand(const QueryRequest& request, const CommandEnvironment& environment) {
   QueryResult result{.multistage = request.multistage_route};
   result.status = catchFailure([&] {
-    const std::shared_ptr<const CatalogTable> table =
-        Command(request, routing, member, check).run().finish("");
+    const std::shared_ptr<const CatalogTable> table = carryOut({environment, request}).finish("");
     for (const CatalogColumn& column : table->columns) {
       result.column_names.push_back(column.name);
       result.column_types.push_back(column.type);
     }
     result.batches.emplace_back(result.column_types).append(table->rows->view());
     result.row_count = table->rows->row_count;
-    result.memory = std::make_unique<MemoryReservation>(memory, MemoryUse::kQuery);
+    result.memory = std::make_unique<MemoryReservation>(environment.memory, MemoryUse::kQuery);
   });
   return result;
 }

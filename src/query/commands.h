@@ -2,18 +2,10 @@
 // REFRESH, and the broker answers SHOW and DESCRIBE from its own copy of the metadata.
 #pragma once
 
-#include <functional>
-
-#include "query/coordinator.h"
+#include "query/command_context.h"
 
 namespace gamay {
 
-class RoutingSnapshot;
-
-// An error once the statement is no longer wanted.
-using QueryCheck = std::function<Status()>;
-
-QueryResult runCommand(const QueryRequest& request, const RoutingSnapshot& routing,
-                       ClusterMember& member, MemoryBudget& memory, const QueryCheck& check);
+QueryResult runCommand(const QueryRequest& request, const CommandEnvironment& environment);
 
 }  // namespace gamay

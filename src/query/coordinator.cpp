@@ -5,10 +5,13 @@
 
 #include "cluster/cluster_view.h"
 #include "cluster/dimension_cache.h"
+#include "cluster/lake_tables.h"
 #include "cluster/member.h"
 #include "cluster/stream_identity.h"
 #include "common/view_database.h"
 #include "expr/aggregate.h"
+#include "lake/fetcher.h"
+#include "planner/option_resolver.h"
 #include "planner/plan_cache.h"
 #include "planner/plan_walk.h"
 #include "query/admission.h"
@@ -82,7 +85,7 @@ bool holdsSetsOfValues(const Plan& plan) {
 class QueryCoordinator::Impl {
  public:
   Impl(ClusterMember& member, QueryResources& resources, bool heeds_tenants,
-       milliseconds slow_query_time)
+       milliseconds slow_query_time, const std::shared_ptr<Fetcher>& fetcher)
       : member_(member),
         resources_(resources),
         heeds_tenants_(heeds_tenants),
@@ -90,8 +93,10 @@ class QueryCoordinator::Impl {
         freshness_(member.view()),
         dimensions_(member, resources.memory()),
         admission_(resources.limits(/*is_large=*/false), resources.limits(/*is_large=*/true)),
-        log_(slow_query_time) {
-    member_.view().setObserver([this](const ClusterState& state) { reroute(state); });
+        log_(slow_query_time),
+        permissions_(fetcher ? fetcher->permissions() : ReadPermissions()),
+        lake_(fetcher, [this] { follow(nullptr); }) {
+    member_.view().setObserver([this](const ClusterState& state) { follow(&state); });
   }
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
@@ -109,9 +114,16 @@ class QueryCoordinator::Impl {
     }
     freshness_.await();
     if (!is_query) {
-      const QueryCheck check = [&] { return checkWanted(request, entry); };
-      return runCommand(request, *currentRouting(), member_, resources_.memory(), check);
+      return runCommand(
+          request,
+          {member_, resources_.memory(), lake_, permissions_,
+           [&] { return checkWanted(request, entry); }, [this] { return currentRouting(); },
+           [&](const QueryRequest& query) { return runLogged(query, entry, start); }});
     }
+    return runLogged(request, entry, start);
+  }
+
+  QueryResult runLogged(const QueryRequest& request, RunningQueries::Entry& entry, Instant start) {
     QueryResult result = runWithRetries(request, entry, start);
     if (!request.only_describes) log_.add(request, result, SteadyClock::now() - start);
     return result;
@@ -121,7 +133,9 @@ class QueryCoordinator::Impl {
                              Instant start) {
     Query query{request, entry, start, StreamWait(monitor_), monitor_.patience().for_ping};
     for (milliseconds delay = kFirstRetryDelay;; delay = std::min(delay * 2, kRetryDelayMax)) {
-      Attempt attempt{currentRouting(), {.multistage = request.multistage_route}};
+      const Status lake = has_lake_ ? readLakeTables(query) : Status();
+      Attempt attempt{currentRouting(), {.status = lake, .multistage = request.multistage_route}};
+      if (!lake.ok()) return std::move(attempt.result);
       attempt.result.status = tryOnce(query, attempt);
       if (attempt.has_outgrown || shouldTakeFewerShortcuts(query, attempt)) continue;
       if (shouldWeakenLayout(query, attempt)) continue;
@@ -231,6 +245,20 @@ class QueryCoordinator::Impl {
     return false;
   }
 
+  Status readLakeTables(const Query& query) {
+    const QueryRequest& request = query.request;
+    return asQueryError(catchFailure([&] {
+      const sql::Statement statement = sql::parseStatement(request.sql);
+      const QueryOptions options = resolveOptions(statement, request.options, Dialect::kStandard);
+      LakeNames names;
+      addLakeTables(*view().state(), statement, options.database, *request.user, names);
+      lake_.awaitFresh(
+          names, query.start,
+          {query.start + std::min(options.timeout.value_or(kDefaultTimeout), kTimeoutMax),
+           [&] { return checkWanted(query).ok(); }});
+    }));
+  }
+
   // Asks for the plan each time, since the table that a name stands for may have changed too.
   Status tryOnce(Query& query, Attempt& attempt) {
     GAMAY_RETURN_IF_ERROR(checkCancelled(query.entry));
@@ -242,7 +270,7 @@ class QueryCoordinator::Impl {
                         query.doubted_workers);
     const CatalogWithLayout stored(*attempt.routing, query.trusts_layout ? &replicas : nullptr,
                                    query.takes_shortcuts, &observed_);
-    const UserCatalog catalog(stored, request, member_);
+    const UserCatalog catalog(stored, request, member_, &lake_);
     GAMAY_ASSIGN_OR_RETURN(
         PlannedQuery planned, catchFailure([&] {
           return valueOrFail(plans_.plan(request.sql, optionsOf(query), dialect, catalog));
@@ -423,6 +451,16 @@ class QueryCoordinator::Impl {
     return dimensions_.pin(uses);
   }
 
+  // Without `stored`, it is a lake table that has changed.
+  void follow(const ClusterState* stored) {
+    const std::scoped_lock lock(following_);
+    if (stored != nullptr) lake_.follow(*stored);
+    const std::shared_ptr<const ClusterState> with_lake = lake_.state();
+    has_lake_ = with_lake != nullptr;
+    if (with_lake || stored != nullptr) reroute(with_lake ? *with_lake : *stored);
+    lake_.readNewTables();
+  }
+
   void reroute(const ClusterState& state) {
     dimensions_.forgetOutdated(state);
     quotas_.follow(state);
@@ -469,11 +507,17 @@ class QueryCoordinator::Impl {
   std::shared_ptr<const RoutingSnapshot> routing_ =
       std::make_shared<const RoutingSnapshot>(statistics_);
   RoutingTimes times_;
+
+  const ReadPermissions permissions_;
+  std::mutex following_;
+  std::atomic<bool> has_lake_ = false;
+  LakeTables lake_;  // Until it goes, it may call follow().
 };
 
 QueryCoordinator::QueryCoordinator(ClusterMember& member, QueryResources& resources,
-                                   bool heeds_tenants, milliseconds slow_query_time)
-    : impl_(std::make_unique<Impl>(member, resources, heeds_tenants, slow_query_time)) {}
+                                   bool heeds_tenants, milliseconds slow_query_time,
+                                   const std::shared_ptr<Fetcher>& fetcher)
+    : impl_(std::make_unique<Impl>(member, resources, heeds_tenants, slow_query_time, fetcher)) {}
 
 QueryCoordinator::~QueryCoordinator() = default;
 

@@ -20,6 +20,7 @@ namespace gamay {
 
 class Admission;
 class ClusterMember;
+class Fetcher;
 class PlanCache;
 class QueryClient;
 class QueryLog;
@@ -106,8 +107,10 @@ struct RoutingTimes {
 class QueryCoordinator {
  public:
   // With `heeds_tenants`, it answers only for the tables of the tenants in its member's tags.
+  // Without `fetcher`, it can read no lake table.
   QueryCoordinator(ClusterMember& member, QueryResources& resources, bool heeds_tenants = false,
-                   std::chrono::milliseconds slow_query_time = {});
+                   std::chrono::milliseconds slow_query_time = {},
+                   const std::shared_ptr<Fetcher>& fetcher = {});
   QueryCoordinator(const QueryCoordinator&) = delete;
   QueryCoordinator& operator=(const QueryCoordinator&) = delete;
   ~QueryCoordinator();

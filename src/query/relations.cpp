@@ -1,5 +1,6 @@
 #include "query/relations.h"
 
+#include "cluster/lake_record.h"
 #include "cluster/view_record.h"
 #include "common/database_name.h"
 #include "common/view_database.h"
@@ -10,6 +11,7 @@ namespace gamay {
 
 std::string_view ListedRelation::typeName() const {
   if (view != nullptr && view->materialization) return "MATERIALIZED VIEW";
+  if (kind == Kind::kExternalTable) return "EXTERNAL";
   if (kind != Kind::kTable) return kind == Kind::kView ? "VIEW" : "LOGICAL";
   return halves.size() > 1 ? "HYBRID" : tableTypeName(halves.front()->definition->config.type);
 }
@@ -41,7 +43,7 @@ std::vector<ListedRelation> listRelations(const ClusterState& state, const User&
   using Kind = ListedRelation::Kind;
   std::map<std::string, ListedRelation> by_name;
   for (const auto& [name, table] : state.tables) {
-    if (isInViewDatabase(name)) continue;
+    if (isInViewDatabase(name) || table->definition->lake) continue;
     ListedRelation& relation = by_name[table->definition->config.name];
     relation.schema = &table->definition->schema;
     relation.halves.push_back(table.get());
@@ -50,6 +52,15 @@ std::vector<ListedRelation> listRelations(const ClusterState& state, const User&
     if (const SchemaState* schema = state.findSchema(logical->config.name)) {
       by_name[logical->config.name] = {.kind = Kind::kLogicalTable, .schema = &schema->schema};
     }
+  }
+  for (const auto& [key, source] : state.lake_sources) {
+    if (source->record.is_catalog) continue;
+    static const Schema kUnread;
+    const TableState* table =
+        state.findTable(nameWithType(source->record.name, TableType::kOffline));
+    by_name[source->record.name] = {
+        .kind = Kind::kExternalTable,
+        .schema = table != nullptr ? &table->definition->schema : &kUnread};
   }
   for (const auto& [key, stored] : state.views) {
     by_name[stored->view.name] = {.kind = Kind::kView, .view = &stored->view};

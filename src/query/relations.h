@@ -13,7 +13,7 @@ namespace gamay {
 
 // It points into the state that it was listed from.
 struct ListedRelation {
-  enum class Kind : uint8_t { kTable, kLogicalTable, kView };
+  enum class Kind : uint8_t { kTable, kLogicalTable, kView, kExternalTable };
 
   std::string name;
   Kind kind = Kind::kTable;
@@ -21,7 +21,7 @@ struct ListedRelation {
   std::vector<const TableState*> halves;  // Of a table.
   const CatalogView* view = nullptr;
 
-  // OFFLINE, REALTIME, HYBRID, LOGICAL, VIEW or MATERIALIZED VIEW.
+  // OFFLINE, REALTIME, HYBRID, LOGICAL, EXTERNAL, VIEW or MATERIALIZED VIEW.
   std::string_view typeName() const;
 };
 

@@ -14,7 +14,7 @@ using LotId = uint32_t;
 struct Replica {
   uint32_t server = 0;
   uint32_t group = 0;           // Its place in the segment's assignment.
-  bool is_last_resort = false;  // It may lack a tail's latest rows.
+  bool is_last_resort = false;  // It may lack a tail's latest rows, or have nothing cached.
 
   friend auto operator<=>(const Replica&, const Replica&) = default;
 };

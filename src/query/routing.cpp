@@ -6,6 +6,7 @@
 #include "cluster/view_record.h"
 #include "common/check.h"
 #include "common/view_database.h"
+#include "lake/lake_read.h"
 #include "planner/cost/table_statistics.h"
 #include "planner/logical_tables.h"
 #include "query/associated_columns.h"
@@ -82,6 +83,7 @@ std::shared_ptr<CatalogTable> makeCatalogTable(std::string name, const TableDefi
   for (const Field& field : table.schema.fields) {
     CatalogColumn& column = catalog->columns.emplace_back(catalogColumnOf(field));
     column.exposes_nulls = exposesNulls(table.schema, table.config, field);
+    column.is_hidden = table.lake && table.lake->schema->find(column.id)->isNested();
     addSearchSettings(table, column);
   }
   addHiddenColumns(table.config, table.schema, *catalog);

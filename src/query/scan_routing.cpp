@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "cluster/cluster_extremes.h"
 #include "common/check.h"
+#include "exec/scan/filter_condition.h"
 #include "exec/scan/filter_term.h"
+#include "lake/lake_read.h"
 #include "planner/plan_walk.h"
 
 namespace gamay {
@@ -165,12 +168,19 @@ TableScan::TableScan(const TableRoute& table, std::shared_ptr<const Plan> plan,
   if (takes_all && !uses_filter && std::ranges::none_of(table.blocks(), skips_some)) return;
 
   const FilterTerm filter = uses_filter ? takeFilterApart(node, parameters) : FilterTerm();
+  RowCondition condition;
+  if (uses_filter && SegmentPruner::goesByBounds(table.definition())) {
+    condition = conditionOf(filter, node, parameters);
+    if (const auto& clustering = table.definition().config.clustering)
+      addHashTest(*clustering, condition);
+  }
   kept_work_ = table.work();
   std::fill_n(kept_work_.begin(), kept_work_.size() - table.tails().size(), 0);
   SegmentPruner::Mask mask;
   for (const auto& block : table.blocks()) {
     if (prunes) {
       block->pruner.markSegments(node, filter, mask);
+      block->pruner.narrowByBounds(condition, mask);
     } else {
       mask.assign(block->segments.size(), 1);
     }
@@ -227,10 +237,11 @@ std::vector<std::shared_ptr<const ScanRoute>> TableScan::routesOf(
     std::span<const Share> shares) const {
   const size_t lot_count = work().size() - std::ranges::count(work(), uint64_t{0});
   const bool reads_all = !pruned_ || (kept_.size() == table_->sealedCount() && choice_ == nullptr);
-  if (shares.size() == 1 && shares.front().lots.size() == lot_count && reads_all) {
+  if (shares.size() == 1 && shares.front().lots.size() == lot_count && reads_all &&
+      !table_->definition().lake) {
     return {table_->wholeScan()};
   }
-  std::vector<std::shared_ptr<const ScanRoute>> routes;
+  std::vector<std::shared_ptr<ScanRoute>> made;
   std::vector<ScanRoute*> route_of_lot(work().size());
   for (const Share& share : shares) {
     auto route = std::make_shared<ScanRoute>(ScanRoute{.table = table_->definition().id});
@@ -238,14 +249,29 @@ std::vector<std::shared_ptr<const ScanRoute>> TableScan::routesOf(
       route_of_lot[lot] = route.get();
       if (const TailRoute* tail = table_->tailOf(lot)) addTail(*tail, *route);
     }
-    routes.push_back(std::move(route));
+    made.push_back(std::move(route));
   }
   forEachSealed([&](const RoutedSegment& segment) {
     if (ScanRoute* route = route_of_lot[segment.lot]) {
       route->sealed_segments.push_back(segment.state->record.name);
     }
   });
-  return routes;
+  for (const auto& route : made) describeLakeFiles(*route);
+  return {made.begin(), made.end()};
+}
+
+void TableScan::describeLakeFiles(ScanRoute& route) const {
+  const LakeTable* lake = table_->definition().lake.get();
+  if (lake == nullptr) return;
+  LakeRead read{lake->source_id, lake->schema};
+  for (const std::string& name : route.sealed_segments)
+    read.segments.push_back(table_->state().findSegment(name)->record.file.value().lake);
+  if (node_ != nullptr) {
+    for (const ScanColumn& column : node_->columns) read.columns.push_back(column.id);
+  } else {
+    for (const LakeColumn& column : lake->schema->columns()) read.columns.push_back(column.id);
+  }
+  route.lake = std::make_shared<const LakeRead>(std::move(read));
 }
 
 void TableScan::addTail(const TailRoute& tail, ScanRoute& route) const {

@@ -45,6 +45,8 @@ class TableScan {
 
   // What to ask the server of each share for.
   std::vector<std::shared_ptr<const ScanRoute>> routesOf(std::span<const Share> shares) const;
+  // No server knows a lake table's segments by name, so a route must say what they are.
+  void describeLakeFiles(ScanRoute& route) const;
   std::vector<const SegmentState*> segmentsOf(std::span<const LotId> lots) const;
   std::vector<RoutedSegment> sealedSegments() const;
 

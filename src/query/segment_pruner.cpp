@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "cluster/cluster_extremes.h"
 #include "cluster/segment_summary.h"
 #include "exec/scan/filter_term.h"
+#include "lake/lake_read.h"
 
 namespace gamay {
 namespace {
@@ -153,7 +155,9 @@ class SegmentPruner::Search {
 };
 
 SegmentPruner::SegmentPruner(const TableDefinition& table,
-                             std::span<const SegmentFile* const> files) {
+                             std::span<const SegmentFile* const> files)
+    : goes_by_bounds_(goesByBounds(table)) {
+  if (goes_by_bounds_) files_.assign(files.begin(), files.end());
   const PruningConfig& config = table.config.pruning;
   candidates_.reserve(files.size());
   for (const SegmentFile* file : files) {
@@ -216,12 +220,23 @@ bool SegmentPruner::knows(const ScanColumn& column) const {
 
 bool SegmentPruner::canUseFilterOf(const ScanNode& scan) const {
   const auto is_known = [&](const ScanColumn& column) { return knows(column); };
-  return scan.filter && std::ranges::any_of(scan.columns, is_known);
+  return scan.filter && (goes_by_bounds_ || std::ranges::any_of(scan.columns, is_known));
 }
 
 void SegmentPruner::markSegments(const ScanNode& scan, const FilterTerm& filter, Mask& mask) const {
   mask = candidates_;
   Search(*this, scan).narrow(filter, mask);
+}
+
+void SegmentPruner::narrowByBounds(const RowCondition& condition, Mask& mask) const {
+  for (size_t i = 0; i < files_.size() && !condition.terms.empty(); ++i) {
+    const SegmentFile* file = files_[i];
+    if (mask[i] == 0 || file == nullptr) continue;
+    const bool may_pass =
+        file->lake ? file->lake->file->mayPass(condition)
+                   : condition.mayPass([&](ColumnId id) { return recordedBoundsOf(*file, id); });
+    if (!may_pass) mask[i] = 0;
+  }
 }
 
 }  // namespace gamay

@@ -13,16 +13,17 @@
 namespace gamay {
 
 struct FilterTerm;
+struct RowCondition;
 
-// It goes only by the times and partitions that were seen in each segment, so it never changes an
-// answer. Built once for a block of a route; safe to call from any thread.
+// It goes only by the times, partitions and extremes that were seen in each segment, so it never
+// changes an answer. Built once for a block of a route; safe to call from any thread.
 class SegmentPruner {
  public:
   // A byte for each segment, in the order given: 1 if the segment must be read.
   using Mask = std::vector<uint8_t>;
 
   SegmentPruner() = default;
-  // Of a segment whose file is nullptr, nothing is known.
+  // Of a segment whose file is nullptr, nothing is known. The files must outlive it.
   SegmentPruner(const TableDefinition& table, std::span<const SegmentFile* const> files);
 
   bool canUseFilterOf(const ScanNode& scan) const;
@@ -30,6 +31,12 @@ class SegmentPruner {
   bool skipsSome() const { return skips_some_; }
   // `filter` is the scan's, taken apart, or else empty.
   void markSegments(const ScanNode& scan, const FilterTerm& filter, Mask& mask) const;
+
+  // The records of a lake table, or of a clustered one, bound other columns too.
+  static bool goesByBounds(const TableDefinition& table) {
+    return table.lake || table.config.clustering;
+  }
+  void narrowByBounds(const RowCondition& condition, Mask& mask) const;
 
  private:
   class Search;
@@ -69,6 +76,8 @@ class SegmentPruner {
   bool skips_some_ = false;
   std::optional<TimeIndex> times_;
   std::vector<PartitionIndex> partitions_;
+  bool goes_by_bounds_ = false;
+  std::vector<const SegmentFile*> files_;  // Only if it does.
 };
 
 }  // namespace gamay

@@ -18,7 +18,7 @@ namespace gamay {
 using Instant = std::chrono::steady_clock::time_point;
 using Span = std::chrono::steady_clock::duration;
 
-struct Patience {
+struct PingPatience {
   // A call that has taken this long makes the broker ping its server.
   Span before_ping = std::chrono::milliseconds(50);
   // A server that leaves a ping unanswered this long is silent.
@@ -74,10 +74,10 @@ class WatchedServer : public std::enable_shared_from_this<WatchedServer> {
 // Safe to call from any thread. `peers` must outlive it.
 class ServerMonitor {
  public:
-  explicit ServerMonitor(Peers& peers, const Patience& patience = {})
+  explicit ServerMonitor(Peers& peers, const PingPatience& patience = {})
       : peers_(peers), patience_(patience) {}
 
-  const Patience& patience() const { return patience_; }
+  const PingPatience& patience() const { return patience_; }
 
   // nullptr unless it is running. It lasts as long as the monitor.
   WatchedServer* find(const InstanceId& id);
@@ -95,7 +95,7 @@ class ServerMonitor {
   static constexpr Span kSpareTimeMax = std::chrono::seconds(5);
 
   Peers& peers_;
-  const Patience patience_;
+  const PingPatience patience_;
 
   mutable std::shared_mutex servers_mutex_;
   std::map<InstanceId, std::shared_ptr<WatchedServer>> servers_;

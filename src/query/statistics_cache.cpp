@@ -47,9 +47,11 @@ class StatisticsCache::Entry {
     if (!latest_.isOf(table)) latest_ = Version::of(table);
     if (is_gathering_) return false;
     const bool is_growing = !table.route->tails().empty();
+    // More becomes known of a lake table as servers cache it.
+    const bool is_lake = table.route->definition().lake != nullptr;
     const bool is_due = SteadyClock::now() >=
                         ended_at_ + std::max(between_gatherings, (ended_at_ - begun_at_) * 50);
-    const bool is_current = is_complete_ && gathered_.isOf(table) && !is_growing;
+    const bool is_current = is_complete_ && gathered_.isOf(table) && !is_growing && !is_lake;
     // A stream's table that was empty may have any number of rows by now.
     const bool is_urgent = isFarOff() || (is_growing && is_due && statistics_->row_count == 0);
     if (!is_urgent && (is_current || !is_due)) return false;

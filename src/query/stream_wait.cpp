@@ -98,7 +98,7 @@ Result<StreamExtent> StreamWait::askForExtent(TableId table, std::span<const Ins
   });
 
   const auto replies = std::make_shared<Replies>();
-  const Patience& patience = monitor_.patience();
+  const PingPatience& patience = monitor_.patience();
   for (const auto& [load, server] : candidates) {
     replies->expect(server);
     server->service().startDescribeStream(

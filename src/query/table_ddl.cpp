@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cluster/cluster_state.h"
+#include "cluster/lake_record.h"
 #include "common/value_text.h"
 #include "planner/binder/casts.h"
 #include "planner/row_expression.h"
@@ -181,6 +182,7 @@ std::string bundleOf(const sql::TableCommand& command, const std::string& name) 
       place(config, setting.path, setting);
     }
   }
+  if (!command.cluster_columns.empty()) config["clustering"]["columns"] = command.cluster_columns;
   const bool has_stream = config.contains("/tableIndexConfig/streamConfigs"_json_pointer) ||
                           config.contains("/ingestionConfig/streamIngestionConfig"_json_pointer);
   config.emplace("tableType", tableTypeName(table.type.value_or(has_stream ? TableType::kRealtime
@@ -245,6 +247,19 @@ std::string createStatementOf(const TableDefinition& table, bool is_half_of_hybr
   return fmt::format("CREATE TABLE {} (\n  {}\n) WITH (\n  {}\n)",
                      nameAsSql(is_half_of_hybrid ? table.name : table.config.name),
                      absl::StrJoin(columns, ",\n  "), absl::StrJoin(settings, ",\n  "));
+}
+
+std::string createStatementOf(const LakeSourceState& source) {
+  Json config = Json::parse(source.config.public_json);
+  const auto format = take(config, "using").get<std::string>();
+  const auto uri = take(config, "uri").get<std::string>();
+  std::vector<std::string> settings;
+  listSettings(config, "", settings);
+  const bool is_catalog = source.record.is_catalog;
+  return fmt::format(
+      "CREATE {} {} USING {} {} {}{}", is_catalog ? "CATALOG" : "EXTERNAL TABLE",
+      nameAsSql(source.record.name), format, is_catalog ? "URI" : "LOCATION", literalOf(uri),
+      settings.empty() ? "" : fmt::format(" WITH (\n  {}\n)", absl::StrJoin(settings, ",\n  ")));
 }
 
 std::string nameAsSql(std::string_view name) {

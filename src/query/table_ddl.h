@@ -9,6 +9,7 @@
 
 namespace gamay {
 
+struct LakeSourceState;
 struct TableDefinition;
 
 // The body for /tableConfigs. `name` is the command's, in full. Throws a Failure.
@@ -23,6 +24,7 @@ std::vector<std::string> settingsOf(std::string_view config_json);
 
 // Secrets are hidden.
 std::string createStatementOf(const TableDefinition& table, bool is_half_of_hybrid);
+std::string createStatementOf(const LakeSourceState& source);
 
 // In quotes only where it must be.
 std::string nameAsSql(std::string_view name);

@@ -189,15 +189,19 @@ class TableRoute::Builder {
   // goes from old rows to new with no pause, and does not go back.
   LotId lotOf(const SegmentState& segment, bool is_file_served) {
     const SegmentRecord& record = segment.record;
+    // Only the first server of a lake's file has it cached.
+    const bool is_lake = table_.definition->lake != nullptr;
     lot_.replicas.clear();
     for (uint32_t group = 0; group < record.servers.size(); ++group) {
       const InstanceId& server = record.servers[group];
       if (is_file_served ? servesItsFile(segment, server)
                          : hasState(findReplica(segment, server), ReplicaState::kOnline)) {
-        lot_.replicas.push_back({numberOf(server), group});
+        lot_.replicas.push_back({numberOf(server), group, /*is_last_resort=*/is_lake && group > 0});
       }
     }
-    lot_.stripe = std::hash<std::string>()(record.name) % std::max<size_t>(lot_.replicas.size(), 1);
+    lot_.stripe =
+        is_lake ? 0
+                : std::hash<std::string>()(record.name) % std::max<size_t>(lot_.replicas.size(), 1);
     const auto [entry, is_new] =
         lot_ids_.try_emplace(lot_, static_cast<LotId>(route_.sealed_lots_.size()));
     if (is_new) route_.sealed_lots_.push_back(lot_);

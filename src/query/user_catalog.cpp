@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include "cluster/cluster_view.h"
+#include "cluster/lake_tables.h"
 #include "cluster/member.h"
 #include "common/database_name.h"
 #include "planner/given_tables.h"
@@ -52,7 +53,8 @@ std::shared_ptr<const CatalogTable> UserCatalog::makeTable(const std::string& na
   if (member_ == nullptr) {
     return is_system ? makeSystemTable(withoutDatabase(name), nullptr).finish(name) : nullptr;
   }
-  const std::shared_ptr<const ClusterState> state = member_->view().state();
+  std::shared_ptr<const ClusterState> state = lake_ != nullptr ? lake_->state() : nullptr;
+  if (!state) state = member_->view().state();
   const UserCatalog outlines(stored_);
   const SystemContext context{*member_, *state, user_, outlines};
   if (is_system) return makeSystemTable(withoutDatabase(name), &context).finish(name);

@@ -11,14 +11,18 @@
 
 namespace gamay {
 
+class LakeTables;
+
 // For one thread. Its arguments must outlive it.
 class UserCatalog final : public Catalog {
  public:
-  UserCatalog(const Catalog& stored, const QueryRequest& request, ClusterMember& member)
+  UserCatalog(const Catalog& stored, const QueryRequest& request, ClusterMember& member,
+              LakeTables* lake = nullptr)
       : stored_(stored),
         user_(*request.user),
         extra_tables_(&request.extra_tables),
-        member_(&member) {}
+        member_(&member),
+        lake_(lake) {}
   // For anyone, and with no rows in the system tables.
   explicit UserCatalog(const Catalog& stored) : stored_(stored), user_(*User::unrestricted()) {}
 
@@ -40,6 +44,7 @@ class UserCatalog final : public Catalog {
   const User& user_;
   const ExtraTables* const extra_tables_ = nullptr;
   ClusterMember* const member_ = nullptr;
+  LakeTables* const lake_ = nullptr;
   // So that a query which reads one twice sees the same rows.
   mutable std::map<std::string, std::shared_ptr<const CatalogTable>> made_;
 };

@@ -120,6 +120,7 @@ class WorkerChooser {
       route->sealed_segments.push_back(record.name);
       read.checksums.push_back(record.file->checksum);
     }
+    scan.describeLakeFiles(*route);
     return read;
   }
 

@@ -187,13 +187,30 @@ class ColumnEncoder {
  public:
   // Numbers must be flat.
   ColumnEncoder(const Vector& rows, const Vector& values, const ColumnSpec& spec)
-      : rows_(rows), values_(values), spec_(spec), census_(values) {}
+      : rows_(rows), values_(values), spec_(spec) {
+    column_.info = {.id = spec_.id, .name = spec_.name, .type = spec_.type};
+    addNulls(rows_, column_);
+  }
+
+  EncodedColumn encodeQuickly() && {
+    if (spec_.type.physical() != Physical::kText) {
+      addPlainNumbers(NumberCodes(values_, /*may_be_decimal=*/true));
+      return std::move(column_);
+    }
+    takeCensus();
+    Vector scratch;
+    if (kDictionaryPays.holds(spec_, values_.size(), column_.info.distinct_count)) {
+      addDictionary(census_->code(), /*may_compress=*/false);
+    } else {
+      column_.encoding = Encoding::kText;
+      addPlainTexts(textsOf(values_.flat(scratch)));
+    }
+    return std::move(column_);
+  }
 
   EncodedColumn encode() && {
-    column_.info = {.id = spec_.id, .name = spec_.name, .type = spec_.type};
-    column_.info.distinct_count = std::min<uint64_t>(census_.sketch().estimate(), values_.size());
-    addNulls(rows_, column_);
-    section(SectionKind::kDistinctSketch) = census_.sketch().bytes();
+    takeCensus();
+    section(SectionKind::kDistinctSketch) = census_->sketch().bytes();
     if (!spec_.type.is_array) section(SectionKind::kHistogram) = Histogram::of(values_).encode();
     if (spec_.type.physical() == Physical::kText) {
       encodeTexts();
@@ -206,11 +223,20 @@ class ColumnEncoder {
  private:
   std::string& section(SectionKind kind) { return column_.sections[kind]; }
 
+  void takeCensus() {
+    census_.emplace(values_);
+    column_.info.distinct_count = std::min<uint64_t>(census_->sketch().estimate(), values_.size());
+  }
+
   void encodeNumbers() {
     const NumberCodes plain(values_, /*may_be_decimal=*/true);
     if (!spec_.prefers_raw && numberDictionaryPays(column_.info.distinct_count, plain.codes())) {
-      return addDictionary(census_.code());
+      return addDictionary(census_->code(), /*may_compress=*/false);
     }
+    addPlainNumbers(plain);
+  }
+
+  void addPlainNumbers(const NumberCodes& plain) {
     column_.encoding = plain.encoding();
     if (plain.decimal()) section(SectionKind::kDecimalScale).push_back(plain.decimal()->scale());
     addCodes(plain.codes(), values_);
@@ -222,8 +248,8 @@ class ColumnEncoder {
     // Even beside an index's dictionary: reading rows through that would jump about in it.
     if (!pays) addTextsByRow(textsOf(values_.flat(scratch)));
     if (pays || indexNeedsDictionary(spec_)) {
-      const DictionaryCoding coding = census_.code();
-      addDictionary(coding);
+      const DictionaryCoding coding = census_->code();
+      addDictionary(coding, mayCompressDictionary(spec_));
       addShreds(textsOf(coding.entries));
       return;
     }
@@ -236,8 +262,12 @@ class ColumnEncoder {
   void addTextsByRow(Texts texts) {
     if (std::optional<std::string> compressed = compressIfSmaller(texts, 0)) {
       section(SectionKind::kCompressedTexts) = std::move(*compressed);
-      return;
+    } else {
+      addPlainTexts(texts);
     }
+  }
+
+  void addPlainTexts(Texts texts) {
     section(SectionKind::kTextOffsets) = packIntegers(offsetsOf(texts));
     appendTexts(texts, section(SectionKind::kTextBytes));
   }
@@ -248,12 +278,11 @@ class ColumnEncoder {
     if (auto shreds = shredJson(texts)) section(SectionKind::kShreddedJson) = std::move(*shreds);
   }
 
-  void addDictionary(const DictionaryCoding& coding) {
+  void addDictionary(const DictionaryCoding& coding, bool may_compress) {
     column_.encoding = Encoding::kDictionary;
     column_.info.distinct_count = coding.entries.size();
     std::optional<std::string> compressed;
-    if (spec_.type.physical() == Physical::kText && mayCompressDictionary(spec_) &&
-        coding.entries.size() >= kCompressedEntriesMin) {
+    if (may_compress && coding.entries.size() >= kCompressedEntriesMin) {
       compressed =
           compressIfSmaller(textsOf(coding.entries), rows_.size() * kDictionaryBytesPerRowMin);
     }
@@ -288,9 +317,15 @@ class ColumnEncoder {
   const Vector& rows_;
   const Vector& values_;  // The rows, or their elements.
   const ColumnSpec& spec_;
-  const ValueCensus census_;
+  std::optional<ValueCensus> census_;
   EncodedColumn column_;
 };
+
+// As ColumnEncoder takes them.
+const Vector& valuesOf(const Vector& rows, Vector& scratch) {
+  const Vector& values = rows.type().is_array ? rows.elements() : rows;
+  return rows.type().physical() == Physical::kText ? values : values.flat(scratch);
+}
 
 bool hasSection(const ColumnInfo& column, uint16_t kind) {
   return std::ranges::count(column.sections, kind, &SectionSize::kind) > 0;
@@ -366,10 +401,14 @@ EncodedColumn encodeTruncatedTime(const Vector& times, std::string_view name) {
 }
 
 EncodedColumn encodeColumn(const Vector& rows, const ColumnSpec& spec) {
-  const Vector& values = spec.type.is_array ? rows.elements() : rows;
-  const bool is_text = spec.type.physical() == Physical::kText;
   Vector scratch;
-  return ColumnEncoder(rows, is_text ? values : values.flat(scratch), spec).encode();
+  return ColumnEncoder(rows, valuesOf(rows, scratch), spec).encode();
+}
+
+EncodedColumn encodeColumnQuickly(const Vector& rows) {
+  Vector scratch;
+  const ColumnSpec spec{.type = rows.type(), .prefers_raw = true};
+  return ColumnEncoder(rows, valuesOf(rows, scratch), spec).encodeQuickly();
 }
 
 }  // namespace gamay

@@ -23,6 +23,8 @@ struct EncodedColumn {
 
 // `rows` is the whole column, in its final order.
 EncodedColumn encodeColumn(const Vector& rows, const ColumnSpec& spec);
+// For a cache: no slower to scan and much quicker to make, but larger, and with no statistics.
+EncodedColumn encodeColumnQuickly(const Vector& rows);
 
 // Whether encodeColumn() could have given a column of `row_count` rows the encoding that it has.
 bool encodingSuits(const ColumnInfo& stored, size_t row_count, const ColumnSpec& spec);

@@ -43,6 +43,8 @@ enum class SectionKind : uint16_t {
   kDecimalScale = 29,
   kRejectedRows = 30,  // Belongs to the segment.
   kHistogram = 31,
+  kSideDirectory = 32,  // These two make up a side file of a lake table.
+  kSidePages = 33,
 };
 
 // Holds the settings that the index in section `index_kind` was built with, if it has any.

@@ -32,6 +32,14 @@ Result<std::shared_ptr<const SealedSegment>> SealedSegment::open(
   });
 }
 
+std::shared_ptr<const SealedSegment> SealedSegment::standFor(
+    SegmentInfo info, std::shared_ptr<const RemoteRows> rows) {
+  std::shared_ptr<SealedSegment> segment(new SealedSegment());
+  segment->info_ = std::move(info);
+  segment->remote_rows_ = std::move(rows);
+  return segment;
+}
+
 std::string_view SealedSegment::section(SectionKind kind) const {
   const auto found = sections_.lower_bound(kind);
   return found != sections_.end() && found->first == kind ? found->second : std::string_view();

@@ -19,6 +19,9 @@ class SealedSegment final : public Segment {
   // every checksum and offset: kCorrupt if one is wrong, kUnsupported for a newer format.
   static Result<std::shared_ptr<const SealedSegment>> open(std::string_view bytes,
                                                            std::shared_ptr<const void> owner);
+  // For a file that stays where it is. `info` need not list its columns.
+  static std::shared_ptr<const SealedSegment> standFor(SegmentInfo info,
+                                                       std::shared_ptr<const RemoteRows> rows);
 
   ~SealedSegment() override;
 
@@ -31,6 +34,7 @@ class SealedSegment final : public Segment {
   RowId rowCount() const override { return info_.row_count; }
   const Column* findColumn(ColumnId id) const override;
   std::span<const std::unique_ptr<StarTree>> starTrees() const override { return star_trees_; }
+  const RemoteRows* remoteRows() const override { return remote_rows_.get(); }
 
  private:
   SealedSegment();
@@ -44,6 +48,7 @@ class SealedSegment final : public Segment {
       column_ids_;  // As in `info_`, but close together: every scan searches them.
   std::vector<std::unique_ptr<Column>> columns_;
   std::vector<std::unique_ptr<StarTree>> star_trees_;
+  std::shared_ptr<const RemoteRows> remote_rows_;
 };
 
 }  // namespace gamay

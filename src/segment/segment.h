@@ -16,6 +16,7 @@ namespace gamay {
 class GrowingIntegers;
 class Index;
 struct PackedColumn;
+class RemoteRows;
 class ShreddedJson;
 class StarTree;
 
@@ -75,6 +76,9 @@ class Segment {
 
   // Each holds aggregates over all the rows.
   virtual std::span<const std::unique_ptr<StarTree>> starTrees() const { return {}; }
+
+  // If given, its rows lie elsewhere: it has no column, and its row count may be an estimate.
+  virtual const RemoteRows* remoteRows() const { return nullptr; }
 };
 
 // A bit for each row, set if the row counts. Rows past its end do not.

@@ -16,65 +16,59 @@ std::string header() {
   return bytes;
 }
 
+uint64_t sizeOf(const std::string& bytes) { return bytes.size(); }
+uint64_t sizeOf(const SectionPlace& place) { return place.size_bytes; }
+
 void describeSections(ColumnInfo& column, Encoding encoding, const auto& sections) {
   column.has_dictionary = encoding == Encoding::kDictionary;
   column.has_inverted_index = sections.contains(SectionKind::kInvertedIndex);
   column.size_bytes = 0;
   column.sections.clear();
-  for (const auto& [kind, bytes] : sections) {
-    column.size_bytes += bytes.size();
-    column.sections.push_back({static_cast<uint16_t>(kind), bytes.size()});
+  for (const auto& [kind, section] : sections) {
+    column.size_bytes += sizeOf(section);
+    column.sections.push_back({static_cast<uint16_t>(kind), sizeOf(section)});
   }
 }
 
-std::string_view readFooter(std::string_view file, uint64_t& checksum) {
-  if (file.size() < kSectionAlignment + kTrailerBytes || !file.starts_with(kSegmentMagic)) {
-    fail(ErrorCode::kCorrupt,
-         "this is no Gamay segment (Pinot's own segment files cannot be read: build the segment "
-         "again from its source data)");
+struct Trailer {
+  explicit Trailer(std::string_view tail) {
+    ByteReader::require(tail.size() >= kTrailerBytes && tail.ends_with(kSegmentMagic),
+                        "no trailer, as if the file were cut short");
+    ByteReader in(tail.substr(tail.size() - kTrailerBytes));
+    footer_bytes = in.get<uint32_t>();
+    checksum = in.get<uint64_t>();
+    const auto version = in.get<uint32_t>();
+    if (version > kSegmentFormatVersion) {
+      fail(ErrorCode::kUnsupported,
+           "the segment has format version {}, but this Gamay reads up to version {}: upgrade it",
+           version, kSegmentFormatVersion);
+    }
+    ByteReader::require(version > 0, "a wrong header or version");
   }
-  ByteReader::require(file.ends_with(kSegmentMagic), "no trailer, as if the file were cut short");
-  ByteReader trailer(file.substr(file.size() - kTrailerBytes));
-  const auto footer_bytes = trailer.get<uint32_t>();
-  checksum = trailer.get<uint64_t>();
-  const auto version = trailer.get<uint32_t>();
-  if (version > kSegmentFormatVersion) {
-    fail(ErrorCode::kUnsupported,
-         "the segment has format version {}, but this Gamay reads up to version {}: upgrade it",
-         version, kSegmentFormatVersion);
-  }
-  ByteReader::require(version > 0 && file.starts_with(header()), "a wrong header or version");
-  ByteReader::require(footer_bytes <= file.size() - kTrailerBytes, "a footer larger than the file");
-  const auto footer = file.substr(file.size() - kTrailerBytes - footer_bytes, footer_bytes);
-  ByteReader::require(checksumOf(footer) == checksum, "a wrong checksum on the footer");
-  return footer;
-}
 
-std::pair<SectionKind, std::string_view> readSection(ByteReader& footer, std::string_view file,
-                                                     std::string_view owner) {
+  size_t footer_bytes = 0;
+  uint64_t checksum = 0;
+};
+
+std::pair<SectionKind, SectionPlace> readPlace(ByteReader& footer, uint64_t file_bytes) {
   const SectionKind kind{footer.get<uint16_t>()};
-  const auto offset = footer.get<uint64_t>();
-  const auto size = footer.get<uint64_t>();
-  ByteReader::require(
-      offset % kSectionAlignment == 0 && offset <= file.size() && size <= file.size() - offset,
-      "a section outside the file");
-  const std::string_view bytes = file.substr(offset, size);
-  if (checksumOf(bytes) != footer.get<uint64_t>()) {
-    fail(ErrorCode::kCorrupt, "the data is damaged: found a wrong checksum on {}", owner);
-  }
-  return {kind, bytes};
+  const SectionPlace place{footer.get<uint64_t>(), footer.get<uint64_t>(), footer.get<uint64_t>()};
+  ByteReader::require(place.offset % kSectionAlignment == 0 && place.offset <= file_bytes &&
+                          place.size_bytes <= file_bytes - place.offset,
+                      "a section outside the file");
+  return {kind, place};
 }
 
-StoredColumn readColumn(ByteReader& footer, std::string_view file, ColumnInfo& info) {
+SegmentFooter::PlacedColumn readColumn(ByteReader& footer, uint64_t file_bytes, ColumnInfo& info) {
   info.id = ColumnId{footer.get<uint64_t>()};
   info.name = footer.getText();
   info.type = footer.getType();
   info.null_count = footer.get<uint32_t>();
   info.distinct_count = footer.get<uint64_t>();
   info.sorted = footer.get<bool>();
-  StoredColumn column{.encoding = footer.getEnum(Encoding::kDecimal)};
+  SegmentFooter::PlacedColumn column{.encoding = footer.getEnum(Encoding::kDecimal)};
   for (uint32_t left = footer.getCount(); left > 0; --left) {
-    column.sections.insert(readSection(footer, file, "column " + info.name));
+    column.sections.insert(readPlace(footer, file_bytes));
   }
   describeSections(info, column.encoding, column.sections);
   return column;
@@ -144,22 +138,59 @@ SegmentInfo SegmentFileWriter::finish(SegmentInfo info) {
   return info;
 }
 
-SegmentContents readSegmentFile(std::string_view bytes) {
-  SegmentContents file;
-  SegmentInfo& info = file.info;
-  ByteReader footer(readFooter(bytes, info.checksum));
-  info.size_bytes = bytes.size();
-  info.name = footer.getText();
-  info.row_count = footer.get<uint32_t>();
+void SectionPlace::verify(std::string_view bytes, std::string_view owner) const {
+  if (checksumOf(bytes) == checksum) return;
+  fail(ErrorCode::kCorrupt, "the data is damaged: found a wrong checksum on {}", owner);
+}
+
+size_t SegmentFooter::bytesNeeded(std::string_view tail) {
+  return Trailer(tail).footer_bytes + kTrailerBytes;
+}
+
+SegmentFooter SegmentFooter::read(std::string_view tail, uint64_t file_bytes) {
+  const Trailer trailer(tail);
+  ByteReader::require(bytesNeeded(tail) <= tail.size(), "a footer larger than the file");
+  const std::string_view bytes = tail.substr(tail.size() - bytesNeeded(tail), trailer.footer_bytes);
+  ByteReader::require(checksumOf(bytes) == trailer.checksum, "a wrong checksum on the footer");
+
+  SegmentFooter footer{.info = {.size_bytes = file_bytes, .checksum = trailer.checksum}};
+  SegmentInfo& info = footer.info;
+  ByteReader in(bytes);
+  info.name = in.getText();
+  info.row_count = in.get<uint32_t>();
   ByteReader::require(info.row_count <= kSegmentValuesMax, "too many rows");
-  info.time_min = footer.getValue();
-  info.time_max = footer.getValue();
-  for (uint32_t left = footer.getCount(); left > 0; --left) {
-    file.columns.push_back(readColumn(footer, bytes, info.columns.emplace_back()));
+  info.time_min = in.getValue();
+  info.time_max = in.getValue();
+  for (uint32_t left = in.getCount(); left > 0; --left) {
+    footer.columns.push_back(readColumn(in, file_bytes, info.columns.emplace_back()));
   }
-  for (uint32_t left = footer.atEnd() ? 0 : footer.getCount(); left > 0; --left) {
-    file.sections.insert(readSection(footer, bytes, "a section of the segment"));
+  for (uint32_t left = in.atEnd() ? 0 : in.getCount(); left > 0; --left) {
+    footer.sections.insert(readPlace(in, file_bytes));
   }
+  return footer;
+}
+
+SegmentContents readSegmentFile(std::string_view bytes) {
+  if (bytes.size() < kSectionAlignment + kTrailerBytes || !bytes.starts_with(kSegmentMagic)) {
+    fail(ErrorCode::kCorrupt,
+         "this is no Gamay segment (Pinot's own segment files cannot be read: build the segment "
+         "again from its source data)");
+  }
+  SegmentFooter footer = SegmentFooter::read(bytes, bytes.size());
+  ByteReader::require(bytes.starts_with(header()), "a wrong header or version");
+  const auto take = [&](const auto& places, auto& sections, std::string_view owner) {
+    for (const auto& [kind, place] : places) {
+      const std::string_view section = bytes.substr(place.offset, place.size_bytes);
+      place.verify(section, owner);
+      sections.emplace(kind, section);
+    }
+  };
+  SegmentContents file{.info = std::move(footer.info)};
+  for (size_t i = 0; i < footer.columns.size(); ++i) {
+    StoredColumn& column = file.columns.emplace_back(footer.columns[i].encoding);
+    take(footer.columns[i].sections, column.sections, "column " + file.info.columns[i].name);
+  }
+  take(footer.sections, file.sections, "a section of the segment");
   return file;
 }
 

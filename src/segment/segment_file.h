@@ -53,6 +53,32 @@ struct SegmentContents {
   std::multimap<SectionKind, std::string_view> sections;  // Those that belong to no column.
 };
 
+struct SectionPlace {
+  uint64_t offset = 0;
+  uint64_t size_bytes = 0;
+  uint64_t checksum = 0;
+
+  // Throws a kCorrupt Failure, naming `owner`, unless `bytes` are the section.
+  void verify(std::string_view bytes, std::string_view owner) const;
+};
+
+// What a file's footer says, for a reader that takes only some of its sections.
+struct SegmentFooter {
+  struct PlacedColumn {
+    Encoding encoding{};
+    std::map<SectionKind, SectionPlace> sections;
+  };
+
+  SegmentInfo info;
+  std::vector<PlacedColumn> columns;
+  std::multimap<SectionKind, SectionPlace> sections;
+
+  // How many of a file's last bytes read() needs, given the last hundred or more. These two throw
+  // as readSegmentFile() does.
+  static size_t bytesNeeded(std::string_view tail);
+  static SegmentFooter read(std::string_view tail, uint64_t file_bytes);
+};
+
 // Verifies every checksum. Throws a kCorrupt Failure, or kUnsupported for a newer format.
 SegmentContents readSegmentFile(std::string_view bytes);
 

@@ -11,6 +11,7 @@ void countScan(const ScanStats& stats, size_t sealed_count, ScanCounters& counte
   counters.docs_scanned = stats.rows_matched;
   counters.entries_scanned_in_filter = stats.values_read_in_filter;
   counters.entries_scanned_post_filter = stats.values_read_after_filter;
+  counters.remote_bytes_read = stats.remote_bytes_read;
   for (size_t i = 0; i < stats.segments.size(); ++i) {
     const Outcome outcome = stats.segments[i];
     const uint64_t matched = outcome == Outcome::kMatched ? 1 : 0;

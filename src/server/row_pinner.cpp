@@ -4,6 +4,7 @@
 
 #include "cluster/cluster_view.h"
 #include "cluster/computed_columns.h"
+#include "cluster/lake_segments.h"
 #include "planner/plan_walk.h"
 #include "server/covered_segments.h"
 #include "server/table_host.h"
@@ -26,6 +27,7 @@ Result<PinnedRows> pinRoute(TableHost& host, const ScanRoute& route,
 std::vector<Reads> groupBySnapshot(std::span<const TableRead> reads) {
   std::vector<Reads> groups;
   for (const TableRead& read : reads) {
+    if (read.route->lake) continue;
     const auto same = std::ranges::find_if(groups, [&](const Reads& group) {
       const ScanRoute& other = *group.front()->route;
       return other.table == read.route->table &&
@@ -76,7 +78,7 @@ Status checkReliedOn(const TableRead& read, const PinnedRows& rows) {
       return makeError(ErrorCode::kConflict, "segment {} is being replaced", rows.names[i]);
     }
     if (!read.column_without_nulls) continue;
-    const Column* column = sealed->findColumn(*read.column_without_nulls);
+    const Column* column = sealed->findColumn(*read.column_without_nulls);  // None, if remote.
     if (column == nullptr || column->mayHaveNulls()) {
       return makeError(ErrorCode::kConflict, "segment {} has null partition keys", rows.names[i]);
     }
@@ -87,12 +89,14 @@ Status checkReliedOn(const TableRead& read, const PinnedRows& rows) {
 }  // namespace
 
 Result<PinnedRows> RowPinner::pin(const FragmentRequest& request) const {
+  GAMAY_RETURN_IF_ERROR(refusal_());
   const ScanRoute& route = *request.route;
+  const PlanNode& root = request.plan->fragments[request.fragment].root;
+  if (route.lake) return pinLake(route, root);
   GAMAY_ASSIGN_OR_RETURN(const auto host, find_host_(route.table));
   GAMAY_ASSIGN_OR_RETURN(PinnedRows rows,
                          pinRoute(*host, route, request.must_reach, request.skips_upsert));
   GAMAY_RETURN_IF_ERROR(leaveOutCovered(route.covered, rows));
-  const PlanNode& root = request.plan->fragments[request.fragment].root;
   GAMAY_RETURN_IF_ERROR(addColumns(*host, route.table, root, rows));
   return rows;
 }
@@ -101,7 +105,12 @@ Result<std::map<uint32_t, PinnedRows>> RowPinner::pin(const WorkerRequest& reque
   std::map<uint32_t, const PlanNode*> scans;
   forEachOf<ScanNode>(*request.plan,
                       [&](const ScanNode& scan, const PlanNode& node) { scans[scan.id] = &node; });
+  GAMAY_RETURN_IF_ERROR(refusal_());
   std::map<uint32_t, PinnedRows> pinned;
+  for (const TableRead& read : request.reads) {
+    if (!read.route->lake || !scans.contains(read.scan)) continue;
+    GAMAY_ASSIGN_OR_RETURN(pinned[read.scan], pinLake(*read.route, *scans.at(read.scan)));
+  }
   for (const Reads& reads : groupBySnapshot(request.reads)) {
     const JointRoute joint(reads);
     const ScanRoute& route = joint.route();
@@ -120,6 +129,17 @@ Result<std::map<uint32_t, PinnedRows>> RowPinner::pin(const WorkerRequest& reque
     }
   }
   return pinned;
+}
+
+Result<PinnedRows> RowPinner::pinLake(const ScanRoute& route, const PlanNode& scan) const {
+  PinnedRows rows{.names = {route.sealed_segments.begin(), route.sealed_segments.end()},
+                  .sealed_count = route.sealed_segments.size()};
+  GAMAY_ASSIGN_OR_RETURN(rows.segments, openLakeSegments(fetcher_, *view_.state(), *route.lake));
+  if (rows.segments.size() != rows.names.size())
+    return Status(ErrorCode::kCorrupt, "a request for lake files does not name each");
+  rows.counters.segments_queried = rows.segments.size();
+  if (readsVirtualColumns(scan)) addVirtualColumns(rows, std::make_shared<const TableDefinition>());
+  return rows;
 }
 
 Status RowPinner::addColumns(const TableHost& host, TableId table, const PlanNode& scan,

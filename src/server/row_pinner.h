@@ -11,6 +11,7 @@
 namespace gamay {
 
 class ClusterView;
+class Fetcher;
 class TableHost;
 struct PlanNode;
 
@@ -19,19 +20,27 @@ class RowPinner {
  public:
   using FindHost = std::function<Result<std::shared_ptr<TableHost>>(TableId)>;
 
-  RowPinner(ClusterView& view, FindHost find_host)
-      : view_(view), find_host_(std::move(find_host)) {}
+  // It pins nothing while `refusal` gives an error.
+  RowPinner(ClusterView& view, FindHost find_host, std::shared_ptr<Fetcher> fetcher,
+            std::function<Status()> refusal)
+      : view_(view),
+        find_host_(std::move(find_host)),
+        fetcher_(std::move(fetcher)),
+        refusal_(std::move(refusal)) {}
 
   Result<PinnedRows> pin(const FragmentRequest& request) const;
   // By ScanNode::id. The scans of one table share a snapshot. kConflict as TableRead says.
   Result<std::map<uint32_t, PinnedRows>> pin(const WorkerRequest& request) const;
 
  private:
+  Result<PinnedRows> pinLake(const ScanRoute& route, const PlanNode& scan) const;
   Status addColumns(const TableHost& host, TableId table, const PlanNode& scan,
                     PinnedRows& rows) const;
 
   ClusterView& view_;
   const FindHost find_host_;
+  const std::shared_ptr<Fetcher> fetcher_;
+  const std::function<Status()> refusal_;
 };
 
 }  // namespace gamay

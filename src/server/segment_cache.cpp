@@ -94,6 +94,17 @@ Result<std::shared_ptr<const SealedSegment>> SegmentCache::fetch(
   return segment.status().withContext("the file there is unusable");
 }
 
+Result<std::shared_ptr<const SealedSegment>> SegmentCache::openOrBorrow(TableId table,
+                                                                        const SegmentFile& file) {
+  Result<std::shared_ptr<const SealedSegment>> segment = open(table, file);
+  if (segment.status().code() != ErrorCode::kNotFound) return segment;
+  const SegmentFile borrowed{.name = idText(randomId()), .checksum = file.checksum};
+  segment = fetch(table, borrowed,
+                  [&](WritableFile& copy) { return deep_store_.fetch(table, file.name, copy); });
+  if (segment.ok()) remove(table, borrowed.name);
+  return segment;
+}
+
 Result<std::string> SegmentCache::read(const FileRangeRequest& request) {
   if (request.file_name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
     return Status(ErrorCode::kInvalidArgument, "that is not the name of a segment file");

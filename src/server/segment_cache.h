@@ -43,6 +43,9 @@ class SegmentCache {
   Result<std::shared_ptr<const SealedSegment>> fetch(
       TableId table, const SegmentFile& file, const std::function<Status(WritableFile&)>& source);
 
+  // Opens its copy or, if it has none, one from the deep store that it does not keep.
+  Result<std::shared_ptr<const SealedSegment>> openOrBorrow(TableId table, const SegmentFile& file);
+
   // For a peer, which verifies what it gets.
   Result<std::string> read(const FileRangeRequest& request);
   Result<DiskSpace> space();

@@ -42,6 +42,17 @@ void SegmentCopies::converge(const std::string& name, const SegmentState* segmen
   loader_.submit({table_, name, file->name});
 }
 
+void SegmentCopies::moveIfNeeded(const std::string& name, bool stays_in_deep_store) {
+  const auto found = copies_.find(name);
+  if (found == copies_.end()) return;
+  Copy& copy = found->second;
+  if (copy.is_loading || copy.is_remote == stays_in_deep_store || !copy.replica ||
+      copy.replica->state != ReplicaState::kOnline)
+    return;
+  copy.is_loading = true;
+  loader_.submit({table_, name, copy.replica->file});
+}
+
 void SegmentCopies::takeOutcome(LoadOutcome outcome, const SegmentState* segment, PassNumber pass) {
   Load& load = outcome.load;
   const auto found = copies_.find(load.segment);
@@ -60,7 +71,9 @@ void SegmentCopies::takeOutcome(LoadOutcome outcome, const SegmentState* segment
     if (!is_wanted) cache_.remove(table_, load.file_name);
     converge(load.segment, segment, asked_in);
   } else if (status.ok()) {
+    copy.is_remote = (*outcome.segment)->remoteRows() != nullptr;
     served_.putSealed(segment->record, *std::move(outcome.segment));
+    if (copy.is_remote) cache_.remove(table_, load.file_name);
     if (copy.failure_count > 0) logInfo("segment {} is loaded after all", load.segment);
     settle(copy, {ReplicaState::kOnline, load.file_name});
   } else if (load.step == Load::Step::kOpen && status.code() != ErrorCode::kResourceLimit) {
@@ -70,6 +83,8 @@ void SegmentCopies::takeOutcome(LoadOutcome outcome, const SegmentState* segment
     }
     load.step = Load::Step::kFetch;
     loader_.submit(std::move(load));
+  } else if (copy.is_remote && copy.replica && copy.replica->file == load.file_name) {
+    endLoading(copy);  // It is served from the deep store until a copy can be made.
   } else {
     refuse(load, copy, status);
   }

@@ -31,6 +31,8 @@ class SegmentCopies {
 
   // Begins to load the segment, or unloads it. `segment` is nullptr if it has no record.
   void converge(const std::string& name, const SegmentState* segment, PassNumber pass);
+  // Loads it again, unless it is served in that way already: from the deep store, or from a copy.
+  void moveIfNeeded(const std::string& name, bool stays_in_deep_store);
   // Serves what was loaded, and goes on with what was not.
   void takeOutcome(LoadOutcome outcome, const SegmentState* segment, PassNumber pass);
   // Tries again the refused segments whose time has come.
@@ -51,6 +53,7 @@ class SegmentCopies {
     std::optional<ReplicaRecord> replica;
     bool is_loading = false;
     bool is_checking = false;
+    bool is_remote = false;
     uint8_t failure_count = 0;
     ErrorCode failure_code = ErrorCode::kOk;
     SteadyTime retry_at;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "cluster/cluster_extremes.h"
 #include "cluster/cluster_view.h"
 #include "cluster/segment_summary.h"
+#include "cluster/segment_tier.h"
 #include "common/log.h"
+#include "lake/deep_segment.h"
 
 namespace gamay {
 namespace {
@@ -13,6 +16,7 @@ using SteadyClock = std::chrono::steady_clock;
 
 constexpr int kFetchThreadCount = 2;
 constexpr std::chrono::milliseconds kGatheringTime(200);
+constexpr std::chrono::seconds kCheckTimeMax(5);
 
 bool isOutage(const Status& status) {
   return status.code() == ErrorCode::kUnavailable || status.code() == ErrorCode::kTimeout;
@@ -21,8 +25,12 @@ bool isOutage(const Status& status) {
 }  // namespace
 
 SegmentLoader::SegmentLoader(ClusterMember& member, SegmentCache& cache, DeepStore& deep_store,
-                             std::function<void()> on_idle)
-    : member_(member), cache_(cache), deep_store_(deep_store), on_idle_(std::move(on_idle)) {
+                             std::function<void()> on_idle, std::shared_ptr<Fetcher> fetcher)
+    : member_(member),
+      cache_(cache),
+      deep_store_(deep_store),
+      on_idle_(std::move(on_idle)),
+      fetcher_(std::move(fetcher)) {
   threads_.emplace_back([this] { work(opens_); });
   for (int i = 0; i < kFetchThreadCount; ++i) threads_.emplace_back([this] { work(fetches_); });
 }
@@ -76,6 +84,8 @@ SegmentLoader::Loaded SegmentLoader::run(const Job& job) {
   if (file == nullptr || file->name != load.file_name) {
     return Status(ErrorCode::kCancelled, "it is no longer wanted");
   }
+  if (fetcher_ && staysInDeepStore(table->definition->config, segment->record, SystemClock().now()))
+    return leaveInDeepStore(*table->definition, segment->record, *file);
   Loaded loaded =
       load.step == Load::Step::kOpen ? cache_.open(load.table, *file) : fetch(job, *segment, *file);
   // The schema may have been changed by force while the segment was deleted.
@@ -83,6 +93,32 @@ SegmentLoader::Loaded SegmentLoader::run(const Job& job) {
     GAMAY_RETURN_IF_ERROR(checkFitsSchema((*loaded)->info(), table->definition->schema));
   }
   return loaded;
+}
+
+SegmentLoader::Loaded SegmentLoader::leaveInDeepStore(const TableDefinition& table,
+                                                      const SegmentRecord& segment,
+                                                      const SegmentFile& file) {
+  DeepFile deep{static_cast<uint64_t>(table.id), file.name, file.size_bytes, file.checksum};
+  // A copy is given up only once the deep store is seen to have the file.
+  if (Loaded own = cache_.open(table.id, file); own.ok()) {
+    const FetchRequest request{.patience = {SteadyClock::now() + kCheckTimeMax}};
+    const Status seen = catchFailure([&] { DeepSegmentFile(*fetcher_, deep, request).footer(); });
+    if (!seen.ok()) {
+      logWarning("keeping the copy of {}, since the deep store's cannot be read: {}", segment.name,
+                 seen.message());
+      return own;
+    }
+  }
+  std::map<ColumnId, ValueBounds> bounds;
+  for (const ColumnExtremes& each : file.cluster_extremes)
+    bounds[each.column] = recordedBoundsOf(file, each.column);
+  if (const auto& times = file.time_extremes)
+    bounds[times->column] = recordedBoundsOf(file, times->column);
+  return SealedSegment::standFor({.name = segment.name,
+                                  .row_count = file.row_count,
+                                  .size_bytes = file.size_bytes,
+                                  .checksum = file.checksum},
+                                 openDeepSegment(fetcher_, std::move(deep), std::move(bounds)));
 }
 
 SegmentLoader::Loaded SegmentLoader::fetch(const Job& job, const SegmentState& segment,

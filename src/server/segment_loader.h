@@ -18,6 +18,8 @@
 
 namespace gamay {
 
+class Fetcher;
+
 struct Load {
   enum class Step : uint8_t {
     kOpen,   // The server's own copy.
@@ -39,9 +41,10 @@ struct LoadOutcome {
 // Safe to call from any thread. Submit a file again only once it has had its outcome.
 class SegmentLoader {
  public:
-  // `on_idle` is told whenever there is a new outcome and no load is waiting.
+  // `on_idle` is told whenever there is a new outcome and no load is waiting. With `fetcher`, a
+  // segment that stays in the deep store is not copied, and comes as one whose rows are remote.
   SegmentLoader(ClusterMember& member, SegmentCache& cache, DeepStore& deep_store,
-                std::function<void()> on_idle);
+                std::function<void()> on_idle, std::shared_ptr<Fetcher> fetcher = {});
   SegmentLoader(const SegmentLoader&) = delete;
   SegmentLoader& operator=(const SegmentLoader&) = delete;
   ~SegmentLoader() { stop(); }
@@ -64,6 +67,8 @@ class SegmentLoader {
 
   void work(std::deque<Job>& queue);
   Loaded run(const Job& job);
+  Loaded leaveInDeepStore(const TableDefinition& table, const SegmentRecord& segment,
+                          const SegmentFile& file);
   Loaded fetch(const Job& job, const SegmentState& segment, const SegmentFile& file);
   Loaded fetchFromDeepStore(const Job& job, const SegmentFile& file);
   Status readFromPeer(const InstanceId& peer, TableId table, const SegmentFile& file,
@@ -74,6 +79,7 @@ class SegmentLoader {
   SegmentCache& cache_;
   DeepStore& deep_store_;
   const std::function<void()> on_idle_;
+  const std::shared_ptr<Fetcher> fetcher_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

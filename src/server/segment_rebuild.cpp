@@ -19,7 +19,7 @@ SegmentFile rebuild(ServerContext& context, const RebuildRequest& request) {
   if (old_file == nullptr || old_file->name != request.file_name || context.stopping) {
     fail(ErrorCode::kUnavailable, "{} no longer serves that file", context.member.id());
   }
-  const auto stored = valueOrFail(context.cache.open(request.table, *old_file));
+  const auto stored = valueOrFail(context.cache.openOrBorrow(request.table, *old_file));
   failIfError(checkFitsSchema(stored->info(), table->definition->schema));
   const SegmentSpec spec =
       segmentSpecInTier(table->definition->schema, table->definition->config, request.index_tier);

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "segment/remote_rows.h"
 #include "upsert/keyed_partition.h"
 
 namespace gamay {
@@ -196,9 +197,16 @@ Result<PinnedRows> ServedTable::pin(const ScanRoute& route,
 }
 
 Result<std::vector<RejectedRow>> ServedTable::rejectedRowsOf(const std::string& segment) const {
-  const std::shared_lock lock(mutex_);
-  if (const auto sealed = sealed_.find(segment); sealed != sealed_.end()) {
-    const std::string_view section = sealed->second.segment->section(SectionKind::kRejectedRows);
+  std::shared_lock lock(mutex_);
+  if (const auto found = sealed_.find(segment); found != sealed_.end()) {
+    const std::shared_ptr<const SealedSegment> sealed = found->second.segment;
+    lock.unlock();
+    GAMAY_ASSIGN_OR_RETURN(const std::string section, catchFailure([&] {
+                             const RemoteRows* remote = sealed->remoteRows();
+                             return remote != nullptr
+                                        ? remote->fetchSection(SectionKind::kRejectedRows)
+                                        : std::string(sealed->section(SectionKind::kRejectedRows));
+                           }));
     return section.empty() ? std::vector<RejectedRow>() : decodeRejectedRows(section);
   }
   for (const auto& [key, live] : live_ranges_) {

@@ -2,13 +2,14 @@
 
 #include "cluster/cluster_view.h"
 #include "cluster/computed_columns.h"
+#include "cluster/lake_segments.h"
 #include "common/log.h"
 #include "server/covered_segments.h"
 #include "server/fragment_service.h"
 #include "server/local_ingest.h"
 #include "server/obsolete_rows.h"
+#include "server/remote_survey.h"
 #include "server/segment_rebuild.h"
-#include "server/table_survey.h"
 
 namespace gamay {
 namespace {
@@ -23,17 +24,21 @@ constexpr std::chrono::seconds kIngestWaitMax(30);
 
 Server::Server(const ServerEnvironment& environment)
     : queries_(environment.queries),
+      fetcher_(environment.fetcher),
       cache_(environment.files, environment.segments_folder, environment.deep_store),
       keys_(environment.files, environment.keys_folder, environment.memory),
-      loader_(environment.member, cache_, environment.deep_store, [this] { reconciler_.wake(); }),
+      loader_(
+          environment.member, cache_, environment.deep_store, [this] { reconciler_.wake(); },
+          fetcher_),
       sealer_(environment.member, cache_, environment.clock),
       dimensions_(environment.member, environment.memory),
-      pinner_(environment.member.view(),
-              [this](TableId table) {
-                if (!is_draining_) return findHost(table);
-                return Result<std::shared_ptr<TableHost>>(makeError(
-                    ErrorCode::kUnavailable, "{} is shutting down", context_.member.id()));
-              }),
+      pinner_(
+          environment.member.view(), [this](TableId table) { return findHost(table); }, fetcher_,
+          [this] {
+            return is_draining_ ? makeError(ErrorCode::kUnavailable, "{} is shutting down",
+                                            context_.member.id())
+                                : Status();
+          }),
       worker_(environment.member, pinner_, dimensions_, environment.queries),
       context_{.member = environment.member,
                .memory = environment.memory,
@@ -234,9 +239,14 @@ Result<std::vector<SegmentInfo>> Server::describeSegments(TableId table) {
 
 void Server::startGathering(const StatisticsRequest& request, const OnReply& on_reply) {
   on_reply(catchFailure([&] {
+    if (const LakeRead* lake = request.route->lake.get()) {
+      return surveyWithRemote(
+          valueOrFail(openLakeSegments(fetcher_, *context_.member.view().state(), *lake)),
+          lake->schema->toSchema(""));
+    }
     const auto host = valueOrFail(findHost(request.route->table));
     const PinnedRows rows = valueOrFail(host->served().pin(*request.route));
-    return surveyTable(rows.segments, host->computedColumns()->table().schema);
+    return surveyWithRemote(rows.segments, host->computedColumns()->table().schema);
   }));
 }
 

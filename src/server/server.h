@@ -40,6 +40,7 @@ struct ServerEnvironment {
   MemoryBudget& memory;
   QueryResources& queries;
   const Clock& clock;
+  std::shared_ptr<Fetcher> fetcher;  // Without one, it reads nothing remote.
 };
 
 // Safe to call from any thread. It works in the background from construction to destruction.
@@ -84,6 +85,7 @@ class Server final : public ServerService, private StatisticsService {
   std::shared_ptr<PartitionConsumer> findLocalConsumer(TableId table) const;
 
   QueryResources& queries_;
+  const std::shared_ptr<Fetcher> fetcher_;
   std::atomic<bool> is_draining_ = false;
   std::atomic<bool> stopping_ = false;
   SegmentCache cache_;

@@ -2,12 +2,15 @@
 
 #include "cluster/computed_columns.h"
 #include "cluster/metadata_paths.h"
+#include "cluster/segment_tier.h"
 #include "common/log.h"
 #include "server/key_folders.h"
 #include "server/sealer.h"
 
 namespace gamay {
 namespace {
+
+constexpr std::chrono::seconds kTierCheckPeriod(5);
 
 struct RecordBatch {
   // Far below what a commit may hold, since ZooKeeper keeps its last 500 in its heap, twice over.
@@ -63,6 +66,7 @@ void TableHost::reconcile(const std::shared_ptr<const TableState>& table,
     noteIfUnpublished(name);
   }
   copies_.retryRefused();
+  followTiers();
 
   if (has_changed || !outcomes.empty() || !unpublished_.empty() || !last_outcome_.ok()) {
     Status outcome = publishBatch();
@@ -84,6 +88,7 @@ void TableHost::reconcile(const std::shared_ptr<const TableState>& table,
 void TableHost::convergeOn(const std::shared_ptr<const TableState>& table, PassNumber pass) {
   const std::shared_ptr<const TableState> before = std::exchange(table_, table);
   if (&computedColumns()->table() != table->definition.get()) {
+    tiers_due_ = {};
     auto computed = std::make_shared<ComputedColumns>(table->definition, context_.clock);
     const std::scoped_lock lock(computed_mutex_);
     computed_ = std::move(computed);
@@ -99,6 +104,16 @@ void TableHost::convergeOn(const std::shared_ptr<const TableState>& table, PassN
         noteIfUnpublished(name);
       });
   for (const auto& [name, segment] : table->unsealed) noteIfUnpublished(name);
+}
+
+// Segments age with no change to their records.
+void TableHost::followTiers() {
+  const TableConfig& config = table_->definition->config;
+  has_had_deep_tier_ = has_had_deep_tier_ || hasDeepStoreTier(config);
+  if (!has_had_deep_tier_ || std::chrono::steady_clock::now() < tiers_due_) return;
+  tiers_due_ = std::chrono::steady_clock::now() + kTierCheckPeriod;
+  for (const auto& [name, segment] : table_->segments)
+    copies_.moveIfNeeded(name, staysInDeepStore(config, segment->record, context_.clock.now()));
 }
 
 void TableHost::noteIfUnpublished(const std::string& name) {

@@ -51,6 +51,7 @@ class TableHost {
 
  private:
   void convergeOn(const std::shared_ptr<const TableState>& table, PassNumber pass);
+  void followTiers();
   void noteIfUnpublished(const std::string& name);
   // The write that would make this server's record of the segment true, if one is needed.
   std::optional<MetadataOp> mendingOf(const std::string& name) const;
@@ -63,6 +64,8 @@ class TableHost {
   const std::function<void()> on_change_;
   ServedTable served_;
   SegmentCopies copies_;
+  bool has_had_deep_tier_ = false;
+  std::chrono::steady_clock::time_point tiers_due_;
   std::atomic<bool> has_changed_ = false;
   std::unique_ptr<TableStream> stream_;
   mutable std::mutex computed_mutex_;

@@ -95,18 +95,31 @@ class ColumnSurvey {
     addToSample();
   }
 
-  ColumnStatistics finish() && {
+  ColumnStatistics finish(bool follows_growth) && {
     result_.histogram = Histogram::merge(histograms_);
     // Where most of the values that were read differ, so do those of the rows that were not.
-    const auto distinct = static_cast<double>(read_sketch_.estimate());
-    if (2 * distinct > read_count_) {
+    const auto of_half = static_cast<double>(read_sketches_[1].estimate());
+    DistinctSketch& read = read_sketches_[0];
+    read.merge(read_sketches_[1].bytes());
+    const auto distinct = static_cast<double>(read.estimate());
+    if (follows_growth && of_half > 0) {
+      const double power = std::clamp(std::log2(distinct / of_half), 0.0, 1.0);
+      const double all =
+          std::min(distinct * std::pow(1 + (unread_count_ / read_count_), power), valuesPossible());
+      result_.unsketched_count = static_cast<uint64_t>(std::max(all - distinct, 0.0));
+    } else if (2 * distinct > read_count_) {
       result_.unsketched_count = static_cast<uint64_t>(unread_count_ * distinct / read_count_);
     }
-    result_.sketch.merge(read_sketch_.bytes());
+    result_.sketch.merge(read.bytes());
     return std::move(result_);
   }
 
  private:
+  double valuesPossible() const {
+    if (integers_.min > integers_.max) return read_count_ + unread_count_;
+    return static_cast<double>(integers_.max) - static_cast<double>(integers_.min) + 1;
+  }
+
   void addAbsent(const Part& part) {
     result_.null_count += part.live_count;
     if (field_.type.is_array) return;
@@ -136,7 +149,13 @@ class ColumnSurvey {
       column.read(rows, /*with_nulls=*/true, values_);
       const Vector& flat = field_.type.is_array ? values_.elements() : values_;
       withPhysicalType(field_.type.physical(), [&]<typename T>() {
-        for (size_t i = 0; i < flat.size(); ++i) read_sketch_.add(flat.at<T>(i));
+        DistinctSketch& sketch = read_sketches_[run_count_++ % 2];
+        for (size_t i = 0; i < flat.size(); ++i) {
+          const T value = flat.at<T>(i);
+          sketch.add(value);
+          if constexpr (std::is_same_v<T, int64_t>)
+            integers_ = {std::min(integers_.min, value), std::max(integers_.max, value)};
+        }
       });
       if (values_.nulls() != nullptr)
         null_count += std::count(values_.nulls(), values_.nulls() + rows.size(), 1);
@@ -178,14 +197,17 @@ class ColumnSurvey {
   ColumnStatistics result_;
   Vector values_;
   std::vector<Histogram::Part> histograms_;
-  DistinctSketch read_sketch_;
+  std::array<DistinctSketch, 2> read_sketches_;  // Of every other run of rows.
+  size_t run_count_ = 0;
+  IntegerRange integers_{INT64_MAX, INT64_MIN};
   double read_count_ = 0;
   double unread_count_ = 0;
 };
 
 }  // namespace
 
-TableStatistics surveyTable(std::span<const PinnedSegment> segments, const Schema& schema) {
+TableStatistics surveyTable(std::span<const PinnedSegment> segments, const Schema& schema,
+                            bool follows_growth) {
   TableStatistics table;
   std::vector<Part> parts;
   uint64_t unsealed_rows = 0;
@@ -207,7 +229,7 @@ TableStatistics surveyTable(std::span<const PinnedSegment> segments, const Schem
   for (const Field& field : schema.fields) {
     ColumnSurvey survey(field, sketched_share);
     for (const Part& part : parts) survey.add(part);
-    table.columns.push_back(std::move(survey).finish());
+    table.columns.push_back(std::move(survey).finish(follows_growth));
   }
   return table;
 }

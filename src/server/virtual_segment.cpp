@@ -9,6 +9,8 @@
 #include "cluster/segment_summary.h"
 #include "planner/plan.h"
 #include "planner/virtual_columns.h"
+#include "segment/constant_column.h"
+#include "segment/remote_rows.h"
 
 namespace gamay {
 namespace {
@@ -35,25 +37,6 @@ class RowIdColumn final : public ComputedColumn {
   void read(std::span<const RowId> rows, bool /*with_nulls*/, Vector& out) const override {
     std::ranges::copy(rows, out.resetFlat<int64_t>(rows.size()));
   }
-};
-
-// Its dictionary of one entry lets a filter on it prune the whole segment.
-class ConstantTextColumn final : public ComputedColumn {
- public:
-  // `text` must outlive it.
-  ConstantTextColumn(VirtualColumn column, std::string_view text)
-      : ComputedColumn(column), text_(text) {}
-
-  void read(std::span<const RowId> rows, bool /*with_nulls*/, Vector& out) const override {
-    std::fill_n(out.resetIds(rows.size(), *dictionary()), rows.size(), 0);
-  }
-  std::optional<Dictionary> dictionary() const override {
-    return Dictionary{.identity = identity_, .size = 1, .sorted = true, .values = &text_};
-  }
-
- private:
-  const std::string_view text_;
-  const uint64_t identity_ = Dictionary::newIdentity();
 };
 
 // "column_partition", for each partition that the rows hold of each partitioned column.
@@ -106,8 +89,8 @@ class VirtualSegment final : public Segment {
                  std::shared_ptr<const TableDefinition> table)
       : stored_(std::move(stored)),
         table_(std::move(table)),
-        segment_name_(VirtualColumn::kSegmentName, name),
-        host_name_(VirtualColumn::kHostName, hostName()),
+        segment_name_(Value::of(TypeId::kString, name)),
+        host_name_(Value::of(TypeId::kString, hostName())),
         partitions_(stored_, *table_) {}
 
   RowId rowCount() const override { return stored_.row_count; }
@@ -125,8 +108,8 @@ class VirtualSegment final : public Segment {
   const PinnedSegment stored_;
   const std::shared_ptr<const TableDefinition> table_;
   RowIdColumn row_ids_;
-  ConstantTextColumn segment_name_;
-  ConstantTextColumn host_name_;
+  ConstantColumn segment_name_;
+  ConstantColumn host_name_;
   PartitionsColumn partitions_;
 };
 
@@ -141,9 +124,15 @@ bool readsVirtualColumns(const PlanNode& node) {
 }
 
 void addVirtualColumns(PinnedRows& rows, const std::shared_ptr<const TableDefinition>& table) {
+  const auto add_partitioned = [table](FetchRequest& request) {
+    for (const PartitionedColumn& partitioned : table->config.pruning.partitioned_columns)
+      request.columns.push_back(columnIdFor(partitioned.column.name));
+  };
   for (size_t i = 0; i < rows.segments.size(); ++i) {
-    PinnedSegment& pinned = rows.segments[i];
-    pinned.segment = std::make_shared<VirtualSegment>(pinned, rows.names[i], table);
+    wrapRows(rows.segments[i], add_partitioned,
+             [table, name = std::string(rows.names[i])](PinnedSegment& pinned) {
+               pinned.segment = std::make_shared<VirtualSegment>(pinned, name, table);
+             });
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "common/as_of.h"
+#include "common/value_text.h"
 #include "sql/expression_parser.h"
 #include "sql/hints.h"
 #include "sql/query_parser.h"
@@ -123,7 +125,33 @@ class FromParser {
     NamedTable table{.name = parseTableName(tokens_, "a table's name")};
     if (tokens_.at("(")) tokens_.failUnsupported("table functions other than UNNEST");
     addHintsBefore(tokens_.current(), table.hints);
+    table.as_of = parseAsOf().suffix();
+    if (tokens_.tablesNamed() != nullptr)
+      tokens_.tablesNamed()->push_back({table.name, {}, table.as_of});
     return table;
+  }
+
+  AsOf parseAsOf() {
+    const bool is_time = tokens_.accept("FOR", "TIMESTAMP");
+    if (!is_time && !tokens_.accept("FOR", "VERSION")) return {};
+    tokens_.expect("AS");
+    tokens_.expect("OF");
+    if (is_time) tokens_.accept("TIMESTAMP");
+    const std::string sign = tokens_.accept("-") ? "-" : "";
+    const TokenKind kind = tokens_.current().kind;
+    const std::string text = sign + tokens_.current().text();
+    AsOf as_of;
+    if (is_time) {
+      as_of.time_ms = parseTimestamp(text);
+    } else if (kind == TokenKind::kString) {
+      as_of.reference = text;
+    } else {
+      as_of.version = parseInteger(text);
+    }
+    if (as_of.isNewest())
+      tokens_.failExpecting(is_time ? "a time" : "a number, or a branch or tag in quotes");
+    tokens_.take();
+    return as_of;
   }
 
   TableRef parseParenthesised() {

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "sql/from_parser.h"
+#include "sql/lake_command.h"
 #include "sql/query_parser.h"
 #include "sql/table_command.h"
 
@@ -17,12 +18,14 @@ constexpr auto kOtherStatements =
 
 class StatementParser {
  public:
-  explicit StatementParser(std::string_view text) : tokens_(text) {}
+  explicit StatementParser(std::string_view text) : tokens_(text, &tables_named_) {}
 
   Statement parse() {
     Statement statement;
     parseSetStatements(statement);
-    if (atTableCommand(tokens_)) {
+    if (atLakeCommand(tokens_)) {
+      statement.lake_command = std::make_shared<const LakeCommand>(parseLakeCommand(tokens_));
+    } else if (atTableCommand(tokens_)) {
       statement.table_command = std::make_shared<const TableCommand>(parseTableCommand(tokens_));
     } else if (tokens_.at("CREATE")) {
       parseCreateView(statement);
@@ -44,13 +47,15 @@ class StatementParser {
     while (tokens_.at("OPTION", "(")) parseOptionClause(statement);
     if (tokens_.at(";")) parseSetStatements(statement);
     if (!atEnd()) tokens_.failExpecting("the end of the query");
+    statement.tables_named = std::move(tables_named_);
     return statement;
   }
 
   StatementKind kind() {
     Statement statement;
     parseSetStatements(statement);
-    if (tokens_.at("CREATE") || tokens_.at("DROP") || tokens_.at("REFRESH")) {
+    if (tokens_.at("CREATE") || tokens_.at("DROP") || tokens_.at("REFRESH") ||
+        tokens_.at("INSERT") || tokens_.at("COPY")) {
       return StatementKind::kChange;
     }
     return atTableCommand(tokens_) ? StatementKind::kDescription : StatementKind::kQuery;
@@ -112,7 +117,8 @@ class StatementParser {
     const bool replaces = tokens_.accept("OR", "REPLACE");
     command.is_materialized = tokens_.accept("MATERIALIZED");
     if (!tokens_.accept("VIEW"))
-      tokens_.failUnsupported("CREATE statements other than CREATE VIEW and CREATE TABLE");
+      tokens_.failUnsupported(
+          "CREATE statements other than those of tables, views, catalogs and indexes");
     if (replaces) {
       command.kind = ViewCommand::Kind::kCreateOrReplace;
     } else if (tokens_.accept("IF", "NOT")) {
@@ -131,12 +137,14 @@ class StatementParser {
     tokens_.take();
     command.is_materialized = tokens_.accept("MATERIALIZED");
     if (!tokens_.accept("VIEW"))
-      tokens_.failUnsupported("DROP statements other than DROP VIEW and DROP TABLE");
+      tokens_.failUnsupported(
+          "DROP statements other than those of tables, views, catalogs and indexes");
     command.kind = tokens_.accept("IF", "EXISTS") ? ViewCommand::Kind::kDropIfPresent
                                                   : ViewCommand::Kind::kDrop;
     command.name = parseTableName(tokens_, "a view's name");
   }
 
+  std::vector<NamedTable> tables_named_;
   TokenStream tokens_;
 };
 

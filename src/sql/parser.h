@@ -14,7 +14,7 @@ Statement parseStatement(std::string_view text);
 
 enum class StatementKind : uint8_t {
   kQuery,
-  kChange,       // CREATE, DROP or REFRESH.
+  kChange,       // CREATE, DROP, REFRESH, INSERT or COPY.
   kDescription,  // SHOW or DESCRIBE.
 };
 

@@ -115,6 +115,7 @@ struct TableRef;
 struct NamedTable {
   std::string name;  // "database.table" if it was qualified.
   std::vector<Hint> hints;
+  std::string as_of;  // FOR VERSION or TIMESTAMP AS OF, as common/as_of.h ends a name with it.
 };
 
 struct DerivedTable {
@@ -223,13 +224,17 @@ struct ViewCommand {
   std::vector<ConfigSetting> settings;  // WITH (...)
 };
 
+struct LakeCommand;
+
 struct Statement {
   ExplainMode explain = ExplainMode::kNone;
   std::shared_ptr<const TableCommand> table_command;
+  std::shared_ptr<const LakeCommand> lake_command;
   std::optional<ViewCommand> view_command;
   Query query;
-  std::vector<Setting> set_statements;  // SET key = value; before or after it.
-  std::vector<Setting> option_clauses;  // OPTION(key = value, ...) at its end.
+  std::vector<Setting> set_statements;   // SET key = value; before or after it.
+  std::vector<Setting> option_clauses;   // OPTION(key = value, ...) at its end.
+  std::vector<NamedTable> tables_named;  // In any FROM, and without their hints.
 };
 
 }  // namespace gamay::sql

@@ -102,6 +102,14 @@ TableCommand parseCreate(TokenStream& tokens) {
     }
   } while (tokens.accept(","));
   if (!tokens.accept(")")) tokens.failExpecting("',' or ')'");
+  if (tokens.accept("CLUSTER", "BY")) {
+    const Position position = tokens.position();
+    if (tokens.current().kind != TokenKind::kWord)
+      tokens.failExpecting("HASH, RANGE, ZORDER or HILBERT");
+    command.settings.push_back(
+        {position, {"clustering", "layout"}, absl::AsciiStrToUpper(tokens.take().text())});
+    command.cluster_columns = parseColumnNames(tokens);
+  }
   if (tokens.accept("WITH")) parseSettings(tokens, command.settings);
   return command;
 }
@@ -133,12 +141,14 @@ void parseSettings(TokenStream& tokens, std::vector<ConfigSetting>& settings) {
 
 bool atTableCommand(const TokenStream& tokens) {
   return tokens.at("CREATE", "TABLE") || tokens.at("DROP", "TABLE") || tokens.at("SHOW") ||
-         tokens.at("DESCRIBE") || tokens.at("DESC");
+         tokens.at("REFRESH", "TABLE") || tokens.at("DESCRIBE") || tokens.at("DESC");
 }
 
 TableCommand parseTableCommand(TokenStream& tokens) {
   if (tokens.accept("CREATE", "TABLE")) return parseCreate(tokens);
   if (tokens.accept("SHOW")) return parseShow(tokens);
+  if (tokens.accept("REFRESH", "TABLE"))
+    return {Kind::kRefresh, parseTableName(tokens, "a table's name")};
   TableCommand command{.kind = tokens.accept("DROP", "TABLE") ? Kind::kDrop : Kind::kDescribe};
   if (command.kind == Kind::kDrop) {
     command.is_optional = tokens.accept("IF", "EXISTS");

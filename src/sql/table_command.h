@@ -1,4 +1,4 @@
-// The statements about tables themselves: CREATE TABLE, DROP TABLE, SHOW and DESCRIBE.
+// The statements about tables themselves: CREATE, DROP and REFRESH TABLE, SHOW and DESCRIBE.
 #pragma once
 
 #include <cstdint>
@@ -39,7 +39,8 @@ struct TableCommand {
     kShowTables,
     kShowMaterializedViews,
     kShowCreate,
-    kDescribe
+    kDescribe,
+    kRefresh,
   };
 
   Kind kind = Kind::kShowTables;
@@ -47,6 +48,7 @@ struct TableCommand {
   bool is_optional = false;  // IF NOT EXISTS, IF EXISTS
   std::vector<ColumnDefinition> columns;
   std::vector<std::string> primary_key;
+  std::vector<std::string> cluster_columns;
   std::vector<ConfigSetting> settings;
 };
 

@@ -19,8 +19,11 @@ constexpr auto kReservedWords = std::to_array<std::string_view>(
 
 }  // namespace
 
-TokenStream::TokenStream(std::string_view text)
-    : lexer_(text), current_(lexer_.next()), following_(lexer_.next()) {}
+TokenStream::TokenStream(std::string_view text, std::vector<NamedTable>* tables_named)
+    : lexer_(text),
+      current_(lexer_.next()),
+      following_(lexer_.next()),
+      tables_named_(tables_named) {}
 
 Token TokenStream::take() {
   taken_end_ = current_.source.data() + current_.source.size();

@@ -12,10 +12,12 @@
 
 namespace gamay::sql {
 
+struct NamedTable;
+
 // A `spelling` is a symbol, or a keyword in upper case. Errors are thrown as Failures.
 class TokenStream {
  public:
-  explicit TokenStream(std::string_view text);
+  explicit TokenStream(std::string_view text, std::vector<NamedTable>* tables_named = nullptr);
 
   const Token& current() const { return current_; }
   const Token& following() const { return following_; }
@@ -47,6 +49,8 @@ class TokenStream {
   }
 
   Bounds& bounds() { return bounds_; }
+  // Where the parsers list the tables that they meet. May be null.
+  std::vector<NamedTable>* tablesNamed() const { return tables_named_; }
 
   // The text from the start of `first` to the end of the last token taken.
   std::string_view sourceFrom(const Token& first) const {
@@ -65,6 +69,7 @@ class TokenStream {
   Token following_;
   const char* taken_end_ = nullptr;
   Bounds bounds_;
+  std::vector<NamedTable>* tables_named_;
 };
 
 }  // namespace gamay::sql

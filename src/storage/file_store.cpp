@@ -44,21 +44,6 @@ Result<std::string> withoutLinks(const Path& given) {
   return (path.has_filename() ? path : path.parent_path()).string();
 }
 
-// The node signs with its own keys, so a request must not choose whom it calls, or as whom.
-Status checkS3Settings(const ReadPermissions& permissions, const S3Properties& properties) {
-  if (permissions.is_open) return {};
-  for (const auto& [name, value] : properties) {
-    if (value.empty()) continue;
-    if (absl::EndsWithIgnoreCase(name, "endpoint")) {
-      GAMAY_RETURN_IF_ERROR(permissions.check(value).withContext(name));
-    }
-    if (absl::EqualsIgnoreCase(name, "roleArn")) {
-      return {ErrorCode::kUnsupported, "a request may choose a role only on an unconfined node"};
-    }
-  }
-  return {};
-}
-
 uint64_t stampOf(uint64_t size_bytes, int64_t modified) {
   return checksumOf(fmt::format("{} {}", size_bytes, modified));
 }
@@ -259,6 +244,20 @@ Status ReadPermissions::check(std::string_view location) const {
   return {ErrorCode::kUnsupported,
           "this node may not read from there: name the folder, bucket or URL with its --file-root "
           "flag"};
+}
+
+Status checkS3Settings(const ReadPermissions& permissions, const S3Properties& properties) {
+  if (permissions.is_open) return {};
+  for (const auto& [name, value] : properties) {
+    if (value.empty()) continue;
+    if (absl::EndsWithIgnoreCase(name, "endpoint")) {
+      GAMAY_RETURN_IF_ERROR(permissions.check(value).withContext(name));
+    }
+    if (absl::EqualsIgnoreCase(name, "roleArn")) {
+      return {ErrorCode::kUnsupported, "a request may choose a role only on an unconfined node"};
+    }
+  }
+  return {};
 }
 
 Status copyFile(const InputFile& input, WritableFile& output) {

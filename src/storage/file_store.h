@@ -47,6 +47,9 @@ class SourceFile : public InputFile {
   virtual Status checkUnchanged() const = 0;
 };
 
+// The node signs with its own keys, so a request must not choose whom it calls, or as whom.
+Status checkS3Settings(const ReadPermissions& permissions, const S3Properties& properties);
+
 // Appends all of `input` to `output`, a piece at a time.
 Status copyFile(const InputFile& input, WritableFile& output);
 

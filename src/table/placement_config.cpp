@@ -71,17 +71,22 @@ class Reader {
   }
 
   void readTiers() {
-    static constexpr std::array<std::string_view, 1> kStorageTypes = {"pinot_server"};
+    static constexpr std::array<std::string_view, 2> kStorageTypes = {"pinot_server", "deep_store"};
     for (const ConfigNode& entry : table_["tierConfigs"].items()) {
       const std::string name = entry["name"].text();
-      if (std::ranges::count(placement_.selections(), name, &ServerSelection::name) > 0) {
+      const auto is_named = [&](const Tier& tier) { return tier.servers.name == name; };
+      if (std::ranges::count(placement_.selections(), name, &ServerSelection::name) > 0 ||
+          std::ranges::any_of(placement_.tiers, is_named)) {
         entry["name"].reject(fmt::format("{} is taken; rename the tier", quoteForMessage(name)));
       }
-      if (entry["storageType"]) entry["storageType"].choice(kStorageTypes);
+      const bool is_deep = entry["storageType"] && entry["storageType"].choice(kStorageTypes) == 1;
+      if (is_deep) requireRowsMayLeave(entry["storageType"]);
       for (const std::string_view key : {"tierBackend", "tierBackendProperties"}) {
         entry[key].ignore("a server keeps all its segments in one folder");
       }
-      Tier tier{readSelection(taggedBy(name, entry["serverTag"]))};
+      Tier tier{.servers = {name}, .stays_in_deep_store = is_deep};
+      if (!is_deep || entry["serverTag"].isSet())
+        tier.servers = readSelection(taggedBy(name, entry["serverTag"]));
       readSelector(entry, tier);
       placement_.tiers.push_back(std::move(tier));
     }
@@ -89,6 +94,11 @@ class Reader {
     std::ranges::stable_sort(placement_.tiers, std::greater(), [](const Tier& tier) {
       return tier.age.value_or(std::chrono::milliseconds::max());
     });
+  }
+
+  void requireRowsMayLeave(const ConfigNode& storage) const {
+    if (config_.upsert != nullptr || config_.is_dimension_table)
+      storage.reject("servers need their copies of an upsert, dedup or dimension table");
   }
 
   void readSelector(const ConfigNode& entry, Tier& tier) const {
@@ -243,7 +253,9 @@ bool readRoutesByReplicaGroup(const ConfigNode& table) {
 std::vector<const ServerSelection*> PlacementConfig::selections() const {
   std::vector<const ServerSelection*> all = {&primary};
   if (completed) all.push_back(&*completed);
-  for (const Tier& tier : tiers) all.push_back(&tier.servers);
+  for (const Tier& tier : tiers) {
+    if (tier.hasOwnServers()) all.push_back(&tier.servers);
+  }
   return all;
 }
 

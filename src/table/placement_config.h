@@ -35,6 +35,9 @@ struct Tier {
   ServerSelection servers;
   std::optional<std::chrono::milliseconds> age;  // Of a segment's newest row.
   std::set<std::string, std::less<>> segments;   // Without an age. "*" stands for all.
+  bool stays_in_deep_store = false;              // Its servers keep no copies, and read by range.
+
+  bool hasOwnServers() const { return !servers.tag.empty(); }
 };
 
 struct PlacementConfig {

@@ -274,6 +274,14 @@ std::vector<Type> Schema::types() const {
   return result;
 }
 
+Field plainField(std::string name, Type type) {
+  Field field{.name = std::move(name),
+              .type = type,
+              .default_value = builtInDefault(type.element(), FieldRole::kDimension)};
+  if (type.id == TypeId::kDate) field.format = valueOrFail(DateTimeFormat::parse("EPOCH|DAYS"));
+  return field;
+}
+
 Result<Schema> parseSchema(std::string_view json) {
   return catchFailure([&] {
     ConfigDocument document(json);

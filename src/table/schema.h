@@ -49,6 +49,9 @@ struct Schema {
   std::vector<Type> types() const;
 };
 
+// A dimension with no settings of its own.
+Field plainField(std::string name, Type type);
+
 // kInvalidArgument names the wrong key and its fix; kUnsupported names a refused feature.
 Result<Schema> parseSchema(std::string_view json);
 

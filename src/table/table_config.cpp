@@ -5,6 +5,7 @@
 #include "common/value_text.h"
 #include "table/advisor_config.h"
 #include "table/association_config.h"
+#include "table/clustering_config.h"
 #include "table/config_document.h"
 #include "table/index_syntax.h"
 #include "table/ingestion_config.h"
@@ -200,10 +201,12 @@ TableConfig readTableConfig(ConfigDocument& document, IndexSyntaxes indexes,
   });
   if (!is_stored) failIfError(timeout);
   readQuotaConfig(root, config);  // Only to report what is ignored: see quotaOf().
-  readPlacementConfig(root, config, is_stored);
   const Status tasks = catchFailure([&] { readTaskSettings(root, config); });
   if (!is_stored) failIfError(tasks);
   readUpsertConfig(root, config);
+  readPlacementConfig(root, config, is_stored);
+  const Status clustering = catchFailure([&] { readClusteringConfig(root, config); });
+  if (!is_stored) failIfError(clustering);
   // These two are only checked here: see associationsOf() and advisorConfigOf().
   const Status shortcuts = catchFailure([&] {
     readAssociations(root, config);
@@ -306,6 +309,7 @@ Status checkTableAgainstSchema(const TableConfig& config, const Schema& schema) 
       fail(ErrorCode::kInvalidArgument, "{}: {} is multi-value; sort by a single-value column",
            sorted->key, quoteForMessage(sorted->name));
     }
+    if (config.clustering) checkClusteringFits(*config.clustering, schema);
     if (config.upsert) resolveUpsert(*config.upsert, schema);
     if (config.is_dimension_table && schema.primary_key.empty()) {
       fail(ErrorCode::kInvalidArgument,

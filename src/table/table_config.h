@@ -20,6 +20,7 @@
 
 namespace gamay {
 
+struct ClusteringConfig;
 struct IngestionConfig;
 struct PlacementConfig;
 struct UpsertConfig;
@@ -53,8 +54,9 @@ struct TableConfig {
   std::optional<std::chrono::milliseconds> query_timeout;  // For queries that set none.
   std::string broker_tenant;
   bool routes_by_replica_group = false;  // A query should read from one group of servers.
-  std::shared_ptr<const PlacementConfig> placement;  // Only controllers look inside.
-  std::shared_ptr<const UpsertConfig> upsert;        // Null without upsert or dedup.
+  std::shared_ptr<const PlacementConfig> placement;    // Mostly for controllers.
+  std::shared_ptr<const UpsertConfig> upsert;          // Null without upsert or dedup.
+  std::shared_ptr<const ClusteringConfig> clustering;  // May be null.
   std::optional<StreamConfig> stream;  // Present if and only if the table is REALTIME.
   // By type of task, its settings as JSON, which only that type reads (tasks/task_type.h).
   std::map<std::string, std::string> task_settings;

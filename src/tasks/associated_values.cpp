@@ -1,6 +1,8 @@
 #include "tasks/associated_values.h"
 
 #include "cluster/view_parts.h"
+#include "common/bits.h"
+#include "segment/remote_rows.h"
 #include "tasks/row_copy.h"
 
 namespace gamay {
@@ -16,9 +18,15 @@ std::vector<Type> keyTypesOf(const Association& association) {
 
 // Flat, and with texts of its own.
 Vector readFlat(const Segment& segment, const Field& field, std::span<const RowId> rows) {
-  Vector stored(field.type);
-  segment.findColumn(columnIdFor(field.name))->read(rows, /*with_nulls=*/true, stored);
   Vector flat(field.type);
+  const Column* column = segment.findColumn(columnIdFor(field.name));
+  while (column == nullptr && flat.size() < rows.size()) {
+    flat.pushValue(field.default_value);
+    flat.markLastNull();
+  }
+  if (column == nullptr) return flat;
+  Vector stored(field.type);
+  column->read(rows, /*with_nulls=*/true, stored);
   flat.append(stored, Selection::first(rows.size()));
   return flat;
 }
@@ -32,14 +40,20 @@ AssociatedValues::AssociatedValues(TaskAttempt& attempt, const Association& asso
       memory_(attempt.memory(), MemoryUse::kIngestion) {
   values_.pushValue(association.column->default_value);
   values_.markLastNull();
-  for (const FactSegment& each : factSegmentsOf(*association.dimension)) {
-    const std::shared_ptr<const Segment> segment =
-        openWithAllColumns(attempt, *each.table, *each.segment);
-    forEachBatch(segment->rowCount(), [&](std::span<const RowId> rows) {
+  FetchRequest request = attempt.requestFor({columnIdFor(association.column->name)});
+  for (const auto& [own, other] : association.keys)
+    request.columns.push_back(columnIdFor(other->name));
+  const auto add_piece = [&](const PinnedSegment& piece) {
+    forEachBatch(piece.row_count, [&](std::span<const RowId> rows) {
       attempt.checkLease();
-      addDimensionRows(*segment, rows);
+      std::vector<RowId> live(rows.begin(), rows.end());
+      if (piece.live_rows)
+        std::erase_if(live, [&](RowId row) { return !testBit(piece.live_rows->data(), row); });
+      if (!live.empty()) addDimensionRows(*piece.segment, live);
     });
-  }
+  };
+  for (const FactSegment& each : factSegmentsOf(*association.dimension))
+    forEachPiece(openWithAllColumns(attempt, *each.table, *each.segment), request, add_piece);
 }
 
 // A dialect that hides nulls joins a null key as the default that it holds. So such a row shares

@@ -14,7 +14,7 @@ class AssociatedValues {
  public:
   AssociatedValues(TaskAttempt& attempt, const Association& association);
 
-  // Refills `out` for those rows of a segment that has all its table's columns.
+  // Refills `out` for those rows of a segment. A key column that it lacks is all null.
   void read(const Segment& facts, std::span<const RowId> rows, Vector& out);
 
  private:

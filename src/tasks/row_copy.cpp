@@ -13,10 +13,12 @@ std::shared_ptr<const Segment> withAllColumns(const TaskAttempt& attempt,
       ->complete(PinnedSegment::whole(std::move(input)));
 }
 
-std::shared_ptr<const Segment> openWithAllColumns(TaskAttempt& attempt, const TableState& table,
-                                                  const SegmentState& segment) {
-  return std::make_shared<ComputedColumns>(table.definition, attempt.clock())
-      ->complete(PinnedSegment::whole(attempt.openOf(table, inputOf(segment))));
+PinnedSegment openWithAllColumns(TaskAttempt& attempt, const TableState& table,
+                                 const SegmentState& segment) {
+  if (table.definition->lake) return attempt.openLake(table, segment);
+  return PinnedSegment::whole(
+      std::make_shared<ComputedColumns>(table.definition, attempt.clock())
+          ->complete(PinnedSegment::whole(attempt.openOf(table, inputOf(segment)))));
 }
 
 void forEachBatch(RowId row_count, const std::function<void(std::span<const RowId>)>& visit) {

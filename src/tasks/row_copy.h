@@ -16,9 +16,9 @@ namespace gamay {
 std::shared_ptr<const Segment> withAllColumns(const TaskAttempt& attempt,
                                               std::shared_ptr<const SealedSegment> input);
 
-// The same for a segment of any table, which it opens.
-std::shared_ptr<const Segment> openWithAllColumns(TaskAttempt& attempt, const TableState& table,
-                                                  const SegmentState& segment);
+// The same for a segment of any table, which it opens. That of a lake table has remote rows.
+PinnedSegment openWithAllColumns(TaskAttempt& attempt, const TableState& table,
+                                 const SegmentState& segment);
 
 // Calls `visit` with the numbers of all rows, a batch at a time.
 void forEachBatch(RowId row_count, const std::function<void(std::span<const RowId>)>& visit);

@@ -23,6 +23,11 @@
 namespace gamay {
 
 class ClusterMember;
+struct FetchRequest;
+
+// In SubtaskPlan::details: the lake tables that the attempt's state is to have, a name on each
+// line.
+inline constexpr const char* kLakeTablesKey = "lakeTables";
 
 struct TaskPlanning {
   const ClusterState& state;
@@ -78,6 +83,9 @@ class TaskAttempt {
   std::shared_ptr<const SealedSegment> open(const TaskInput& input) {
     return openOf(table(), input);
   }
+  // The same for a segment of a lake table, whose rows stay remote, and how to ask for those.
+  virtual PinnedSegment openLake(const TableState& table, const SegmentState& segment) = 0;
+  virtual FetchRequest requestFor(std::vector<ColumnId> columns) const = 0;
   // Puts a segment of `table` in the deep store. If no record comes to name it, it is swept away.
   virtual SegmentFile store(const TableDefinition& table, const WriteSegment& write) = 0;
 };
@@ -114,6 +122,8 @@ std::span<const TaskType* const> taskTypes();
 // Those that only the controller starts, and plans by its own means.
 const TaskType& materializedViewTask();
 const TaskType& segmentLayoutTask();
+const TaskType& sideFileTask();
+const TaskType& clusteringTask();
 
 // nullptr if there is none. The second looks among both kinds.
 const TaskType* findTaskType(std::string_view name);

@@ -31,7 +31,8 @@ const TaskType* findTaskType(std::string_view name) {
 }
 
 const TaskType* findAnyTaskType(std::string_view name) {
-  for (const TaskType* type : {&materializedViewTask(), &segmentLayoutTask()}) {
+  for (const TaskType* type :
+       {&materializedViewTask(), &segmentLayoutTask(), &sideFileTask(), &clusteringTask()}) {
     if (type->name() == name) return type;
   }
   return findTaskType(name);

@@ -30,9 +30,9 @@ bool startsWithAny(const Pieces& statement, std::initializer_list<std::string_vi
 
 bool givesRows(const Pieces& statement) {
   return !statement.empty() &&
-         !startsWithAny(statement, {"ABORT", "BEGIN", "COMMIT", "CREATE", "DEALLOCATE", "DISCARD",
-                                    "DROP", "END", "REFRESH", "RELEASE", "RESET", "ROLLBACK",
-                                    "SAVEPOINT", "SET", "START"});
+         !startsWithAny(statement, {"ABORT", "BEGIN", "COMMIT", "COPY", "CREATE", "DEALLOCATE",
+                                    "DISCARD", "DROP", "END", "INSERT", "REFRESH", "RELEASE",
+                                    "RESET", "ROLLBACK", "SAVEPOINT", "SET", "START"});
 }
 
 // The setting that a SHOW asks for, unless that is one of Gamay's own statements.
@@ -271,8 +271,16 @@ std::string Session::runWithoutRows(const Pieces& statement) {
     const Vector& lines = result.batches.front().columns.front();
     for (size_t row = 1; row < lines.size(); ++row)
       connection_.sendError("WARNING", "01000", lines.at<std::string_view>(row));
-    if (statement.at(1).is("TABLE")) return verb + " TABLE";
+    for (const char* object : {"TABLE", "CATALOG", "INDEX"}) {
+      if (statement.at(1).is(object)) return fmt::format("{} {}", verb, object);
+    }
+    if (has("EXTERNAL")) return verb + " TABLE";
     return verb + (has("MATERIALIZED") ? " MATERIALIZED VIEW" : " VIEW");
+  }
+  if (verb == "INSERT" || verb == "COPY") {
+    const QueryResult result = ask(statement, nullptr, /*only_describes=*/false);
+    return fmt::format("{} {}", verb == "COPY" ? verb : "INSERT 0",
+                       result.batches.front().columns.front().at<int64_t>(0));
   }
   if (verb == "SET" || verb == "RESET") settings_.apply(statement);
   if (verb == "DISCARD") settings_.resetAll();

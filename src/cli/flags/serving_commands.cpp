@@ -18,22 +18,29 @@ void addMemoryFlag(CLI::App& command, std::optional<size_t>& bytes) {
       ->type_name("SIZE");
 }
 
+void addSizeFlag(CLI::App& command, const char* name, std::optional<uint64_t>& bytes,
+                 const char* help) {
+  const auto set = [name, &bytes](const std::string& text) {
+    bytes = parseByteCount(text);
+    if (!bytes)
+      fail(ErrorCode::kInvalidArgument, "{} takes a size such as 512M or 20G, not {}", name,
+           quoteForMessage(text));
+  };
+  command.add_option_function<std::string>(name, set, help)->type_name("SIZE");
+}
+
 void addWorkloadFlags(CLI::App& command, WorkloadOptions& options) {
   command
       .add_option("--spill-dir", options.spill_folder,
                   "Where queries put what memory cannot hold; by default, the data folder")
       ->type_name("DIR");
-  const auto set_spill_limit = [&options](const std::string& text) {
-    options.spill_bytes_max = parseByteCount(text);
-    if (options.spill_bytes_max) return;
-    fail(ErrorCode::kInvalidArgument, "--spill-limit takes a size such as 512M or 20G, not {}",
-         quoteForMessage(text));
-  };
-  command
-      .add_option_function<std::string>(
-          "--spill-limit", set_spill_limit,
-          "The most that they may have there; by default, half of the free disk")
-      ->type_name("SIZE");
+  addSizeFlag(command, "--spill-limit", options.spill_bytes_max,
+              "The most that they may have there; by default, half of the free disk");
+  addSizeFlag(
+      command, "--cache-memory", options.cache_memory_bytes,
+      "For the columns of lake files and tiered segments; by default, a quarter of --memory");
+  addSizeFlag(command, "--cache-disk", options.cache_disk_bytes,
+              "For the same in the data folder; by default, a quarter of the free disk");
   command.add_option("--small-queries", options.small_queries_max, "How many may run at once")
       ->check(CLI::Range(1, 100'000));
   command.add_option("--large-queries", options.large_queries_max, "How many may run at once")
@@ -46,8 +53,9 @@ void addWorkloadFlags(CLI::App& command, WorkloadOptions& options) {
 
 void addFileRootFlag(CLI::App& command, ServiceOptions& options) {
   command
-      .add_option("--file-root,--allow-read", options.file_roots,
-                  "A folder, s3:// prefix or URL that requests and tasks may read from; repeatable")
+      .add_option(
+          "--file-root,--allow-read", options.file_roots,
+          "A folder, s3:// prefix or URL that requests, tasks and lake tables may use; repeatable")
       ->type_name("PLACE")
       ->delimiter(',');
 }
@@ -251,11 +259,8 @@ void addNode(CLI::App& app, Role role, const std::string& name, const std::strin
   addProductionFlags(*command, options->service);
   addNodeSecurityFlags(*command, *options);
   addMemoryFlag(*command, options->memory_bytes);
-  if (role == Role::kController || role == Role::kMinion) {
-    addFileRootFlag(*command, options->service);
-  } else {
-    addWorkloadFlags(*command, options->workload);
-  }
+  addFileRootFlag(*command, options->service);
+  if (role == Role::kBroker || role == Role::kServer) addWorkloadFlags(*command, options->workload);
   command->callback([command, config, options] {
     if (config->count() > 0) applyNodeConfig(*command, config->as<std::string>());
     failIfError(runNode(*options));

@@ -45,7 +45,8 @@ GAMAY_MAP_STRUCT(TableRecord,
     GAMAY_FIELD(id) GAMAY_FIELD(config_json) GAMAY_FIELD(stream_server) GAMAY_FIELD(created_ms)
     GAMAY_FIELD(pause) GAMAY_OPTIONAL_FIELD(pinned_boundary_ms) GAMAY_FIELD(layouts)
     GAMAY_FIELD(is_disabled));
-GAMAY_MAP_STRUCT(ColumnExtremes, GAMAY_FIELD(column) GAMAY_FIELD(min) GAMAY_FIELD(max));
+GAMAY_MAP_STRUCT(ColumnExtremes,
+    GAMAY_FIELD(column) GAMAY_FIELD(min) GAMAY_FIELD(max) GAMAY_FIELD(lacks_nulls));
 GAMAY_MAP_STRUCT(SeenPartitions,
     GAMAY_FIELD(column) GAMAY_FIELD(function) GAMAY_FIELD(partition_count)
     GAMAY_FIELD(settings_checksum) GAMAY_FIELD(partitions));
@@ -53,7 +54,7 @@ GAMAY_MAP_STRUCT(SegmentFile,
     GAMAY_FIELD(name) GAMAY_FIELD(size_bytes) GAMAY_FIELD(checksum) GAMAY_FIELD(row_count)
     GAMAY_OPTIONAL_FIELD(time_min_ms) GAMAY_OPTIONAL_FIELD(time_max_ms)
     GAMAY_OPTIONAL_FIELD(time_extremes) GAMAY_FIELD(partitions) GAMAY_FIELD(index_tier)
-    GAMAY_FIELD(rebuilt_from) GAMAY_FIELD(marks));
+    GAMAY_FIELD(rebuilt_from) GAMAY_FIELD(marks) GAMAY_FIELD(cluster_extremes));
 GAMAY_MAP_STRUCT(Rejection, GAMAY_FIELD(offset) GAMAY_FIELD(cause));
 GAMAY_MAP_STRUCT(ConversionCounts,
     GAMAY_FIELD(too_long) GAMAY_FIELD(unfit) GAMAY_FIELD(fractions_dropped)

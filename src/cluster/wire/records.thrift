@@ -52,6 +52,7 @@ struct ColumnExtremes {
   1: i64 column
   2: binary min  // As common/bytes.h writes a value.
   3: binary max
+  4: bool lacks_nulls
 }
 
 struct SeenPartitions {
@@ -74,6 +75,7 @@ struct SegmentFile {
   9: string index_tier
   10: string rebuilt_from
   11: map<string, string> marks
+  12: list<ColumnExtremes> cluster_extremes
 }
 
 struct Rejection {

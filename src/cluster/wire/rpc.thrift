@@ -39,6 +39,7 @@ struct ScanRoute {
   2: list<string> sealed_segments
   3: list<PartitionTail> tails
   4: list<LiveSegmentRows> covered
+  5: binary lake  // As lake/lake_read.h writes it, or empty.
 }
 
 struct FragmentRequest {
@@ -97,6 +98,7 @@ struct ScanCounters {
   14: FragmentProfile profile
   15: i64 operator_peak_bytes
   16: i64 spilled_bytes
+  17: i64 remote_bytes_read
 }
 
 struct IngestRequest {

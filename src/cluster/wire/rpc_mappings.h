@@ -5,6 +5,7 @@
 
 #include "cluster/rpc.h"
 #include "cluster/wire/record_mappings.h"
+#include "lake/lake_read.h"
 #include "planner/plan_codec.h"
 
 namespace gamay {
@@ -66,6 +67,16 @@ struct Mapping<std::vector<Value>> {
 };
 
 template <>
+struct Mapping<std::shared_ptr<const LakeRead>> {
+  static void write(const std::shared_ptr<const LakeRead>& read, std::string& wire) {
+    if (read) wire = read->encode();
+  }
+  static void read(std::shared_ptr<const LakeRead>& read, const std::string& wire) {
+    if (!wire.empty()) read = std::make_shared<const LakeRead>(LakeRead::decode(wire));
+  }
+};
+
+template <>
 struct Mapping<std::shared_ptr<const Plan>> {
   static void write(const std::shared_ptr<const Plan>& plan, std::string& wire) {
     wire = encodePlan(*plan);
@@ -113,7 +124,8 @@ GAMAY_MAP_STRUCT(StreamExtent, GAMAY_FIELD(stream_id) GAMAY_FIELD(partitions));
 GAMAY_MAP_STRUCT(LiveSegmentRows,
     GAMAY_FIELD(segment) GAMAY_FIELD(file_checksum) GAMAY_FIELD(rows_checksum) GAMAY_FIELD(rows));
 GAMAY_MAP_STRUCT(ScanRoute,
-    GAMAY_FIELD(table) GAMAY_FIELD(sealed_segments) GAMAY_FIELD(tails) GAMAY_FIELD(covered));
+    GAMAY_FIELD(table) GAMAY_FIELD(sealed_segments) GAMAY_FIELD(tails) GAMAY_FIELD(covered)
+    GAMAY_FIELD(lake));
 GAMAY_MAP_STRUCT(FragmentRequest,
     GAMAY_FIELD(plan) GAMAY_FIELD(fragment) GAMAY_FIELD(parameters) GAMAY_FIELD(route)
     GAMAY_FIELD(deadline) GAMAY_FIELD(accelerate) GAMAY_FIELD(threads_max)
@@ -131,7 +143,8 @@ GAMAY_MAP_STRUCT(ScanCounters,
     GAMAY_FIELD(segments_pruned_by_value) GAMAY_FIELD(segments_pruned_by_limit)
     GAMAY_FIELD(consuming_segments_queried) GAMAY_FIELD(consuming_segments_processed)
     GAMAY_FIELD(consuming_segments_matched) GAMAY_FIELD(min_consuming_freshness_ms)
-    GAMAY_FIELD(operator_peak_bytes) GAMAY_FIELD(spilled_bytes) GAMAY_FIELD(profile));
+    GAMAY_FIELD(operator_peak_bytes) GAMAY_FIELD(spilled_bytes) GAMAY_FIELD(profile)
+    GAMAY_FIELD(remote_bytes_read));
 GAMAY_MAP_STRUCT(IngestRequest,
     GAMAY_FIELD(table) GAMAY_FIELD(json_lines) GAMAY_FIELD(idempotency_key));
 GAMAY_MAP_STRUCT(RejectedLine, GAMAY_FIELD(line) GAMAY_FIELD(cause));

@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "cluster/wire/lake_mappings.h"
 #include "cluster/wire/rpc_mappings.h"
 #include "cluster/wire/statistics_mappings.h"
 #include "cluster/wire/task_mappings.h"
@@ -49,6 +50,9 @@ constexpr Method<SubtaskReport, Empty> kReportSubtask{"controller.reportSubtask"
                                                       kCommitCallTimeMax};
 constexpr Method<ViewChange, ChangeReply> kChangeView{"controller.changeView"};
 constexpr Method<TableChange, ChangeReply> kChangeTable{"controller.changeTable"};
+constexpr Method<LakeChange, ChangeReply> kChangeLake{"controller.changeLake"};
+constexpr Method<ClusteringWait, ChangeReply> kAwaitClustering{"controller.awaitClustering"};
+constexpr Method<RowInsertion, StagedRows> kInsertRows{"controller.insertRows", kBuildTimeMax};
 constexpr Method<RelayedQuery, RelayedReply> kRelayQuery{"broker.relayQuery", kOwnDeadlineMax};
 constexpr Method<Empty, ListedQueries> kListQueries{"broker.listQueries"};
 constexpr Method<Empty, ListedQueries> kListFinished{"broker.listFinishedQueries"};
@@ -296,6 +300,15 @@ class ControllerStub final : public Stub<ControllerService>,
   Result<ChangeReply> changeTable(const TableChange& change) override {
     return call(kChangeTable, change);
   }
+  Result<ChangeReply> changeLake(const LakeChange& change) override {
+    return call(kChangeLake, change);
+  }
+  Result<ChangeReply> awaitClustering(const ClusteringWait& wait) override {
+    return call(kAwaitClustering, wait);
+  }
+  Result<StagedRows> insertRows(const RowInsertion& insertion) override {
+    return call(kInsertRows, insertion);
+  }
 };
 
 class BrokerStub final : public Stub<BrokerService> {
@@ -440,6 +453,12 @@ RpcMethods methodsOf(ControllerService& service) {
         answer(kChangeView, std::bind_front(&DefinitionService::changeView, definitions)));
     methods.insert(
         answer(kChangeTable, std::bind_front(&DefinitionService::changeTable, definitions)));
+    methods.insert(
+        answer(kChangeLake, std::bind_front(&DefinitionService::changeLake, definitions)));
+    methods.insert(answer(kAwaitClustering,
+                          std::bind_front(&DefinitionService::awaitClustering, definitions)));
+    methods.insert(
+        answer(kInsertRows, std::bind_front(&DefinitionService::insertRows, definitions)));
   }
   return methods;
 }

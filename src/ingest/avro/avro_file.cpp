@@ -186,6 +186,18 @@ std::vector<bool> readAvro(const InputFile& file, RowWriter& rows, const FlushRo
   return decoder.columnsPresent();
 }
 
+void forEachAvroRecord(const InputFile& file, const std::function<void(const AvroValue&)>& visit) {
+  Container container(file);
+  const AvroSchema schema(container.schema());
+  AvroCodec codec(container.codec());
+  while (const std::optional<Block> block = container.next()) {
+    AvroInput input(codec.decompress(block->bytes));
+    input.expectValues(block->record_count);
+    for (uint64_t i = 0; i < block->record_count; ++i) visit(AvroValue::read(schema.root(), input));
+    if (input.bytesLeft() > 0) AvroInput::failAsDamaged("a block holds more than its records");
+  }
+}
+
 std::vector<SurveyedColumn> surveyAvro(const InputFile& file) {
   const AvroSchema schema(Container(file).schema());
   const AvroType* const record = onlyBranch(schema.root());

@@ -8,18 +8,17 @@
 #include <algorithm>
 
 namespace gamay {
-namespace {
 
 using ArrowType = arrow::Type;
 
-Type typeToHold(const arrow::DataType& type) {
+Type typeToHoldArrow(const arrow::DataType& type) {
   const ArrowType::type id = type.id();
   if (id == ArrowType::EXTENSION) {
     const auto& extension = static_cast<const arrow::ExtensionType&>(type);
     if (extension.extension_name() == "arrow.json") return TypeId::kJson;
-    return isUuid(type) ? TypeId::kString : typeToHold(*extension.storage_type());
+    return isUuid(type) ? TypeId::kString : typeToHoldArrow(*extension.storage_type());
   }
-  if (id == ArrowType::LIST) return typeToHoldListOf(typeToHold(*type.field(0)->type()));
+  if (id == ArrowType::LIST) return typeToHoldListOf(typeToHoldArrow(*type.field(0)->type()));
   if (arrow::is_nested(id)) return TypeId::kJson;
   if (arrow::is_decimal(id)) {
     const auto& decimal = static_cast<const arrow::DecimalType&>(type);
@@ -39,8 +38,6 @@ Type typeToHold(const arrow::DataType& type) {
   const bool is_binary = arrow::is_binary(id) || id == ArrowType::FIXED_SIZE_BINARY;
   return is_binary ? TypeId::kBytes : TypeId::kString;
 }
-
-}  // namespace
 
 ArrowRows::ArrowRows(const WantedColumns& wanted, const ArrowInput& input, RowWriter& rows,
                      const FlushRows& flush)
@@ -92,7 +89,7 @@ std::vector<SurveyedColumn> surveyArrowSchema(const arrow::Schema& schema) {
   std::vector<SurveyedColumn> columns;
   for (const std::shared_ptr<arrow::Field>& field : schema.fields()) {
     columns.push_back({.name = field->name(),
-                       .type = typeToHold(*field->type()),
+                       .type = typeToHoldArrow(*field->type()),
                        .has_nulls = field->nullable()});
   }
   return columns;

@@ -34,6 +34,8 @@ class ArrowRows {
   uint64_t row_count_ = 0;
 };
 
+// The type of column that holds those values unchanged.
+Type typeToHoldArrow(const arrow::DataType& type);
 std::vector<SurveyedColumn> surveyArrowSchema(const arrow::Schema& schema);
 
 }  // namespace gamay

@@ -8,50 +8,20 @@
 #include "ingest/files/arrow_input.h"
 #include "ingest/files/file_reader.h"
 #include "ingest/files/orc_column.h"
+#include "ingest/files/orc_input.h"
 
 namespace gamay {
 namespace {
 
 // Each column is several short streams, so a stripe is fetched in pieces, as they are touched.
 constexpr uint64_t kPieceBytes = uint64_t{2} << 20;
-constexpr uint64_t kAllocationBytesMax = uint64_t{1} << 30;
-
-class Stream final : public orc::InputStream {
- public:
-  explicit Stream(ArrowInput& input) : input_(input) {}
-
-  uint64_t getLength() const override { return input_.size(); }
-  uint64_t getNaturalReadSize() const override { return kPieceBytes / 2; }
-  const std::string& getName() const override { return name_; }
-  void read(void* target, uint64_t length, uint64_t offset) override {
-    input_.require(input_.ReadAt(static_cast<int64_t>(offset), static_cast<int64_t>(length),
-                                 /*allow_short_read=*/false, target));
-  }
-
- private:
-  ArrowInput& input_;
-  std::string name_ = "the file";
-};
-
-// The library asks for whatever a damaged length says, and does not look at the result.
-class BoundedPool final : public orc::MemoryPool {
- public:
-  char* malloc(uint64_t bytes) override {
-    if (bytes > kAllocationBytesMax) {
-      throw std::length_error(fmt::format("{} rows of one column would take more than {} GiB",
-                                          kBatchRows, kAllocationBytesMax >> 30));
-    }
-    return new char[bytes];
-  }
-  void free(char* memory) override { delete[] memory; }
-};
 
 class OrcFile {
  public:
   explicit OrcFile(const InputFile& file) : input_(file, "ORC") {
     input_.guard([&] {
       reader_ =
-          orc::createReader(std::make_unique<Stream>(input_),
+          orc::createReader(std::make_unique<OrcInput>(input_),
                             orc::ReaderOptions().setMemoryPool(pool_).setErrorStream(no_log_));
     });
     if (reader_->getType().getKind() != orc::STRUCT)
@@ -140,7 +110,7 @@ class OrcFile {
   }
 
   ArrowInput input_;
-  BoundedPool pool_;
+  BoundedOrcPool pool_;
   std::ostream no_log_{nullptr};
   std::unique_ptr<orc::Reader> reader_;
   uint64_t next_stripe_ = 0;

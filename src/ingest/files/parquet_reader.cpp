@@ -1,7 +1,5 @@
-#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/type_traits.h>
-#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/file_reader.h>
@@ -12,6 +10,7 @@
 
 #include "ingest/files/arrow_rows.h"
 #include "ingest/files/byte_stream.h"
+#include "ingest/files/parquet_parts.h"
 
 namespace gamay {
 namespace {
@@ -25,7 +24,6 @@ constexpr int64_t kStreamBufferBytesMin = int64_t{64} << 10;
 // Arrow copies a column's dictionary into each batch, so batches are long.
 constexpr int64_t kDecodedRowsMax = 16 * kBatchRows;
 constexpr int64_t kDecodedBytes = int64_t{8} << 20;
-constexpr int64_t kDictionaryBytesMax = int64_t{4} << 20;
 
 // How to read the wanted columns of one row group.
 struct GroupPlan {
@@ -34,42 +32,6 @@ struct GroupPlan {
   int64_t batch_rows = kBatchRows;
   std::vector<int> dictionary_leaves;
 };
-
-void collectLeaves(const SchemaField& field, std::vector<int>& leaves) {
-  if (field.is_leaf()) leaves.push_back(field.column_index);
-  for (const SchemaField& child : field.children) collectLeaves(child, leaves);
-}
-
-int64_t startOf(const parquet::ColumnChunkMetaData& chunk) {
-  const bool has_dictionary = chunk.has_dictionary_page() && chunk.dictionary_page_offset() > 0;
-  return has_dictionary ? std::min(chunk.dictionary_page_offset(), chunk.data_page_offset())
-                        : chunk.data_page_offset();
-}
-
-// A writer may give up its dictionary midway, and Arrow would then hash each of the other values.
-bool isAllDictionaryIds(const parquet::ColumnChunkMetaData& chunk) {
-  using parquet::Encoding;
-  const auto holds_values = [](const parquet::PageEncodingStats& pages) {
-    return pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
-           pages.encoding != Encoding::RLE_DICTIONARY &&
-           pages.encoding != Encoding::PLAIN_DICTIONARY;
-  };
-  const int64_t dictionary_bytes = chunk.data_page_offset() - startOf(chunk);
-  if (dictionary_bytes <= 0 || dictionary_bytes > kDictionaryBytesMax) return false;
-  return chunk.encoding_stats().empty()
-             ? std::ranges::count(chunk.encodings(), Encoding::PLAIN) == 0
-             : std::ranges::none_of(chunk.encoding_stats(), holds_values);
-}
-
-// Arrow's writers note which of Arrow's many layouts each column had, and its reader would restore
-// those. Parquet's own types say all that matters, and decode to the layouts that are copied
-// fastest.
-void forgetArrowSchema(parquet::FileMetaData& metadata) {
-  if (const auto entries =
-          std::const_pointer_cast<arrow::KeyValueMetadata>(metadata.key_value_metadata())) {
-    std::ignore = entries->Delete("ARROW:schema");
-  }
-}
 
 class ParquetFile {
  public:
@@ -120,24 +82,19 @@ class ParquetFile {
   const std::vector<SchemaField>& fields() const { return whole_->manifest().schema_fields; }
 
   std::unique_ptr<parquet::arrow::FileReader> open(const GroupPlan& plan) const {
-    arrow::MemoryPool* const pool = arrow::system_memory_pool();
-    parquet::ReaderProperties file_properties(pool);
-    file_properties.set_page_checksum_verification(true);
+    parquet::ReaderProperties file_properties = parquetFileProperties();
     if (plan.stream_buffer_bytes > 0) {
       file_properties.enable_buffered_stream();
       file_properties.set_buffer_size(plan.stream_buffer_bytes);
     }
-    parquet::ArrowReaderProperties properties(/*use_threads=*/false);
+    parquet::ArrowReaderProperties properties = parquetArrowProperties();
     properties.set_batch_size(plan.batch_rows);
-    properties.set_pre_buffer(false);
-    properties.set_arrow_extensions_enabled(true);
-    // In nanoseconds, the default, dates after 2262 would wrap around.
-    properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     for (const int leaf : plan.dictionary_leaves) properties.set_read_dictionary(leaf, true);
 
     parquet::arrow::FileReaderBuilder builder;
     input_->require(builder.Open(input_, file_properties, metadata_));
-    return input_->require(builder.memory_pool(pool)->properties(properties)->Build());
+    return input_->require(
+        builder.memory_pool(file_properties.memory_pool())->properties(properties)->Build());
   }
 
   GroupPlan planGroup(const parquet::RowGroupMetaData& group,

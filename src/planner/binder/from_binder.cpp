@@ -1,6 +1,7 @@
 #include "planner/binder/from_binder.h"
 
 #include "common/database_name.h"
+#include "common/value_text.h"
 #include "planner/binder/common_tables.h"
 #include "planner/binder/dialect_choice.h"
 #include "planner/binder/expression_binder.h"
@@ -29,7 +30,7 @@ struct FromBinder {
     const BindContext::Nesting nesting(context, 1);
     context.builder.moveTo(ref.position);
     if (const auto* table = std::get_if<sql::NamedTable>(&ref.source)) {
-      return bindNamed(ref, table->name);
+      return bindNamed(ref, *table);
     }
     if (const auto* derived = std::get_if<sql::DerivedTable>(&ref.source)) {
       const Environment& seen = derived->is_lateral ? lateral : environment;
@@ -52,12 +53,17 @@ struct FromBinder {
     return {std::move(rows.relation), Scope(std::move(table), rows.columns)};
   }
 
-  BoundTables bindNamed(const sql::TableRef& ref, std::string_view written) const {
-    if (std::optional<BoundRows> rows = readCommonTable(context, environment, written)) {
+  BoundTables bindNamed(const sql::TableRef& ref, const sql::NamedTable& named) const {
+    const std::string_view written = named.name;
+    const std::string name = nameInDatabase(written, context.database);
+    if (!named.as_of.empty() && !context.catalog.findTable(name + named.as_of))
+      context.builder.reject("AS OF is for Iceberg and Delta tables, and {} is none",
+                             quoteForMessage(name));
+    if (std::optional<BoundRows> rows =
+            readCommonTable(context, environment, named.name + named.as_of)) {
       return tableOf(*std::move(rows), ref, written);
     }
-    const std::string name = nameInDatabase(written, context.database);
-    if (std::shared_ptr<const CatalogTable> table = context.catalog.findTable(name)) {
+    if (std::shared_ptr<const CatalogTable> table = context.catalog.findTable(name + named.as_of)) {
       BoundTables scan = bindScan(context.builder, std::move(table), ref.alias ? *ref.alias : name);
       if (ref.column_aliases.empty()) return scan;
       return tableOf({std::move(scan.relation), scan.scope.visibleColumns()}, ref, name);

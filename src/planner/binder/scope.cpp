@@ -17,9 +17,15 @@ bool sameName(std::string_view a, std::string_view b) {
   return a.size() == b.size() && absl::EqualsIgnoreCase(a, b);
 }
 
+// Whether `whole` is `last`, after some parts that each end in a dot.
+bool endsInParts(std::string_view whole, std::string_view last) {
+  return whole.size() > last.size() && whole[whole.size() - last.size() - 1] == '.' &&
+         absl::EndsWithIgnoreCase(whole, last);
+}
+
 bool answersTo(const Scope::Table& table, std::string_view qualifier) {
   return sameName(table.qualifier, withoutDefaultDatabase(qualifier)) ||
-         (table.is_stored && sameName(withoutDatabase(table.qualifier), qualifier));
+         (table.is_stored && endsInParts(table.qualifier, qualifier));
 }
 
 }  // namespace
@@ -78,9 +84,24 @@ const NamedColumn* Scope::find(const sql::Node& name) const {
   if (const auto star = star_positions_.find(&name); star != star_positions_.end()) {
     return &entries_[star->second].column;
   }
+  if (const NamedColumn* column = findAs(name, name.qualifier, name.text)) return column;
+  // A field of a struct is a hidden column whose name has dots. Any table's name comes before it.
+  const std::string whole = name.qualifier + '.' + name.text;
+  for (size_t end = name.qualifier.size(); end > 0;) {
+    const size_t dot = whole.rfind('.', end - 1);
+    end = dot == std::string::npos ? 0 : dot;
+    const std::string_view qualifier = std::string_view(whole).substr(0, end);
+    const NamedColumn* column = findAs(name, qualifier, std::string_view(whole).substr(dot + 1));
+    if (column != nullptr && column->is_hidden) return column;
+  }
+  return nullptr;
+}
+
+const NamedColumn* Scope::findAs(const sql::Node& name, std::string_view qualifier,
+                                 std::string_view column) const {
   const Entry* found = nullptr;
   for (const Entry& entry : entries_) {
-    if (!sameName(entry.column.name, name.text) || !isReachedBy(entry, name.qualifier)) continue;
+    if (!sameName(entry.column.name, column) || !isReachedBy(entry, qualifier)) continue;
     if (found == nullptr) {
       found = &entry;
     } else if (entry.table != found->table || entry.table == kNoTable ||

@@ -67,6 +67,8 @@ class Scope {
     bool needs_qualifier = false;
   };
 
+  const NamedColumn* findAs(const sql::Node& name, std::string_view qualifier,
+                            std::string_view column) const;
   bool isReachedBy(const Entry& entry, std::string_view qualifier) const;
   std::vector<size_t> starPositions(std::string_view qualifier) const;
   void requireTable(const sql::Node& qualified) const;

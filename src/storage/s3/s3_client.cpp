@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "common/worker_pool.h"
+#include "storage/s3/s3_reader.h"
 #include "storage/s3/s3_writer.h"
 
 namespace gamay {
@@ -39,13 +40,6 @@ class ArrowBackoff final : public arrow::fs::S3RetryStrategy {
 std::mutex& sdkMutex() {
   static std::mutex mutex;
   return mutex;
-}
-
-arrow::Status initializeS3() {
-  const std::scoped_lock lock(sdkMutex());
-  if (arrow::fs::IsS3Initialized()) return arrow::Status::OK();
-  // The SDK's log would show signed headers.
-  return arrow::fs::InitializeS3({.log_level = arrow::fs::S3LogLevel::Off});
 }
 
 arrow::fs::S3Options optionsOf(const std::shared_ptr<const AwsSession>& session) {
@@ -260,6 +254,11 @@ class Client final : public S3Client {
     return std::make_unique<ObjectInput>(steps_, path, std::move(file));
   }
 
+  const S3Reader& reader() override {
+    std::call_once(making_reader_, [this] { reader_.emplace(session_); });
+    return *reader_;
+  }
+
   Status write(const std::string& path,
                const std::function<Status(WritableFile&)>& write) override {
     ObjectOutput output(steps_, writer_, path);
@@ -281,6 +280,8 @@ class Client final : public S3Client {
   const std::shared_ptr<AwsSession> session_;
   const std::shared_ptr<arrow::fs::FileSystem> files_;
   S3Writer writer_{*session_};
+  std::once_flag making_reader_;
+  std::optional<S3Reader> reader_;
   Steps steps_{*session_};  // Last, since its threads use the rest.
 };
 
@@ -288,11 +289,18 @@ class Client final : public S3Client {
 
 Result<std::unique_ptr<S3Client>> S3Client::open(const S3Settings& settings) {
   constexpr std::string_view kContext = "cannot set up an S3 client";
-  GAMAY_RETURN_IF_ERROR(fromArrow(initializeS3()).withContext(kContext));
+  GAMAY_RETURN_IF_ERROR(initializeS3().withContext(kContext));
   auto session = std::make_shared<AwsSession>(settings);
   auto files = fromArrow(arrow::fs::S3FileSystem::Make(optionsOf(session)));
   GAMAY_RETURN_IF_ERROR(files.status().withContext(kContext));
   return std::make_unique<Client>(std::move(session), *std::move(files));
+}
+
+Status initializeS3() {
+  const std::scoped_lock lock(sdkMutex());
+  if (arrow::fs::IsS3Initialized()) return {};
+  // The SDK's log would show signed headers.
+  return fromArrow(arrow::fs::InitializeS3({.log_level = arrow::fs::S3LogLevel::Off}));
 }
 
 void finalizeS3() {

@@ -11,6 +11,8 @@
 
 namespace gamay {
 
+class S3Reader;
+
 struct S3Object {
   std::string path;
   uint64_t size_bytes = 0;
@@ -39,6 +41,8 @@ class S3Client {
   virtual Result<S3Object> stat(const std::string& path) = 0;
   // The file must not outlive the client.
   virtual Result<std::unique_ptr<S3InputFile>> openInput(const std::string& path) = 0;
+  // For queries, which pace their own retries.
+  virtual const S3Reader& reader() = 0;
 
   // Stores what `write` appends. Readers see all of it or none; after an error, either may hold.
   virtual Status write(const std::string& path,
@@ -49,6 +53,8 @@ class S3Client {
   virtual Status removeFolder(const std::string& folder) = 0;
 };
 
+// Readies the AWS SDK, unless it is.
+Status initializeS3();
 // A process that may have opened a client must call this before it exits, and has none afterwards.
 void finalizeS3();
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cluster/live_rows_survey.h"
+#include "segment/remote_rows.h"
 #include "table/upsert_config.h"
 #include "tasks/views/local_run.h"
 #include "tasks/views/part_plan.h"
@@ -19,7 +20,7 @@ const TableState& requireSource(const TaskAttempt& attempt, TableId id) {
 }
 
 PinnedSegment pin(TaskAttempt& attempt, const FactSegment& fact) {
-  return PinnedSegment::whole(openWithAllColumns(attempt, *fact.table, *fact.segment));
+  return openWithAllColumns(attempt, *fact.table, *fact.segment);
 }
 
 // Returns their checksum.
@@ -74,11 +75,15 @@ void openDimensions(TaskAttempt& attempt, const ViewJob& job, SourceSegments& so
 ViewFacts findFacts(const TaskAttempt& attempt, const ViewJob& job, const SourceSegments& sources) {
   ViewFacts facts;
   for (size_t i = 0; i < job.columns.size(); ++i) {
-    facts.bits[ViewFacts::hasNoNulls(i)] =
-        std::ranges::all_of(sources.at(job.columns[i].source), [&](const PinnedSegment& pinned) {
-          const Column* column = pinned.segment->findColumn(job.columns[i].id);
-          return column != nullptr && !column->mayHaveNulls();
-        });
+    const ColumnId id = job.columns[i].id;
+    bool has_nulls = false;
+    for (const PinnedSegment& pinned : sources.at(job.columns[i].source)) {
+      forEachPiece(pinned, attempt.requestFor({id}), [&](const PinnedSegment& piece) {
+        const Column* column = piece.segment->findColumn(id);
+        has_nulls = has_nulls || column == nullptr || column->mayHaveNulls();
+      });
+    }
+    facts.bits[ViewFacts::hasNoNulls(i)] = !has_nulls;
   }
   if (!job.join_check) return facts;
   runLocally(attempt, *job.join_check, sources, [&](const Batch& totals) {

@@ -290,6 +290,10 @@ class StaleLeaderTest : public DeletionTest, public DeepStore {
   Status fetch(TableId table, const std::string& name, WritableFile& target) override {
     return deep_store_.fetch(table, name, target);
   }
+  Status readRange(TableId table, const std::string& name, uint64_t offset,
+                   std::span<char> target) override {
+    return deep_store_.readRange(table, name, offset, target);
+  }
   Result<uint64_t> sizeBytes(TableId table, const std::string& name) override {
     return deep_store_.sizeBytes(table, name);
   }

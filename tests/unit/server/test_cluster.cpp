@@ -29,6 +29,10 @@ class FailingDeepStore final : public DeepStore {
   Status fetch(TableId table, const std::string& name, WritableFile& target) override {
     return real_.fetch(table, name, target);
   }
+  Status readRange(TableId table, const std::string& name, uint64_t offset,
+                   std::span<char> target) override {
+    return real_.readRange(table, name, offset, target);
+  }
   Result<uint64_t> sizeBytes(TableId table, const std::string& name) override {
     return real_.sizeBytes(table, name);
   }
