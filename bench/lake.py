@@ -113,6 +113,9 @@ def restarted_cold(gamay: Gamay) -> GamayEngine:
     if (cache := gamay.data_dir / "chunk-cache").exists():
         shutil.rmtree(cache)
     gamay.start()
+    # As DuckDB's views are made: this waits for the tables' metadata, and opens no data file.
+    for name, _ in gamay.rows("SHOW TABLES"):
+        gamay.rows(f"DESCRIBE {name}")
     return GamayEngine(gamay, OPTIONS)
 
 
@@ -154,6 +157,7 @@ def report_times(times: Mapping[str, Times], report: Report) -> None:
         "\nDuckDB lacks its httpfs, so it reads local copies of the same Parquet files, on a new"
         "\nconnection for each query. Gamay reads them from MinIO. It is restarted without its"
         "\nchunk cache once for the cold run, and before every query for the next column."
+        "\nNeither's time includes starting up, or reading the tables' schemas."
     )
     ratios = [["Ratio", "Of totals", "Of geometric means"]]
     for ours, base in [("Cold run", "DuckDB"), ("Each query cold", "DuckDB"), ("Cached", "Native")]:

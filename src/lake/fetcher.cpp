@@ -1,6 +1,6 @@
 #include "lake/fetcher.h"
 
-#include <absl/cleanup/cleanup.h>
+#include <future>
 
 namespace gamay {
 namespace {
@@ -50,7 +50,7 @@ Fetcher::Fetcher(ChunkCache& cache, ReadPermissions permissions, ReadDeep read_d
     : cache_(cache),
       permissions_(std::move(permissions)),
       read_deep_(std::move(read_deep)),
-      cores_(std::max(std::thread::hardware_concurrency(), 1U)),
+      decoders_(std::max(std::thread::hardware_concurrency(), 1U), kQueuedMax),
       threads_(kThreadsMax, kQueuedMax) {}
 
 std::shared_ptr<LakeStore> Fetcher::storeFor(const StoreSettings& settings) {
@@ -74,9 +74,12 @@ void Fetcher::forEach(size_t count, const std::function<void(size_t)>& work) {
 }
 
 void Fetcher::decode(const std::function<void()>& work) {
-  cores_.acquire();
-  const absl::Cleanup release = [this] { cores_.release(); };
-  work();
+  std::packaged_task<void()> task(work);
+  std::future<void> outcome = task.get_future();
+  if (!decoders_.tryPost(
+          [own = std::make_shared<std::packaged_task<void()>>(std::move(task))] { (*own)(); }))
+    fail(ErrorCode::kCancelled, "the node is stopping");
+  outcome.get();
 }
 
 Patience Fetcher::untilStopped(Patience patience) const {
@@ -89,6 +92,7 @@ Patience Fetcher::untilStopped(Patience patience) const {
 void Fetcher::stop() {
   is_stopped_ = true;
   threads_.stop();
+  decoders_.stop();
 }
 
 }  // namespace gamay

@@ -6,7 +6,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <semaphore>
 
 #include "common/worker_pool.h"
 #include "lake/cache/chunk_cache.h"
@@ -33,7 +32,8 @@ class Fetcher {
   bool post(std::function<void()> work) { return threads_.tryPost(std::move(work)); }
   // Calls `work` for each number below `count`, several at once. Throws the first Failure.
   void forEach(size_t count, const std::function<void(size_t)>& work);
-  // There are many more threads than cores, so decoding takes turns.
+  // Waits until one of a few threads has run `work`. With no more of those than cores, each finds
+  // its scratch memory warm.
   void decode(const std::function<void()>& work);
 
   // The same, but no longer wanted once this has stopped.
@@ -45,9 +45,9 @@ class Fetcher {
   const ReadPermissions permissions_;
   const ReadDeep read_deep_;
   std::atomic<bool> is_stopped_ = false;
-  std::counting_semaphore<> cores_;
   std::mutex mutex_;
   std::map<StoreSettings, std::shared_ptr<LakeStore>> stores_;
+  WorkerPool decoders_;
   WorkerPool threads_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/fresh_memory.h"
+
 namespace gamay {
 namespace {
 
@@ -43,6 +45,7 @@ void RemoteFile::prefetch(std::vector<ByteRange> ranges) {
   for (const ByteRange& range : joinNeighbours(std::move(ranges))) {
     const auto bytes = std::make_shared<Buffer<char>>();
     const std::span target(bytes->resize(range.size), range.size);
+    prefault(target.data(), target.size());
     fetched.push_back(
         {range, fetcher_.cache().memory().charge({bytes, target.data()}, range.size)});
     for (uint64_t at = 0; at < range.size; at += kRequestBytesMax) {

@@ -108,8 +108,13 @@ std::vector<Sum> blockSums(const Vector& rows) {
   std::vector<Sum> sums;
   for (size_t first = 0; first < rows.size(); first += kBlockRows) {
     Sum sum = 0;
-    for (size_t row = first; row < std::min(rows.size(), first + kBlockRows); ++row) {
-      if (nulls == nullptr || nulls[row] == 0) sum += static_cast<Sum>(values[row]);
+    const size_t end = std::min(rows.size(), first + kBlockRows);
+    if (nulls == nullptr) {
+      for (size_t row = first; row < end; ++row) sum += static_cast<Sum>(values[row]);
+    } else {
+      for (size_t row = first; row < end; ++row) {
+        if (nulls[row] == 0) sum += static_cast<Sum>(values[row]);
+      }
     }
     sums.push_back(sum);
   }

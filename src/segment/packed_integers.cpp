@@ -8,6 +8,7 @@
 
 #include "common/bits.h"
 #include "common/bytes.h"
+#include "common/narrow_integers.h"
 #include "segment/format.h"
 
 namespace gamay {
@@ -31,14 +32,6 @@ void forEachBlock(std::span<const int64_t> values, Visit visit) {
   for (size_t first = 0; first < values.size(); first += kBlockRows) {
     visit(values.subspan(first, std::min(kBlockRows, values.size() - first)));
   }
-}
-
-IntegerRange boundsOf(std::span<const int64_t> values) {
-  IntegerRange bounds{INT64_MAX, INT64_MIN};
-  for (const int64_t value : values) {
-    bounds = {std::min(bounds.min, value), std::max(bounds.max, value)};
-  }
-  return bounds;
 }
 
 // `positions` ascend, and are not empty. The search has no branch that depends on them.
@@ -67,7 +60,7 @@ void markSparseMatches(const SparseBlocks& blocks, size_t block, const CodeSet& 
 
 uint64_t packedBitCount(std::span<const int64_t> values) {
   uint64_t bits = 0;
-  forEachBlock(values, [&](auto block) { bits += block.size() * widthFor(boundsOf(block)); });
+  forEachBlock(values, [&](auto block) { bits += block.size() * widthFor(extremesOf(block)); });
   return bits;
 }
 
@@ -77,7 +70,7 @@ std::string packIntegers(std::span<const int64_t> values) {
   std::vector<uint32_t> first_lines = {0};
   uint32_t lane_bytes = 1;
   forEachBlock(values, [&](auto block) {
-    const IntegerRange bounds = boundsOf(block);
+    const IntegerRange bounds = extremesOf(block);
     minima.push_back(bounds.min);
     maxima.push_back(bounds.max);
     first_lines.push_back(first_lines.back() + widthFor(bounds));

@@ -224,8 +224,9 @@ TableStatistics surveyTable(std::span<const PinnedSegment> segments, const Schem
   pickSample(parts, table);
   pickHistograms(parts, table.row_count);
 
-  const double sketched_share =
-      kSketchedRowsMax / static_cast<double>(std::max(unsealed_rows, kSketchedRowsMax));
+  const uint64_t sketched_rows = follows_growth ? kSketchedRowsMax / 8 : kSketchedRowsMax;
+  const double sketched_share = static_cast<double>(sketched_rows) /
+                                static_cast<double>(std::max(unsealed_rows, sketched_rows));
   for (const Field& field : schema.fields) {
     ColumnSurvey survey(field, sketched_share);
     for (const Part& part : parts) survey.add(part);

@@ -1,6 +1,8 @@
 #include "lake/cache/chunk_cache.h"
 
+#include "common/fresh_memory.h"
 #include "common/metrics.h"
+#include "common/thread_priority.h"
 #include "segment/sealed_segment.h"
 #include "storage/string_file.h"
 
@@ -10,6 +12,9 @@ namespace {
 // Raise it whenever the same file would give another chunk, so that older ones are not found.
 constexpr int kChunkVersion = 1;
 constexpr size_t kFramingBytesMax = 2048;
+constexpr size_t kUnwrittenBytesMax = 256 << 20;
+constexpr int kWriterNiceness = 19;
+constexpr std::chrono::milliseconds kWriterSlice(10);
 
 std::string nameOf(const CacheKey& key) {
   return fmt::format("{:016x}{:016x}.{}", key.high, key.low, kChunkVersion);
@@ -23,6 +28,7 @@ class ChunkBytes final : public WritableFile {
         storage_(std::make_unique_for_overwrite<char[]>(capacity + kSectionAlignment)) {
     const auto address = reinterpret_cast<uintptr_t>(storage_.get());
     start_ = storage_.get() + (roundUp(address, kSectionAlignment) - address);
+    prefault(start_, capacity);
   }
 
   Status append(std::string_view bytes) override {
@@ -73,6 +79,11 @@ ChunkCache::ChunkCache(MemoryBudget& budget, std::optional<uint64_t> memory_byte
                                budget.limitBytes() / 2)),
       disk_(files, std::move(folder), disk_bytes_max) {}
 
+ChunkCache::~ChunkCache() {
+  writer_.stop();
+  flush();
+}
+
 Chunk ChunkCache::find(const CacheKey& key) {
   if (Chunk chunk = findInMemory(key)) return chunk;
   const std::string name = nameOf(key);
@@ -97,8 +108,35 @@ Chunk ChunkCache::add(const std::optional<CacheKey>& key, EncodedColumn column, 
   writeChunk(std::move(column), row_count, key ? nameOf(*key) : "", *bytes);
   const Chunk chunk = openChunk(bytes);
   if (!key) return std::static_pointer_cast<const Column>(memory_.charge(chunk, size));
-  disk_.add(nameOf(*key), bytes->bytes());
-  return memory_.keep(*key, chunk, size);
+  Chunk kept = memory_.keep(*key, chunk, size);
+  writeLater({nameOf(*key), bytes->bytes(), kept});
+  return kept;
+}
+
+void ChunkCache::writeLater(Unwritten chunk) {
+  std::unique_lock lock(mutex_);
+  // What waits cannot be evicted.
+  if (unwritten_bytes_ + chunk.bytes.size() >
+      std::min(memory_.bytesMax() / 2, kUnwrittenBytesMax)) {
+    lock.unlock();
+    return disk_.add(chunk.name, chunk.bytes);
+  }
+  unwritten_bytes_ += chunk.bytes.size();
+  unwritten_.push_back(std::move(chunk));
+  writer_.tryPost([this] {
+    tuneThisThread(kWriterNiceness, kWriterSlice);
+    flush();
+  });
+}
+
+void ChunkCache::flush() {
+  for (std::unique_lock lock(mutex_); !unwritten_.empty(); lock.lock()) {
+    const Unwritten chunk = std::move(unwritten_.front());
+    unwritten_.pop_front();
+    unwritten_bytes_ -= chunk.bytes.size();
+    lock.unlock();
+    disk_.add(chunk.name, chunk.bytes);
+  }
 }
 
 Chunk ChunkCache::addEncoded(const CacheKey& key, std::string_view bytes) {
