@@ -1,6 +1,7 @@
 #include "cluster/lake_names.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 
 #include "cluster/lake_record.h"
 #include "cluster/view_record.h"
@@ -11,6 +12,13 @@
 namespace gamay {
 namespace {
 
+// Routing knows a lake table by that name too, as it does any offline table.
+std::string withoutOfflineSuffix(const std::string& name) {
+  constexpr std::string_view kSuffix = "_OFFLINE";
+  return name.substr(0,
+                     name.size() - (absl::EndsWithIgnoreCase(name, kSuffix) ? kSuffix.size() : 0));
+}
+
 void addThroughViews(const ClusterState& state, std::vector<std::string> left, const User& user,
                      LakeNames& names) {
   std::set<const ViewState*> seen;
@@ -18,7 +26,11 @@ void addThroughViews(const ClusterState& state, std::vector<std::string> left, c
     const std::string name = std::move(left.back());
     left.pop_back();
     if (!user.may(Action::kRead, name)) continue;
-    if (findSourceOfTable(state, name) != nullptr) names.insert(absl::AsciiStrToLower(name));
+    for (const std::string& spelling : {name, withoutOfflineSuffix(name)}) {
+      if (findSourceOfTable(state, spelling) == nullptr) continue;
+      names.insert(absl::AsciiStrToLower(spelling));
+      break;
+    }
     const ViewState* view = findView(state, name);
     if (view == nullptr || !seen.insert(view).second) continue;
     const Result<sql::Statement> statement =

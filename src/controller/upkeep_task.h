@@ -18,6 +18,9 @@ class UpkeepTask {
   UpkeepTask(ControllerContext& context, const ClusterState& state, const TableState& table,
              const TaskType& type);
 
+  std::pair<TableId, std::string_view> subject() const {
+    return {table_.definition->id, type_.name()};
+  }
   bool isRunning() const { return last_ != nullptr && !last_->isFinished(); }
   // Empty unless the last has failed.
   std::string_view error() const;

@@ -109,13 +109,20 @@ class ViewKeeper::Pass {
     return outcome;
   }
 
+  bool start(const UpkeepTask& task, std::string settings, TaskPlan plan,
+             const LakeNames& lake_tables) {
+    const bool has_started = task.start(std::move(settings), std::move(plan), lake_tables);
+    if (has_started && !lake_tables.empty()) keeper_.lake_tasks_[task.subject()] = lake_tables;
+    return has_started;
+  }
+
   void keepLayout(const TableState& table) {
     const LakeNames dimensions = lakeTablesBehind(state_, *table.definition);
     const auto is_at_work = [&](const TaskType& type) {
       const UpkeepTask task(context_, state_, table, type);
       return task.isRunning() ||
              (task.isDue() &&
-              task.start("{}", task.plan("{}", freeSegments(state_, table)), dimensions));
+              start(task, "{}", task.plan("{}", freeSegments(state_, table)), dimensions));
     };
     const TableConfig& config = table.definition->config;
     if ((config.clustering && is_at_work(clusteringTask())) ||
@@ -133,10 +140,10 @@ class ViewKeeper::Pass {
     const LakeNames tables = lakeTablesBehind(state_, *lake.definition);
     const UpkeepTask task(context_, state_, *storage, sideFileTask());
     if (!task.isDue() || !hasRead(state_, tables)) return;
-    task.start("{}",
-               planSideFiles(lake, sidesOf(state_, *lake.definition), *storage,
-                             freeSegments(state_, *storage)),
-               tables);
+    start(task, "{}",
+          planSideFiles(lake, sidesOf(state_, *lake.definition), *storage,
+                        freeSegments(state_, *storage)),
+          tables);
   }
 
   void keepView(const std::string& key, const RoutedViews::Entry& entry) {
@@ -164,7 +171,7 @@ class ViewKeeper::Pass {
     std::string settings = plan.subtasks.empty() ? "" : settingsOf(view);
     LakeNames lake_tables;
     addLakeTables(state_, key, *User::unrestricted(), lake_tables);
-    const bool has_started = task.start(std::move(settings), std::move(plan), lake_tables);
+    const bool has_started = start(task, std::move(settings), std::move(plan), lake_tables);
     keeper_.advanceRefreshes(key, Phase::kSeen, has_started ? Phase::kBuilding : Phase::kDone);
   }
 
@@ -250,14 +257,24 @@ std::shared_ptr<const ClusterState> ViewKeeper::withLakeTables(
     lake_names_ = lakeTablesKeptUp(*stored);
   }
   lake_.poll(lake_names_);
+  const auto read_newest = [&](const LakeNames& names) {
+    const Time now = SteadyClock::now();
+    return catchFailure([&] { lake_.awaitNewest(names, now, {now + kLakeWaitMax}); });
+  };
+  // A minion reads the newest snapshot. Judged by an older one, its work would be planned again.
+  std::erase_if(lake_tasks_, [&](const auto& entry) {
+    const TaskState* task = findLastTask(*stored, entry.first.first, entry.first.second);
+    if (task != nullptr && !task->isFinished()) return false;
+    std::ignore = read_newest(entry.second);
+    return true;
+  });
   // A REFRESH is of all the commits before it.
   for (const auto& [key, view] : stored->views) {
     if (!hasRefresh(key, Refresh::Phase::kSeen)) continue;
     LakeNames names;
     addLakeTables(*stored, key, *User::unrestricted(), names);
-    const Time now = SteadyClock::now();
-    const Status read = catchFailure([&] { lake_.awaitNewest(names, now, {now + kLakeWaitMax}); });
-    if (!read.ok()) advanceRefreshes(key, Refresh::Phase::kSeen, Refresh::Phase::kDone, read);
+    if (const Status read = read_newest(names); !read.ok())
+      advanceRefreshes(key, Refresh::Phase::kSeen, Refresh::Phase::kDone, read);
   }
   const std::shared_ptr<const ClusterState> with_lake = lake_.state();
   return with_lake ? with_lake : stored;

@@ -70,6 +70,8 @@ class ViewKeeper {
   std::shared_ptr<const ClusterState> routed_state_;
   std::shared_ptr<const ClusterState> followed_state_;  // Without the lake tables.
   LakeNames lake_names_;
+  // What each running task reads, by its table and type.
+  std::map<std::pair<TableId, std::string_view>, LakeNames> lake_tasks_;
   std::map<std::string, Time> upserts_due_;    // By view.
   std::map<std::string, std::string> faults_;  // By view or table, so that each is logged once.
   LakeTables lake_;

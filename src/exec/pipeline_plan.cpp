@@ -31,11 +31,13 @@ const ScanNode* scanUnder(const PlanNode& node) {
   return std::get_if<ScanNode>(&node.operation);
 }
 
-const PlanNode& withoutProjection(const PlanNode& node) {
-  return std::holds_alternative<ProjectNode>(node.operation) ? node.inputs[0] : node;
+// What `parent` reads, or else what the projection that it reads does.
+const PlanNode& unprojectedInputOf(const PlanNode& parent) {
+  const PlanNode& input = parent.inputs[0];
+  return std::holds_alternative<ProjectNode>(input.operation) ? input.inputs[0] : input;
 }
 
-// The first key of `sort`, if it is an output of what withoutProjection() gives for its input.
+// The first key of `sort`, if it is an output of unprojectedInputOf(sort).
 std::optional<SortKey> storedLeadOf(const PlanNode& sort) {
   SortKey lead = std::get<SortNode>(sort.operation).keys.front();
   const auto* project = std::get_if<ProjectNode>(&sort.inputs[0].operation);
@@ -205,7 +207,7 @@ PipelinePlan::Opens PipelinePlan::rowsOf(const UnnestNode& unnest, const Place& 
 
 PipelinePlan::Opens PipelinePlan::rowsOf(const LimitNode& limit, const Place& place) {
   const auto rows_seen = std::make_shared<std::atomic<uint64_t>>(0);
-  const PlanNode& source = withoutProjection(place.node.inputs[0]);
+  const PlanNode& source = unprojectedInputOf(place.node);
   if (RemoteScan* remote = fetchingScanOf(std::get_if<ScanNode>(&source.operation));
       remote != nullptr && limit.count)
     remote->stopAt(limit.offset + std::min(*limit.count, UINT64_MAX - limit.offset), *rows_seen);

@@ -97,6 +97,7 @@ std::shared_ptr<const TableDefinition> findTarget(const ClusterState& state,
   if (findSourceOfTable(state, name) != nullptr)
     fail(ErrorCode::kSqlValidation, "{} is an external table, which Gamay never writes", name);
   bool has_stream = false;
+  std::shared_ptr<const TableDefinition> offline;
   for (const auto& [name_with_type, table] : state.tables) {
     const TableConfig& config = table->definition->config;
     if (table->definition->lake || isInViewDatabase(name) ||
@@ -104,9 +105,15 @@ std::shared_ptr<const TableDefinition> findTarget(const ClusterState& state,
          !absl::EqualsIgnoreCase(name_with_type, name))) {
       continue;
     }
-    if (!config.stream) return table->definition;
-    has_stream = true;
+    if (!config.stream) offline = table->definition;
+    has_stream = has_stream || config.stream;
   }
+  if (offline && has_stream)
+    fail(ErrorCode::kSqlValidation,
+         "{} is a hybrid table, where newer offline rows hide older streamed ones; if that is "
+         "meant, insert into {}",
+         name, offline->name);
+  if (offline) return offline;
   if (has_stream)
     fail(ErrorCode::kSqlValidation,
          "INSERT needs an OFFLINE table, and {} takes its rows from its stream", name);
@@ -144,6 +151,25 @@ void requireOutsideLakes(const ClusterState& state, std::string_view target) {
   for (const auto& [name, table] : state.tables) {
     if (table->definition->lake)
       require(table->definition->config.name, table->definition->lake->location);
+  }
+}
+
+// For a catalog's tables, whose locations are not known until they are read.
+void requireOutsideTableFolders(FileStore& files, const std::string& target) {
+  const auto is_metadata = [](std::string_view location) {
+    return location.ends_with(".metadata.json") || location.ends_with(".metadata.json.gz") ||
+           absl::StrContains(location, "/_delta_log/") || location.ends_with("/hoodie.properties");
+  };
+  for (size_t end = target.rfind('/'); end > 0 && target[end - 1] != '/';
+       end = target.rfind('/', end - 1)) {
+    const std::string folder = target.substr(0, end);
+    for (const std::string_view name : {"metadata", "_delta_log", ".hoodie"}) {
+      // What cannot be listed is absent, or beyond the file roots.
+      const auto found = files.list({childLocation(folder, name), false, is_metadata});
+      if (found.ok() && !found->empty())
+        fail(ErrorCode::kSqlValidation,
+             "that is within the lake table at {}, which Gamay never writes", folder);
+    }
   }
 }
 
@@ -213,6 +239,7 @@ GivenTable copyRowsOut(const CommandContext& context) {
     requireDistinct(columns.column_names);
     requireOutsideLakes(*context.state(), target);
     FileStore files(s3PropertiesOf(command), &context.permissions);
+    requireOutsideTableFolders(files, target);
     const Status opened = files.open(target).status();
     if (opened.ok()) fail(ErrorCode::kAlreadyExists, "{} already exists", target);
     if (opened.code() != ErrorCode::kNotFound) failIfError(opened);

@@ -17,6 +17,8 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr int kFetchThreadCount = 2;
 constexpr std::chrono::milliseconds kGatheringTime(200);
 constexpr std::chrono::seconds kCheckTimeMax(5);
+// Checks share a thread with the opening of segments, which an outage must not hold up.
+constexpr std::chrono::seconds kPauseAfterSlowCheck(60);
 
 bool isOutage(const Status& status) {
   return status.code() == ErrorCode::kUnavailable || status.code() == ErrorCode::kTimeout;
@@ -101,9 +103,13 @@ SegmentLoader::Loaded SegmentLoader::leaveInDeepStore(const TableDefinition& tab
   DeepFile deep{static_cast<uint64_t>(table.id), file.name, file.size_bytes, file.checksum};
   // A copy is given up only once the deep store is seen to have the file.
   if (Loaded own = cache_.open(table.id, file); own.ok()) {
-    const FetchRequest request{.patience = {SteadyClock::now() + kCheckTimeMax}};
+    const SteadyTime start = SteadyClock::now();
+    if (start < checks_resume_.load()) return own;
+    const FetchRequest request{.patience = {start + kCheckTimeMax}};
     const Status seen = catchFailure([&] { DeepSegmentFile(*fetcher_, deep, request).footer(); });
     if (!seen.ok()) {
+      if (SteadyClock::now() - start > kCheckTimeMax / 5)
+        checks_resume_ = start + kPauseAfterSlowCheck;
       logWarning("keeping the copy of {}, since the deep store's cannot be read: {}", segment.name,
                  seen.message());
       return own;

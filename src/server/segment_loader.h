@@ -80,6 +80,7 @@ class SegmentLoader {
   DeepStore& deep_store_;
   const std::function<void()> on_idle_;
   const std::shared_ptr<Fetcher> fetcher_;
+  std::atomic<SteadyTime> checks_resume_{};  // Of the deep store, before a copy is given up.
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -3,6 +3,7 @@
 #include "common/value_text.h"
 #include "table/config_document.h"
 #include "table/period.h"
+#include "table/placement_config.h"
 #include "table/required_column.h"
 
 namespace gamay {
@@ -12,6 +13,12 @@ using Layout = ClusteringConfig::Layout;
 
 constexpr int64_t kRowsPerSegmentDefault = 1'000'000;
 constexpr int64_t kRowsPerSegmentMax = 10'000'000;
+
+bool hasTierByAge(const TableConfig& config) {
+  return config.placement && std::ranges::any_of(config.placement->tiers, [](const Tier& tier) {
+           return tier.age.has_value();
+         });
+}
 constexpr auto kLayouts =
     std::to_array<std::pair<std::string_view, Layout>>({{"HASH", Layout::kHash},
                                                         {"RANGE", Layout::kRange},
@@ -47,9 +54,10 @@ void readClusteringConfig(const ConfigNode& table, TableConfig& config) {
     if (!clustering.bucket || clustering.bucket->count() <= 0)
       bucket.reject("write a period, such as 1d");
     if (config.time_column.empty()) bucket.reject("it needs segmentsConfig.timeColumnName");
-  } else if (config.retention.rows) {
+  } else if (config.retention.rows || hasTierByAge(config)) {
     bucket.reject(
-        "retention drops whole segments, so give a period that none may exceed, such as 1d");
+        "retention and tiers go by a segment's age, so give a period that none may span, such as "
+        "1d");
   }
   config.clustering = std::make_shared<const ClusteringConfig>(std::move(clustering));
 }

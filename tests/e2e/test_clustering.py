@@ -141,6 +141,8 @@ def test_what_cannot_be_clustered_is_refused_by_name(gamay):
     offline = offline_config("t")
     timed = offline | {"segmentsConfig": {"replication": "1", "timeColumnName": "ts"}}
     merge = {"1d.bucketTimePeriod": "1d", "1d.bufferTimePeriod": "1d"}
+    cold = {"name": "cold", "segmentSelectorType": "time", "segmentAge": "7d"}
+    cold["storageType"] = "deep_store"
     for config, reason in [
         (clustered(realtime_config("t", "ts", local_stream(segment_rows=10))), "offline"),
         (clustered(offline | {"isDimTable": True}), "dimension"),
@@ -148,6 +150,7 @@ def test_what_cannot_be_clustered_is_refused_by_name(gamay):
         (clustered(offline, columns=["a", "nothing"]), "nothing"),
         (clustered(offline, columns=["a", "tags"]), "tags"),
         (clustered(offline, "SPIRAL"), "layout"),
+        (clustered(timed | {"tierConfigs": [cold]}), "buckettimeperiod"),
     ]:
         reply = gamay.controller.send("POST", "/tables", config)
         assert reply.status == 400, reason

@@ -22,6 +22,6 @@ def write_fixture(name: str, fill: Callable[[Gamay], None]) -> None:
         with Gamay(Path(scratch)) as gamay:
             fill(gamay)
         with tarfile.open(_FIXTURES / f"{name}.tar.gz", "x:gz") as archive:
-            for part in ("metadata", "deep-store", "local-log", "key-index"):
+            for part in ("metadata", "deep-store", "local-log", "key-index", "lake"):
                 if (gamay.data_dir / part).exists():
                     archive.add(gamay.data_dir / part, part)

@@ -193,3 +193,13 @@ def test_insert_needs_both_tables_and_copy_an_administrator(tmp_path):
         copy = f"COPY (SELECT id FROM t) TO '{out}/rows.parquet'"
         assert status("owner", copy) == 403
         assert written(gamay, copy) == 1
+
+
+def test_insert_into_a_hybrid_table_must_name_the_half(gamay, source):
+    star.create_sales(gamay, star.streamed())
+    segments = {"segmentsConfig": {"replication": "1", "timeColumnName": "ts"}}
+    gamay.controller.call("POST", "/tables", offline_config("sales") | segments)
+    rows = "SELECT 1 AS n, 1700000000000 AS ts"
+    assert "sales_OFFLINE" in error_of(gamay, f"INSERT INTO sales {rows}")
+    gamay.rows(f"INSERT INTO sales_OFFLINE {rows}")
+    assert gamay.count("sales_OFFLINE") == 1

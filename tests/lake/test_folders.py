@@ -191,3 +191,30 @@ def test_a_folder_in_s3(lake, folder, bucket, using):
     expected = ds.dataset(folder, format=using, partitioning="hive").to_table()
     lake.check("t", in_microseconds(expected), ["id", "region"])
     assert SECRET_KEY not in str(lake.rows("SHOW CREATE TABLE t"))
+
+
+def test_a_table_is_as_fresh_under_its_offline_name(lake, folder):
+    write(folder / "0.parquet", ids(1))
+    lake.attach("t", "parquet", folder)
+    assert lake.rows("SELECT COUNT(*) FROM t_OFFLINE") == [[1]]
+    write(folder / "1.parquet", ids(2))
+    assert lake.rows("SELECT COUNT(*) FROM t_offline") == [[2]]
+
+
+def test_a_folder_that_vanishes_is_no_empty_table(lake, folder):
+    write(folder / "0.parquet", ids(1))
+    lake.attach("t", "parquet", folder)
+    assert lake.rows("SELECT COUNT(*) FROM t") == [[1]]
+    folder.rename(folder.with_name("elsewhere"))
+    with lake.refuses("does not exist"):
+        lake.rows("SELECT COUNT(*) FROM t")
+
+
+def test_a_file_outside_the_partitions_gives_its_own_value(lake, folder):
+    write(folder / "stored.parquet", ids(1).append_column("day", [[5]]))
+    write(folder / "absent.parquet", ids(2))
+    write(folder / "day=6/0.parquet", ids(3))
+    write(folder / "day=__HIVE_DEFAULT_PARTITION__/0.parquet", ids(4).append_column("day", [[7]]))
+    lake.attach("t", "parquet", folder)
+    assert lake.rows('SELECT "day" FROM t ORDER BY id') == [[5], [None], [6], [None]]
+    assert lake.rows('SELECT id FROM t WHERE "day" = 5') == [[1]]

@@ -10,7 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.transforms import BucketTransform, IdentityTransform, MonthTransform
+from pyiceberg.typedef import Record
 from pyiceberg.types import DecimalType, DoubleType, LongType, StringType
 
 from tests.harness.s3 import ACCESS_KEY, SECRET_KEY
@@ -241,3 +243,36 @@ def test_a_rest_catalog_refuses_strangers(lake, catalog, keys):
     with serving(catalog) as uri, lake.refuses("401"):
         lake.attach_catalog("ice", "iceberg", uri, warehouse=WAREHOUSE, **keys)
         lake.rows("SHOW TABLES FROM ice")
+
+
+def test_a_dropped_table_never_stands_for_its_successor(lake, catalog):
+    create(catalog, events(0, 10)).append(events(10, 10))
+    catalog.drop_table("db.t")
+    time.sleep(0.02)  # Times of change are kept in milliseconds.
+    lake.check_refused("iceberg", create(catalog, events(100, 5)).location(), "two tables")
+
+
+@pytest.mark.parametrize("column", ["pair", "items"])
+def test_an_equality_delete_by_a_nested_value_is_refused(lake, catalog, column):
+    table = create(catalog, pa.table({"id": [1], "pair": [{"a": 1}], "items": [[1]]}))
+    data = next(iter(table.scan().plan_files())).file
+    deletes = DataFile.from_args(
+        content=DataFileContent.EQUALITY_DELETES,
+        file_path=data.file_path,
+        file_format=FileFormat.PARQUET,
+        partition=Record(),
+        record_count=1,
+        file_size_in_bytes=data.file_size_in_bytes,
+        equality_ids=[table.schema().find_field(column).field_id],
+    )
+    deletes.spec_id = 0
+    with table.transaction() as changes, changes.update_snapshot().fast_append() as snapshot:
+        snapshot.append_data_file(deletes)
+    lake.check_refused("iceberg", table.location(), "not a primitive field")
+
+
+def test_nothing_is_copied_into_a_table_that_was_never_read(lake, catalog):
+    target = local(create(catalog, events(0, 10)).location()) / "data/new/a.parquet"
+    with lake.refuses("never writes"):
+        lake.rows(f"COPY (SELECT 1 AS a) TO '{target}'")
+    assert not target.exists()

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from tests.harness.waiting import wait_for
 from tests.lake.parquet_tables import (
     EACH_QUERY,
     ask,
@@ -204,3 +205,20 @@ def test_random_conditions_give_the_same_rows_with_and_without(gamay, tmp_path, 
         expected = ask(gamay, sql, "accelerate=false")["rows"]
         assert ask(gamay, sql)["rows"] == expected, sql
         assert ask(gamay, sql.replace("plain", "indexed"))["rows"] == expected, sql
+
+
+def test_an_index_is_finished_although_a_file_changed_within_the_interval(gamay, tmp_path):
+    folder = tmp_path / "table"
+    write_numbered(folder, 2, 100)
+    create(gamay, "t", folder, refreshInterval="1h")
+    index(gamay, "t", "id", "bitmap")
+    wait_until_indexed(gamay, "t", 2)
+    write(folder / "part000.parquet", numbered(0, 50))
+    index(gamay, "t", "x", "bloom")
+
+    def stored_count():
+        sql = "SELECT COUNT(*) FROM system.segments WHERE table_name LIKE 'gamay_views%'"
+        return gamay.rows(sql)[0][0]
+
+    # Two for each file. Only a controller that has seen the change can get there.
+    wait_for("the side files", stored_count, lambda count: count == 4)

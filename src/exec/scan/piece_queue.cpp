@@ -86,11 +86,11 @@ Flow PieceQueue::take(const Waker& waker, std::shared_ptr<const Part>& piece) {
   Fetched next = std::move(fetched_.front());
   fetched_.pop_front();
   lock.unlock();
-  piece.reset(new Part(std::move(next.part)),
-              [self = shared_from_this(), bytes = next.bytes](const Part* part) {
-                delete part;
-                self->release(bytes);
-              });
+  const auto finish = [self = shared_from_this(), bytes = next.bytes](const Part* part) {
+    delete part;
+    self->release(bytes);
+  };
+  piece = {new Part(std::move(next.part)), finish};
   return Flow::kMore;
 }
 

@@ -116,7 +116,11 @@ class RestCatalog final : public LakeSource {
       HttpFields query;
       if (!parent.empty()) query.emplace_back("parent", parent);
       if (token.is_string()) query.emplace_back("pageToken", token.get<std::string>());
-      const Json page = get(access, baseUrl(access) + path, std::move(query));
+      const std::string url = baseUrl(access) + path;
+      Result<Json> reply = catchFailure([&] { return get(access, url, query); });
+      // It has just been dropped or, as some catalogs say of their root, is empty.
+      if (reply.status().code() == ErrorCode::kUnknownTable) break;
+      const Json page = valueOrFail(std::move(reply));
       for (const Json& entry : page.value(key, Json())) all.push_back(entry);
       token = page.value("next-page-token", Json());
     } while (token.is_string() && !token.get<std::string>().empty());

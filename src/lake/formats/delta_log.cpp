@@ -86,7 +86,7 @@ int64_t DeltaLog::versionAt(int64_t time_ms) const {
     records_times = recorded.has_value();
     if (recorded.value_or(commit.modified_ms) <= time_ms) return version;
   }
-  fail(ErrorCode::kNotFound, "the table has no version that old");
+  fail(ErrorCode::kSqlValidation, "the table has no version that old");
 }
 
 int64_t DeltaLog::versionFor(const AsOf& as_of) const {
@@ -97,7 +97,7 @@ int64_t DeltaLog::versionFor(const AsOf& as_of) const {
                     checkpoints_.empty() ? 0 : checkpoints_.rbegin()->first);
   }
   if (!commits_.contains(*as_of.version) && !checkpoints_.contains(*as_of.version))
-    fail(ErrorCode::kNotFound, "the table has no version {}", *as_of.version);
+    fail(ErrorCode::kSqlValidation, "the table has no version {}", *as_of.version);
   return *as_of.version;
 }
 

@@ -32,10 +32,11 @@ Type typeOfPartition(std::string_view text) {
   return parseDate(text) ? TypeId::kDate : TypeId::kString;
 }
 
-// Gives each file's texts, by column, and adds what they show to `fields`.
-std::map<ColumnId, std::string> partitionsOf(std::string_view path,
-                                             std::vector<LakeField>& fields) {
-  std::map<ColumnId, std::string> texts;
+using PartitionTexts = std::map<ColumnId, std::optional<std::string>>;
+
+// Adds what they show to `fields`.
+PartitionTexts partitionsOf(std::string_view path, std::vector<LakeField>& fields) {
+  PartitionTexts texts;
   for (const std::string_view step : absl::StrSplit(path.substr(0, path.rfind('/')), '/')) {
     const size_t equals = step.find('=');
     if (equals == 0 || equals == std::string_view::npos) continue;
@@ -44,10 +45,11 @@ std::map<ColumnId, std::string> partitionsOf(std::string_view path,
         fields, [&](const LakeField& each) { return absl::EqualsIgnoreCase(each.name, name); });
     if (field == fields.end()) field = fields.insert(field, {.name = name});
     const std::string text = percentDecode(step.substr(equals + 1));
+    std::optional<std::string>& value = texts[columnIdFor(name)];
     if (text == kHiveNullPartition) continue;
     const Type type = typeOfPartition(text);
     field->type = field->type == TypeId::kUnknown || field->type == type ? type : TypeId::kString;
-    texts[columnIdFor(name)] = text;
+    value = text;
   }
   return texts;
 }
@@ -58,7 +60,7 @@ SharedSnapshot readFolder(const SnapshotRequest& request, const std::string& loc
                           FileLayout layout) {
   request.requireNewest("a folder of files");
   ListedTable table{location};
-  std::vector<std::map<ColumnId, std::string>> texts;
+  std::vector<PartitionTexts> texts;
   for (StoredFile& file : request.access.list(location, /*is_recursive=*/true)) {
     refuseTableFormats(location, file.location);
     // Hive leaves empty files for empty buckets.
@@ -68,13 +70,17 @@ SharedSnapshot readFolder(const SnapshotRequest& request, const std::string& loc
     file.layout = layout;
     table.files.push_back({std::move(file)});
   }
+  // A lost mount must not pass for an empty table.
+  if (table.files.empty() && !request.access.store.hasFolder(location, request.access.patience))
+    fail(request.previous ? ErrorCode::kIoError : ErrorCode::kNotFound,
+         "the folder {} does not exist", location);
   for (LakeField& field : table.partition_fields) {
     if (field.type == TypeId::kUnknown) field.type = TypeId::kString;
     const ColumnId id = columnIdFor(field.name);
     for (size_t i = 0; i < texts.size(); ++i) {
-      const auto text = texts[i].find(id);
-      table.files[i].constants[id] =
-          text == texts[i].end() ? Value::null(field.type) : partitionValueOf(field, text->second);
+      // A file outside such a folder may store the column itself.
+      if (const auto text = texts[i].find(id); text != texts[i].end())
+        table.files[i].constants[id] = partitionValueOf(field, text->second);
     }
   }
   return describeListedFiles(request, std::move(table));

@@ -3,6 +3,8 @@
 
 #include <unordered_map>
 
+#include <nlohmann/json.hpp>
+
 #include "common/value_text.h"
 #include "ingest/avro/avro_file.h"
 #include "ingest/gzip.h"
@@ -21,21 +23,49 @@ bool isMetadataFile(std::string_view location) {
   return location.ends_with(".metadata.json") || location.ends_with(".metadata.json.gz");
 }
 
+std::string readMetadataText(const LakeAccess& access, const std::string& path) {
+  std::string text = access.readWhole(path);
+  if (!isGzip(text)) return text;
+  StringFile plain;
+  failIfError(gunzip(text, kMetadataBytesMax, plain));
+  return plain.take();
+}
+
+// A table that was dropped without its files leaves metadata with higher numbers than its
+// successor's.
+void requireOneTable(const LakeAccess& access, const std::string& highest,
+                     const std::string& latest) {
+  const auto uuid_in = [&](const std::string& path) {
+    return namingFile(path, [&] {
+      return nlohmann::json::parse(readMetadataText(access, path)).value("table-uuid", "");
+    });
+  };
+  if (highest == latest || uuid_in(highest) == uuid_in(latest)) return;
+  fail(ErrorCode::kUnsupported,
+       "{} and {} belong to two tables; use a catalog, or remove the dropped table's metadata",
+       highest, latest);
+}
+
 // They are called "v7.metadata.json" or "00007-<uuid>.metadata.json". A commit that failed may
 // leave one behind, which only the table's catalog can tell.
 std::string findNewestMetadata(const LakeAccess& access, const std::string& table) {
-  std::tuple<int64_t, int64_t, std::string> newest(-1, 0, "");
+  std::tuple<int64_t, int64_t, std::string> highest(-1, 0, "");
+  std::tuple<int64_t, int64_t, std::string> latest(INT64_MIN, 0, "");
   for (const StoredFile& file : access.list(table + "/metadata", /*is_recursive=*/false)) {
     std::string_view name = fileNameOf(file.location);
     const std::string_view ends = absl::ConsumePrefix(&name, "v") ? "." : "-";
     const std::string_view digits = name.substr(0, name.find(ends));
     constexpr size_t kUuidStartSize = 8;  // That of a temporary file may be all digits.
-    if (!isMetadataFile(name) || (ends == "-" && digits.size() == kUuidStartSize)) continue;
-    newest = std::max(newest, {parseInteger(digits).value_or(-1), file.modified_ms, file.location});
+    const std::optional<int64_t> number = parseInteger(digits);
+    if (!number || !isMetadataFile(name) || (ends == "-" && digits.size() == kUuidStartSize))
+      continue;
+    highest = std::max(highest, {*number, file.modified_ms, file.location});
+    latest = std::max(latest, {file.modified_ms, *number, file.location});
   }
-  if (std::get<0>(newest) < 0)
+  if (std::get<0>(highest) < 0)
     fail(ErrorCode::kNotFound, "{} is no Iceberg table: it has no metadata file", table);
-  return std::get<2>(newest);
+  requireOneTable(access, std::get<2>(highest), std::get<2>(latest));
+  return std::get<2>(highest);
 }
 
 std::vector<IcebergManifest> manifestsOf(const LakeAccess& access, const IcebergMetadata& table) {
@@ -125,13 +155,8 @@ SharedSnapshot readIceberg(const SnapshotRequest& request, const std::string& lo
   const std::string path =
       isMetadataFile(location) ? location : findNewestMetadata(request.access, location);
   return snapshotOf(request, namingFile(path, [&] {
-                      std::string text = request.access.readWhole(path);
-                      if (isGzip(text)) {
-                        StringFile plain;
-                        failIfError(gunzip(text, kMetadataBytesMax, plain));
-                        text = plain.take();
-                      }
-                      return IcebergMetadata::parse(text, request.as_of, request.lists_as_json);
+                      return IcebergMetadata::parse(readMetadataText(request.access, path),
+                                                    request.as_of, request.lists_as_json);
                     }));
 }
 

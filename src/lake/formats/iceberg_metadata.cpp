@@ -70,7 +70,7 @@ Json snapshotIdFor(const Json& table, const AsOf& as_of) {
   if (as_of.reference) {
     const Json references = table.value("refs", Json());
     if (!references.contains(*as_of.reference))
-      fail(ErrorCode::kNotFound, "the table has no branch or tag {}",
+      fail(ErrorCode::kSqlValidation, "the table has no branch or tag {}",
            quoteForMessage(*as_of.reference));
     return references[*as_of.reference].at("snapshot-id");
   }
@@ -82,7 +82,7 @@ Json snapshotIdFor(const Json& table, const AsOf& as_of) {
   for (const Json& entry : table.value("snapshot-log", Json())) {
     if (entry.at("timestamp-ms").get<int64_t>() <= *as_of.time_ms) id = entry.at("snapshot-id");
   }
-  if (id.is_null()) fail(ErrorCode::kNotFound, "the table has no snapshot that old");
+  if (id.is_null()) fail(ErrorCode::kSqlValidation, "the table has no snapshot that old");
   return id;
 }
 
@@ -92,7 +92,7 @@ Json snapshotFor(const Json& table, const AsOf& as_of) {
   for (const Json& snapshot : table.value("snapshots", Json())) {
     if (snapshot.at("snapshot-id") == id) return snapshot;
   }
-  fail(ErrorCode::kNotFound, "the table has no snapshot {}", id.dump());
+  fail(ErrorCode::kSqlValidation, "the table has no snapshot {}", id.dump());
 }
 
 // Adds the field with that id to `kept`, within the structs that hold it.
@@ -101,6 +101,9 @@ bool keepField(std::span<const LakeField> fields, int32_t id, std::vector<LakeFi
     std::vector<LakeField> inner;
     if (field.id != id && (field.shape != Shape::kStruct || !keepField(field.children, id, inner)))
       continue;
+    if (field.id == id && field.shape != Shape::kPrimitive)
+      fail(ErrorCode::kCorrupt, "an equality delete compares {}, which is not a primitive field",
+           quoteForMessage(field.name));
     kept.push_back(field);
     kept.back().children = std::move(inner);
     // Rows may differ by less than a millisecond.

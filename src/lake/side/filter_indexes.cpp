@@ -35,7 +35,7 @@ std::optional<LiveRows> askPages(std::span<const KeyRange> ranges, const PiecePa
   const auto visit = [&](ByteReader page, const KeyRange& range) {
     is_found = is_found || may_hold(page, range);
   };
-  if (!pages.forEach(ranges, visit) || is_found) return std::nullopt;
+  if (!pages.for_each(ranges, visit) || is_found) return std::nullopt;
   return LiveRows(wordsForBits(pages.row_count));
 }
 

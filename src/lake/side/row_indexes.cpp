@@ -65,7 +65,7 @@ std::optional<LiveRows> markEntries(std::span<const KeyRange> ranges, const Piec
       if (range.overlaps(key, key) && (!accepts || accepts(key))) addRows(rows, marks);
     }
   };
-  return pages.forEach(ranges, visit) ? std::optional(marks) : std::nullopt;
+  return pages.for_each(ranges, visit) ? std::optional(marks) : std::nullopt;
 }
 
 std::vector<SidePage> writeBitmaps(const Vector& values) {
@@ -85,7 +85,8 @@ std::vector<SidePage> writeBins(const Vector& values) {
     std::vector<RowId> rows;
     do {
       rows.insert(rows.end(), groups[next].rows.begin(), groups[next].rows.end());
-    } while (++next < groups.size() &&
+      ++next;
+    } while (next < groups.size() &&
              rows.size() + groups[next].rows.size() <= values.size() / kBinCount);
     page.last_key = groups[next - 1].key;
     std::ranges::sort(rows);
@@ -103,7 +104,7 @@ std::optional<LiveRows> markBins(const ColumnTest& test, const PiecePages& pages
     const std::string_view first = getShortText(page);
     if (range.overlaps(first, getShortText(page))) addRows(getShortText(page), marks);
   };
-  return pages.forEach(keyRangesOf(test), visit) ? std::optional(marks) : std::nullopt;
+  return pages.for_each(keyRangesOf(test), visit) ? std::optional(marks) : std::nullopt;
 }
 
 std::vector<SidePage> writeWords(const Vector& texts) {

@@ -55,7 +55,7 @@ struct PiecePages {
   RowId row_count = 0;
   // Visits each page with each of the ranges that may reach into it. False, having visited none,
   // if they are so many that scanning the column is cheaper.
-  std::function<bool(std::span<const KeyRange>, const Visit&)> forEach;
+  std::function<bool(std::span<const KeyRange>, const Visit&)> for_each;
 };
 
 struct SideIndexType {

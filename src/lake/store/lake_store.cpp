@@ -126,6 +126,13 @@ std::vector<StoredFile> LakeStore::list(const std::string& folder, bool is_recur
   return files;
 }
 
+bool LakeStore::hasFolder(const std::string& folder, const Patience& patience) {
+  if (isS3Location(folder)) return true;
+  if (isLocal(folder)) return localFileSystem().exists(folder);
+  std::vector<StoredFile> files;
+  return WebHdfs(*this, settings_, folder, patience).list(folder, /*is_recursive=*/false, files);
+}
+
 void LakeStore::read(const StoredFile& file, uint64_t offset, std::span<char> target,
                      const Patience& patience) {
   if (isS3Location(file.location)) {

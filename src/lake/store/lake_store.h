@@ -35,6 +35,8 @@ class LakeStore {
   // By location. None if there is no such folder.
   std::vector<StoredFile> list(const std::string& folder, bool is_recursive,
                                const Patience& patience);
+  // S3 has no folders, so there each one exists.
+  bool hasFolder(const std::string& folder, const Patience& patience);
   void read(const StoredFile& file, uint64_t offset, std::span<char> target,
             const Patience& patience);
   std::string readWhole(const std::string& location, const Patience& patience);

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include <absl/strings/match.h>
 #include <nlohmann/json.hpp>
 
 #include "common/value_text.h"
@@ -61,7 +62,9 @@ HttpResponse WebHdfs::callOnce(const std::string& location, const HttpRequest& r
     reply = send(origin, {.path = std::string(target)}, patience_);
   }
   if (reply.status == 200) return reply;
-  if (reply.status == 404) fail(ErrorCode::kNotFound, "{} does not exist", location);
+  // Any other server says 404 too, and its folders would pass for empty ones.
+  if (reply.status == 404 && absl::StrContains(reply.content(), "FileNotFoundException"))
+    fail(ErrorCode::kNotFound, "{} does not exist", location);
   fail(reply.status >= 500 || reply.status == 429 ? ErrorCode::kUnavailable : ErrorCode::kIoError,
        "{}: {}", location, causeOf(reply));
 }
@@ -77,11 +80,11 @@ HttpResponse WebHdfs::call(const std::string& location, HttpFields query) const 
   return reply;
 }
 
-void WebHdfs::list(const std::string& folder, bool is_recursive,
+bool WebHdfs::list(const std::string& folder, bool is_recursive,
                    std::vector<StoredFile>& files) const {
   const Result<HttpResponse> reply =
       catchFailure([&] { return call(folder, {{"op", "LISTSTATUS"}}); });
-  if (reply.status().code() == ErrorCode::kNotFound) return;
+  if (reply.status().code() == ErrorCode::kNotFound) return false;
   failIfError(reply.status());
   namingFile(folder, [&] {
     const Json body = Json::parse(reply->content());
@@ -96,6 +99,7 @@ void WebHdfs::list(const std::string& folder, bool is_recursive,
       files.push_back({location, entry.at("length"), fmt::to_string(modified_ms), modified_ms});
     }
   });
+  return true;
 }
 
 void WebHdfs::read(const StoredFile& file, uint64_t offset, std::span<char> target) const {

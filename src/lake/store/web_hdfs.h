@@ -15,7 +15,8 @@ class WebHdfs {
   WebHdfs(const LakeStore& store, const StoreSettings& settings, const std::string& location,
           const Patience& patience);
 
-  void list(const std::string& folder, bool is_recursive, std::vector<StoredFile>& files) const;
+  // False if there is no such folder.
+  bool list(const std::string& folder, bool is_recursive, std::vector<StoredFile>& files) const;
   void read(const StoredFile& file, uint64_t offset, std::span<char> target) const;
   std::string readWhole(const std::string& location) const;
 
