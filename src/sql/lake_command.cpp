@@ -67,7 +67,8 @@ LakeCommand parseIndex(TokenStream& tokens, Kind kind) {
 
 LakeCommand parseInsert(TokenStream& tokens) {
   LakeCommand command{Kind::kInsert, parseTableName(tokens, "a table's name")};
-  if (tokens.at("(") && tokens.after(1).atName()) command.columns = parseColumnNames(tokens);
+  if (tokens.at("(") && tokens.after(1).atName() && !tokens.after(1).at("VALUES"))
+    command.columns = parseColumnNames(tokens);
   if (tokens.at("FROM")) tokens.failUnsupported("INSERT statements without a query");
   command.query = takeQuery(tokens);
   return command;

@@ -97,8 +97,8 @@ class Reader {
   }
 
   void requireRowsMayLeave(const ConfigNode& storage) const {
-    if (config_.upsert != nullptr || config_.is_dimension_table)
-      storage.reject("servers need their copies of an upsert, dedup or dimension table");
+    if (config_.is_dimension_table)
+      storage.reject("servers need their copies of a dimension table");
   }
 
   void readSelector(const ConfigNode& entry, Tier& tier) const {

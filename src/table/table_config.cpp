@@ -201,10 +201,10 @@ TableConfig readTableConfig(ConfigDocument& document, IndexSyntaxes indexes,
   });
   if (!is_stored) failIfError(timeout);
   readQuotaConfig(root, config);  // Only to report what is ignored: see quotaOf().
+  readPlacementConfig(root, config, is_stored);
   const Status tasks = catchFailure([&] { readTaskSettings(root, config); });
   if (!is_stored) failIfError(tasks);
   readUpsertConfig(root, config);
-  readPlacementConfig(root, config, is_stored);
   const Status clustering = catchFailure([&] { readClusteringConfig(root, config); });
   if (!is_stored) failIfError(clustering);
   // These two are only checked here: see associationsOf() and advisorConfigOf().

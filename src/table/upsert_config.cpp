@@ -144,7 +144,7 @@ void requireWholePartitions(const ConfigNode& table, const ConfigNode& section,
   if (config.stream->topics.size() > 1) {
     section.refuse("a key's rows must all be in one partition; read a single topic");
   }
-  if (placementOf(config).selections().size() > 1) {
+  if (placementOf(config).selections().size() > 1 || !placementOf(config).tiers.empty()) {
     section.refuse(
         "a partition's segments must stay on the servers that consume it; remove tierConfigs, and "
         "any tag or assignment for COMPLETED segments");

@@ -16,7 +16,7 @@ constexpr uint64_t kBloomProbes = 8;
 constexpr size_t kBloomLookupsMax = 1024;  // More would hardly ever all miss.
 
 constexpr size_t kRunKeys = 512;
-constexpr int kCellsPerKeyLog = 8;  // For under 0.8% of false positives.
+constexpr int kCellsPerKeyLog = 8;  // For under 0.8% of false positives, among evenly spread keys.
 
 bool bitAt(std::string_view bits, uint64_t bit) {
   ByteReader::require(bit / 8 < bits.size(), "too few bits");
@@ -84,28 +84,63 @@ bool asksForFewValues(const ColumnTest& test) {
   return test.isLookup() && test.ranges->size() <= kBloomLookupsMax;
 }
 
+size_t sharedBytes(std::string_view first, std::string_view last) {
+  return std::ranges::mismatch(first, last).in1 - first.begin();
+}
+
+// The bytes in which the keys differ, in order, if those are few. Read as numbers in base 256,
+// texts of digits would crowd into a few cells.
+std::string alphabetOf(std::span<const KeyRows> run) {
+  constexpr size_t kLettersMax = 96;
+  const size_t shared = sharedBytes(run.front().key, run.back().key);
+  std::array<bool, 256> is_used{};
+  for (const KeyRows& group : run) {
+    for (const char byte : std::string_view(group.key).substr(shared))
+      is_used[static_cast<uint8_t>(byte)] = true;
+  }
+  std::string alphabet;
+  for (size_t byte = 0; byte < is_used.size(); ++byte) {
+    if (is_used[byte]) alphabet += static_cast<char>(byte);
+  }
+  return alphabet.size() <= kLettersMax ? alphabet : "";
+}
+
 // Cuts the stretch that a run of neighbouring keys spans into equal cells, far more than the keys.
 // So cells are narrow where keys are dense, and a range is empty if the cells that it touches are.
 class RunCells {
  public:
-  RunCells(std::string_view first, std::string_view last, size_t key_count)
-      : shared_(std::ranges::mismatch(first, last).in1 - first.begin()),
-        base_(numberOfKey(first.substr(shared_))) {
-    const int span_log = std::bit_width(numberOfKey(last.substr(shared_)) - base_);
+  RunCells(std::string_view first, std::string_view last, size_t key_count,
+           std::string_view alphabet)
+      : shared_(sharedBytes(first, last)), alphabet_(alphabet), base_(numberOf(first)) {
+    const int span_log = std::bit_width(numberOf(last) - base_);
     const int count_log = std::bit_width(key_count - 1);
     shift_ = std::max(span_log - count_log - kCellsPerKeyLog, 0);
     rice_bits_ = std::max(span_log - shift_ - count_log - 1, 0);
   }
 
   // Of a key within the run.
-  uint64_t cellOf(std::string_view key) const {
-    return (numberOfKey(key.substr(shared_)) - base_) >> shift_;
-  }
+  uint64_t cellOf(std::string_view key) const { return (numberOf(key) - base_) >> shift_; }
   // The gap between two occupied cells is so many low bits, and the rest in unary.
   int riceBits() const { return rice_bits_; }
 
  private:
+  // Never descends as the key ascends, even for one with bytes outside the alphabet.
+  uint64_t numberOf(std::string_view key) const {
+    key.remove_prefix(shared_);
+    if (alphabet_.size() < 2) return numberOfKey(key);
+    uint64_t number = 0;
+    for (uint64_t scale = 1; scale <= INT64_MAX / alphabet_.size(); scale *= alphabet_.size()) {
+      number *= alphabet_.size();
+      if (key.empty()) continue;
+      const auto* digit = std::ranges::lower_bound(alphabet_, key[0], std::less<uint8_t>());
+      number += digit - alphabet_.begin();
+      key = digit != alphabet_.end() && *digit == key[0] ? key.substr(1) : "";
+    }
+    return number;
+  }
+
   const size_t shared_;
+  const std::string_view alphabet_;
   const uint64_t base_;
   int shift_ = 0;
   int rice_bits_ = 0;
@@ -116,7 +151,8 @@ std::vector<SidePage> writeRuns(const Vector& values) {
   std::vector<SidePage> pages;
   for (size_t first = 0; first < groups.size(); first += kRunKeys) {
     const auto run = std::span(groups).subspan(first, std::min(kRunKeys, groups.size() - first));
-    const RunCells cells(run.front().key, run.back().key, run.size());
+    const std::string alphabet = values.type().physical() == Physical::kText ? alphabetOf(run) : "";
+    const RunCells cells(run.front().key, run.back().key, run.size(), alphabet);
     std::string bits;
     uint64_t bit = 0;
     uint64_t cell = 0;
@@ -133,6 +169,7 @@ std::vector<SidePage> writeRuns(const Vector& values) {
     putShortText(run.front().key, out);
     putShortText(run.back().key, out);
     putVarint(run.size(), out);
+    putShortText(alphabet, out);
     putShortText(bits, out);
     pages.push_back({run.front().key, run.back().key, out.take()});
   }
@@ -144,7 +181,8 @@ bool runMayHold(ByteReader page, const KeyRange& range) {
   const std::string_view last = getShortText(page);
   if (!range.overlaps(first, last)) return false;
   if (range.overlaps(first, first) || range.overlaps(last, last)) return true;
-  const RunCells cells(first, last, getVarint(page));
+  const uint64_t key_count = getVarint(page);
+  const RunCells cells(first, last, key_count, getShortText(page));
   const std::string_view bits = getShortText(page);
   uint64_t cell = 0;
   for (uint64_t bit = 0; cell < cells.cellOf(range.low); ++bit) {

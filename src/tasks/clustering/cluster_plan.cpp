@@ -68,6 +68,7 @@ class BucketPlanner {
   // The new segments, and each run up to the last that is at most twice all the smaller ones.
   Segments chooseMerged() const {
     std::vector<const Segments*> runs;
+    runs.reserve(runs_.size());
     for (const auto& [run, segments] : runs_) runs.push_back(&segments);
     std::ranges::sort(runs, {}, [](const Segments* run) { return rowsIn(*run); });
     Segments all = unclustered_;

@@ -7,6 +7,8 @@
 #include <functional>
 #include <random>
 
+#include "sql/lake_command.h"
+
 namespace gamay::sql {
 namespace {
 
@@ -83,7 +85,7 @@ std::string show(const Node& node) {
 std::string show(const TableRef& table) {
   std::string text;
   if (const auto* named = std::get_if<NamedTable>(&table.source)) {
-    text = named->name;
+    text = named->name + named->as_of;
   } else if (const auto* derived = std::get_if<DerivedTable>(&table.source)) {
     text = (derived->is_lateral ? "lateral" : "") + show(*derived->query);
   } else if (const auto* unnest = std::get_if<Unnest>(&table.source)) {
@@ -125,6 +127,31 @@ std::string show(const Query& query) {
   }
   text += show(query.order_by) + (query.limit ? " limit " + std::to_string(*query.limit) : "");
   return "{" + text + "}";
+}
+
+std::string show(const std::vector<ConfigSetting>& settings) {
+  return listOf(settings, [](const ConfigSetting& setting) {
+    return fmt::format("{}={}", fmt::join(setting.path, "."), setting.value);
+  });
+}
+
+// Its kind, and then those of its parts that it has.
+std::string lakeCommandOf(std::string_view text) {
+  const auto command = parseStatement(text).lake_command;
+  if (!command) return "";
+  constexpr std::array kKinds = {"table",  "catalog", "-catalog", "catalogs", "index",
+                                 "-index", "indexes", "insert",   "copy"};
+  std::vector<std::string> parts = {kKinds.at(static_cast<size_t>(command->kind)),
+                                    command->replaces ? "replace" : "",
+                                    command->is_optional ? "if" : "",
+                                    command->index,
+                                    command->name + show(command->columns),
+                                    command->index_kind,
+                                    command->query,
+                                    command->target,
+                                    show(command->settings)};
+  std::erase(parts, "");
+  return fmt::to_string(fmt::join(parts, "|"));
 }
 
 Select selectOf(std::string_view text) {
@@ -333,10 +360,61 @@ TEST(Parser, ReadsViewCommands) {
   EXPECT_EQ(parseStatement("DROP VIEW if").view_command->name, "if");
 }
 
+TEST(Parser, ReadsLakeCommands) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"CREATE EXTERNAL TABLE IF NOT EXISTS db.t USING iceberg LOCATION '/a' WITH (s3.region = "
+       "'r')",
+       "table|if|db.t|using=iceberg uri=/a s3.region=r"},
+      {"create or replace catalog c using hive uri 'u';", "catalog|replace|c|using=hive uri=u"},
+      {"DROP CATALOG IF EXISTS c", "-catalog|if|c"},
+      {"SHOW CATALOGS", "catalogs"},
+      {"CREATE INDEX IF NOT EXISTS i ON c.n.t (s.a) USING RANGE", "index|if|i|c.n.t(s.a)|RANGE"},
+      {"DROP INDEX i ON t", "-index|i|t"},
+      {"SHOW INDEXES FROM t", "indexes|t"},
+      {"SHOW INDEXES ON t", "indexes|t"},
+      {"INSERT INTO t (a, b) VALUES (1, 2); SET c = 1", "insert|t(a b)|VALUES (1, 2)"},
+      {"INSERT INTO t (SELECT a FROM u)", "insert|t|(SELECT a FROM u)"},
+      {"INSERT INTO t (VALUES (1))", "insert|t|(VALUES (1))"},
+      {"COPY (SELECT (1)) TO '/out' WITH (n = 2)", "copy|SELECT (1)|/out|n=2"},
+      {"CREATE OR REPLACE VIEW catalog AS SELECT 1", ""},
+  };
+  for (const auto& [text, parts] : cases) {
+    EXPECT_EQ(catchFailure([&] { EXPECT_EQ(lakeCommandOf(text), parts); }).message(), "") << text;
+    EXPECT_EQ(kindOfStatement(text),
+              text.starts_with("SHOW") ? StatementKind::kDescription : StatementKind::kChange);
+  }
+  EXPECT_EQ(parseStatement("REFRESH TABLE t").table_command->kind, TableCommand::Kind::kRefresh);
+  EXPECT_THAT(statusOf("CREATE CATALOG c USING hive URI \"me:secret\"").message(),
+              testing::EndsWith("column 33: expected a path or a URI in single quotes"));
+}
+
+TEST(Parser, ReadsWhichSnapshotOfATableIsMeant) {
+  EXPECT_EQ(tablesOf("c.n.t FOR VERSION AS OF -12 x"), "c.n.t@version=-12=x");
+  EXPECT_EQ(tablesOf("t FOR VERSION AS OF '12'"), "t@reference=3132");
+  EXPECT_EQ(tablesOf("t FOR TIMESTAMP AS OF TIMESTAMP '1970-01-02 00:00:01'"), "t@time=86401000");
+  EXPECT_EQ(tablesOf("t FOR TIMESTAMP AS OF '1970-01-02' JOIN t ON p"),
+            "(t@time=86400000 inner t on p)");
+  const Statement statement = parseStatement(
+      "WITH w AS (SELECT 1 FROM a) SELECT (SELECT 1 FROM b FOR VERSION AS OF 3) FROM ((c))");
+  EXPECT_EQ(listOf(statement.tables_named,
+                   [](const NamedTable& table) { return table.name + table.as_of; }),
+            "a b@version=3 c");
+}
+
+TEST(Parser, ReadsClusterBy) {
+  const auto command =
+      parseStatement("CREATE TABLE t (a INT, b INT) CLUSTER BY range (b, a) WITH (c = 1)")
+          .table_command;
+  EXPECT_EQ(show(command->cluster_columns), "(b a)");
+  EXPECT_EQ(show(command->settings), "clustering.layout=RANGE c=1");
+}
+
 TEST(Parser, UnreservedKeywordsAreStillNames) {
-  for (const char* word : {"window", "qualify", "semi", "anti", "using", "lateral", "unnest",
-                           "values", "interval", "exists", "any", "rows", "rollup", "grouping",
-                           "view", "match_condition", "recursive", "partition", "over"}) {
+  for (const char* word :
+       {"window",  "qualify",         "semi",      "anti",      "using", "lateral", "unnest",
+        "values",  "interval",        "exists",    "any",       "rows",  "rollup",  "grouping",
+        "view",    "match_condition", "recursive", "partition", "over",  "catalog", "copy",
+        "cluster", "external",        "index",     "version"}) {
     EXPECT_EQ(queryOf(fmt::format("SELECT ({0}), a = {0}, b {0} FROM {0} {0} WHERE {0} IN ({0}) "
                                   "GROUP BY {0} ORDER BY {0}",
                                   word)),
@@ -373,6 +451,12 @@ TEST(Parser, SyntaxErrorsGiveThePosition) {
       {"SELECT INTERVAL '9223372036854775807' HOUR", "too long"},
       {"SELECT INTERVAL '0.0001' SECOND", "to the millisecond"},
       {"SELECT INTERVAL '1 fortnight'", "write a number and a unit"},
+      {"SELECT * FROM t FOR VERSION AS OF 1.5", "column 35: expected a number, or a branch or tag"},
+      {"SELECT * FROM t FOR TIMESTAMP AS OF 'soon'", "column 37: expected a time"},
+      {"CREATE EXTERNAL TABLE t LOCATION '/a'", "column 25: expected USING"},
+      {"CREATE INDEX i ON t (a)", "column 24: expected USING"},
+      {"COPY t TO '/out'", "column 6: expected a query in brackets"},
+      {"CREATE TABLE t (a INT) CLUSTER BY (a)", "column 35: expected HASH, RANGE, ZORDER"},
   };
   for (const auto& [text, message] : cases) {
     EXPECT_EQ(statusOf(text).code(), ErrorCode::kSqlSyntax) << text;
@@ -387,8 +471,13 @@ TEST(Parser, NamesWhatIsNotSupported) {
       {"SELECT f(a) WITHIN GROUP (ORDER BY a)", "WITHIN GROUP"},
       {"SELECT * FROM a RIGHT ASOF JOIN b", "inner or LEFT"},
       {"SELECT * FROM f(1)", "table functions"},
-      {"CREATE INDEX i ON t (a)", "other than CREATE VIEW"},
-      {"INSERT INTO t VALUES (1)", "INSERT statements"},
+      {"CREATE SEQUENCE s", "CREATE statements other than those of tables, views"},
+      {"DROP SEQUENCE s", "DROP statements other than those of tables, views"},
+      {"CREATE INDEX i ON t (a, b) USING bloom", "indexes of several columns"},
+      {"CREATE EXTERNAL TABLE t (a INT)", "column lists of external tables"},
+      {"INSERT INTO t FROM FILE '/a'", "INSERT statements without a query"},
+      {"INSERT OVERWRITE t VALUES (1)", "INSERT statements"},
+      {"UPDATE t SET a = 1", "UPDATE statements"},
   };
   for (const auto& [text, message] : cases) {
     EXPECT_EQ(statusOf(text).code(), ErrorCode::kUnsupported) << text;

@@ -8,6 +8,7 @@
 #include "cluster/segment_summary.h"
 #include "common/value_text.h"
 #include "expr/sketches/hyper_log_log.h"
+#include "segment/remote_rows.h"
 #include "storage/string_file.h"
 #include "storage/temporary_directory.h"
 #include "support/segments.h"
@@ -186,6 +187,12 @@ class TaskTypesTest : public testing::Test, private TaskAttempt {
   std::shared_ptr<const SealedSegment> openOf(const TableState& /*table*/,
                                               const TaskInput& input) override {
     return files_.at(input.file_name);
+  }
+  PinnedSegment openLake(const TableState& /*table*/, const SegmentState& /*segment*/) override {
+    fail(ErrorCode::kUnsupported, "these tests have no lake");
+  }
+  FetchRequest requestFor(std::vector<ColumnId> columns) const override {
+    return {.columns = std::move(columns)};
   }
   SegmentFile store(const TableDefinition& table, const WriteSegment& write) override {
     StringFile output;
