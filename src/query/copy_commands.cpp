@@ -130,8 +130,9 @@ std::vector<std::string> targetColumns(const sql::LakeCommand& command, const Qu
   for (std::string& name : names) {
     const std::optional<size_t> position = schema.find(name);
     if (!position)
-      fail(ErrorCode::kUnknownColumn, "unknown column {} in table {}", quoteForMessage(name),
-           quoteForMessage(command.name));
+      fail(ErrorCode::kUnknownColumn, "unknown column {} in table {}{}", quoteForMessage(name),
+           quoteForMessage(command.name),
+           command.columns.empty() ? "; without a list, columns are matched by name" : "");
     name = schema.fields[*position].name;
   }
   requireDistinct(names);

@@ -147,7 +147,8 @@ def test_an_error_has_its_state_and_the_session_goes_on(port):
             ("SELECT * FROM nope", psycopg.errors.UndefinedTable),
             ("SELEC 1", psycopg.errors.SyntaxError),
             ("SELECT 1 / (id - 1) FROM things", psycopg.errors.DataException),
-            ("INSERT INTO things VALUES (1)", psycopg.errors.FeatureNotSupported),
+            ("UPDATE things SET id = 1", psycopg.errors.FeatureNotSupported),
+            ("INSERT INTO things VALUES (1)", psycopg.errors.UndefinedColumn),
             ("SET timeoutMs = 'soon'", psycopg.errors.SyntaxErrorOrAccessRuleViolation),
         ]:
             for prepare in (False, True):
