@@ -49,6 +49,9 @@ std::optional<std::string> SegmentState::refusal() const {
   const std::string file = record.file ? record.file->name : "";
   for (const auto& [server, replica] : replicas) {
     if (replica.state == ReplicaState::kError && replica.file == file) return replica.error;
+    // It serves the former file, and says why.
+    if (replica.state == ReplicaState::kOnline && replica.file != file && !replica.error.empty())
+      return replica.error;
   }
   return std::nullopt;
 }

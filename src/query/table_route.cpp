@@ -44,10 +44,13 @@ bool isOnlyRebuilt(const SegmentState& segment) {
 
 // Whether the servers of `next` may still hold `segment` as the rows that they read into it.
 bool mayJoinTail(const SegmentState& segment, const SegmentState& next) {
-  return !segment.refusal() &&
-         std::ranges::any_of(next.record.servers, [&](const InstanceId& server) {
-           return segment.isAssignedTo(server);
-         });
+  const bool is_refused = std::ranges::any_of(segment.replicas, [&](const auto& entry) {
+    return entry.second.state == ReplicaState::kError && segment.record.file &&
+           entry.second.file == segment.record.file->name;
+  });
+  return !is_refused && std::ranges::any_of(next.record.servers, [&](const InstanceId& server) {
+    return segment.isAssignedTo(server);
+  });
 }
 
 }  // namespace

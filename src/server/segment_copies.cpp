@@ -85,6 +85,15 @@ void SegmentCopies::takeOutcome(LoadOutcome outcome, const SegmentState* segment
     loader_.submit(std::move(load));
   } else if (copy.is_remote && copy.replica && copy.replica->file == load.file_name) {
     endLoading(copy);  // It is served from the deep store until a copy can be made.
+  } else if (status.code() == ErrorCode::kUnavailable && copy.replica &&
+             copy.replica->state == ReplicaState::kOnline && copy.replica->file != load.file_name) {
+    // An outage only makes the loading longer, and until that ends the former file is served.
+    if (copy.failure_count == 0) {
+      logWarning("segment {} keeps its former file: {}", load.segment, status.message());
+      copy.replica->error = status.message();
+    }
+    endLoading(copy);
+    retryLater(load, copy, kRetryDelayMax);
   } else {
     refuse(load, copy, status);
   }
@@ -100,21 +109,26 @@ void SegmentCopies::settle(Copy& copy, ReplicaRecord replica) {
   endLoading(copy);
   if (copy.replica && copy.replica->file != replica.file) cache_.remove(table_, copy.replica->file);
   copy.replica = std::move(replica);
+  copy.failed_file.clear();
 }
 
 void SegmentCopies::refuse(const Load& load, Copy& copy, const Status& cause) {
   if (copy.failure_count == 0) logError("refusing segment {}: {}", load.segment, cause.message());
   served_.removeSealed(load.segment);
   // A message may differ each time, and each change would be a write that every node reads.
-  if (copy.replica && copy.failure_count > 0 && copy.failure_code == cause.code()) {
+  if (copy.replica && copy.replica->state == ReplicaState::kError && copy.failure_count > 0 &&
+      copy.failure_code == cause.code()) {
     endLoading(copy);
   } else {
     settle(copy, {ReplicaState::kError, load.file_name, cause.message()});
   }
   copy.failure_code = cause.code();
+  retryLater(load, copy,
+             cause.code() == ErrorCode::kCorrupt ? kDamagedRetryDelayMax : kRetryDelayMax);
+}
 
-  const std::chrono::milliseconds longest =
-      cause.code() == ErrorCode::kCorrupt ? kDamagedRetryDelayMax : kRetryDelayMax;
+void SegmentCopies::retryLater(const Load& load, Copy& copy, std::chrono::milliseconds longest) {
+  copy.failed_file = load.file_name;
   copy.retry_at =
       SteadyClock::now() + std::min(kFirstRetryDelay * (1 << copy.failure_count), longest);
   if (copy.failure_count < kDoublingsMax) ++copy.failure_count;
@@ -128,12 +142,9 @@ void SegmentCopies::retryRefused() {
     const auto found = copies_.find(name);
     if (found == copies_.end()) continue;
     Copy& copy = found->second;
-    if (copy.is_loading || copy.retry_at != time || !copy.replica ||
-        copy.replica->state != ReplicaState::kError) {
-      continue;
-    }
+    if (copy.is_loading || copy.retry_at != time || copy.failed_file.empty()) continue;
     copy.is_loading = true;
-    loader_.submit({table_, name, copy.replica->file});
+    loader_.submit({table_, name, copy.failed_file});
   }
 }
 

@@ -35,7 +35,7 @@ class SegmentCopies {
   void moveIfNeeded(const std::string& name, bool stays_in_deep_store);
   // Serves what was loaded, and goes on with what was not.
   void takeOutcome(LoadOutcome outcome, const SegmentState* segment, PassNumber pass);
-  // Tries again the refused segments whose time has come.
+  // Tries again the files that could not be loaded, once their time has come.
   void retryRefused();
 
   // What it serves or has refused. While a new file is being loaded, that is still the old one.
@@ -56,6 +56,7 @@ class SegmentCopies {
     bool is_remote = false;
     uint8_t failure_count = 0;
     ErrorCode failure_code = ErrorCode::kOk;
+    std::string failed_file;  // Unless it is empty, it is tried again at `retry_at`.
     SteadyTime retry_at;
     PassNumber asked_in = 0;  // 0 unless this is the file's first loading.
   };
@@ -63,6 +64,7 @@ class SegmentCopies {
   void endLoading(Copy& copy);
   void settle(Copy& copy, ReplicaRecord replica);
   void refuse(const Load& load, Copy& copy, const Status& cause);
+  void retryLater(const Load& load, Copy& copy, std::chrono::milliseconds longest);
 
   const InstanceId server_;
   const TableId table_;

@@ -217,6 +217,23 @@ TEST_F(SegmentLoadingTest, RefusesAPeersDamagedCopyAndHealsWhenTheDeepStoreRetur
   EXPECT_EQ(servedCount("B"), 1);
 }
 
+TEST_F(SegmentLoadingTest, ServesTheFormerFileUntilTheDeepStoreReturns) {
+  start("A");
+  assign("s", {"A"});
+  catchUp("A");
+  deep_store_.is_down = true;
+  assign("s", {"A"}, "rewritten");
+  catchUp("A");
+  EXPECT_EQ(replicas("s").at("A").state, ReplicaState::kOnline);
+  EXPECT_THAT(table().findSegment("s")->refusal().value_or(""), HasSubstr("connection refused"));
+  EXPECT_EQ(servedCount("A"), 1);
+
+  deep_store_.is_down = false;
+  waitUntil("the new file", [&] { return replicas("s").at("A").file == "rewritten"; });
+  EXPECT_EQ(replicas("s").at("A").state, ReplicaState::kOnline);
+  EXPECT_FALSE(disk("A").exists(cachedPath("s")));
+}
+
 TEST_F(SegmentLoadingTest, AFullDiskPausesFetchingVisiblyAndLeavesTheRestServed) {
   start("A");
   assign("old", {"A"});
