@@ -25,9 +25,6 @@ struct BrokerOptions {
 // Safe to call from any thread. Its arguments must outlive it.
 class Broker final : public BrokerService {
  public:
-  // For the server of routes(). A broker takes SQL and batches of events, but no segment uploads.
-  static constexpr uint64_t kBodyBytesMax = uint64_t{256} << 20U;
-
   Broker(ClusterMember& member, QueryResources& resources, const BrokerOptions& options);
 
   // The REST API. The broker must outlive the router.

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/database_name.h"
+#include "common/limits.h"
 #include "common/value_text.h"
 #include "net/route_access.h"
 #include "sql/parser.h"
@@ -12,7 +13,7 @@
 namespace gamay {
 namespace {
 
-// Bounds the memory that parsing takes, and leaves room for an IN list of a million values.
+// Bounds the memory that parsing takes, and leaves room to escape the longest statement.
 constexpr size_t kCallBytesMax = size_t{32} << 20U;
 
 Status malformed(std::string_view fault) {
@@ -61,8 +62,7 @@ void QueryCall::useDatabase(std::string_view database) {
 
 Result<QueryCall> parseQueryCall(std::string_view json) try {
   if (json.size() > kCallBytesMax) {
-    return makeError(ErrorCode::kInvalidArgument, "the query is longer than {} bytes",
-                     kCallBytesMax);
+    return makeError(ErrorCode::kInvalidArgument, "the query is {}", limits::sql_size.excess());
   }
   if (std::optional<QueryCall> call = parseSoundCall(json)) return *std::move(call);
   nlohmann::json body = nlohmann::json::parse(json);

@@ -6,7 +6,6 @@
 
 #include "access/gate.h"
 #include "access/user_directory.h"
-#include "broker/broker.h"
 #include "broker/postgres/postgres_port.h"
 #include "cli/embedded_files.h"
 #include "cli/process_metrics.h"
@@ -100,7 +99,7 @@ HttpServerOptions FrontDoor::portOptions(const RunningRole& role, uint16_t port)
       .tls = tls_,
       .screen = Gate{users_.get(), options_.allowed_origins, isLoopback(host_)},
       .on_answer = std::bind_front(&FrontDoor::noteAnswer, this)};
-  if (role.role == Role::kBroker) options.body_bytes_max = Broker::kBodyBytesMax;
+  if (role.role == Role::kBroker) options.body_size = limits::request_size;
   return options;
 }
 

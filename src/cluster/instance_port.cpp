@@ -33,7 +33,7 @@ Result<std::unique_ptr<HttpServer>> serveInstance(HttpServerOptions options, Htt
   // A relayed query waits for its place on a thread, as a client's own does. With fewer threads,
   // small queries would queue behind the large ones that wait.
   if (std::holds_alternative<BrokerService*>(service)) {
-    rpc_options.waiting_handlers_max = options.connections_max;
+    rpc_options.waiting_handlers_max = options.connections.value;
   }
   auto rpc = std::make_unique<RpcServer>(
       rpcName(cluster, id), std::visit([](auto* role) { return methodsOf(*role); }, service),

@@ -3,6 +3,7 @@
 #include <absl/strings/match.h>
 
 #include "cluster/metadata_paths.h"
+#include "common/limits.h"
 #include "controller/placement.h"
 #include "controller/segment_commit.h"
 #include "controller/view_definitions.h"
@@ -57,6 +58,9 @@ void putSchema(const ClusterState& state, Transaction& transaction, const Schema
                bool force) {
   const std::string path = paths::child(paths::kSchemas, schema.name);
   const SchemaState* current = state.findSchema(schema.name);
+  const bool grows = current == nullptr || schema.fields.size() > current->schema.fields.size();
+  if (grows && !limits::columns.allows(schema.fields.size()))
+    fail(ErrorCode::kInvalidArgument, "the columns are {}", limits::columns.excess());
   if (current == nullptr) {
     transaction.create(path, encodeRecord(SchemaRecord{schema.json}));
     return;

@@ -174,6 +174,7 @@ void ColumnWriter::addNested(std::string_view json) {
   if (const std::optional<std::string_view> minified = minifier_.minify(json)) {
     return storeText(*minified);
   }
+  if (const std::string fault = minifier_.depthFault(); !fault.empty()) return reportUnfit(fault);
   reportUnfit(fmt::format("{} is not well-formed JSON", quoteForMessage(json)));
 }
 

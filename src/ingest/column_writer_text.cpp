@@ -152,6 +152,7 @@ void ColumnWriter::storeJsonText(std::string_view text) {
   if (const std::optional<std::string_view> minified = minifier_.minify(text)) {
     return storeText(*minified);
   }
+  if (const std::string fault = minifier_.depthFault(); !fault.empty()) return reportUnfit(fault);
   // Plain words become a JSON string, as in Pinot. A broken list or object is a mistake.
   const char first = absl::StripLeadingAsciiWhitespace(text).front();
   if (first == '{' || first == '[') return reportWrongType(text);

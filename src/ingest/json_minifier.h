@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace gamay {
@@ -15,6 +16,8 @@ class JsonMinifier {
 
   // `json` without white space between its tokens, valid until the next call. Empty if malformed.
   std::optional<std::string_view> minify(std::string_view json);
+  // Why the last text was refused, if that was for its depth. Else empty.
+  std::string depthFault() const;
 
  private:
   struct State;

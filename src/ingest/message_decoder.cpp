@@ -61,7 +61,8 @@ struct MessageDecoder::State {
         schema(schema),
         topic(topicOf(config, partition)),
         pipeline(schema, configFor(input, config), clock, RowSource::kStream),
-        records(pipeline.source(), decoded.rejected, topic, partitionInTopic(partition)) {}
+        records(pipeline.source(), decoded.rejected, topic, partitionInTopic(partition),
+                /*heeds_size_limit=*/!is_judged) {}
 
   void parse(std::span<const StreamMessage> messages);
   // Returns how many of the messages should have been given. Unless that is all, `decoded` is not

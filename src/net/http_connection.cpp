@@ -51,9 +51,9 @@ HttpResponse refusalFor(const BeastError& fault, const HttpLimits& limits, bool 
                          limits.header_bytes_max));
   }
   if (fault == http::error::body_limit) {
-    return HttpResponse::error(413,
-                               fmt::format("the body exceeds {} bytes; send it in parts",
-                                           is_large ? kLargeBodyBytesMax : limits.body_bytes_max));
+    const std::string excess = is_large ? fmt::format("over {} GiB", kLargeBodyBytesMax >> 30U)
+                                        : limits.body_limit->excess();
+    return HttpResponse::error(413, fmt::format("the body is {}; send it in parts", excess));
   }
   return HttpResponse::error(400, fmt::format("not an HTTP/1.1 request: {}", fault.message()));
 }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "common/buffer.h"
+#include "common/limits.h"
 #include "common/status.h"
 #include "net/http.h"
 #include "net/socket.h"
@@ -21,6 +22,7 @@ struct HttpLimits {
   // If given, it takes the body as that arrives, and an error from it ends the reading.
   std::function<Status(std::string_view part)> take_body;
   HttpScreen screen;
+  const Limit* body_limit = nullptr;  // Where `body_bytes_max` is from. Needed to read requests.
 };
 
 class HttpConnection {

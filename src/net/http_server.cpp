@@ -21,8 +21,9 @@ class ThreadedServer final : public HttpServer {
         tcp_(valueOrFail(
             TcpServer::start({.host = options_.host,
                               .port = options_.port,
-                              .connections_max = options_.connections_max,
+                              .connections_max = options_.connections.value,
                               .idle_time_max = options_.idle_time_max,
+                              .stall_time_max = options_.stall_time_max,
                               .serve = [this](Socket& socket) { return dispatch(socket); },
                               .adopt = options_.shared_protocol.adopt,
                               .refuse = [this](Socket& socket) { turnAway(socket); }}))) {}
@@ -58,9 +59,10 @@ class ThreadedServer final : public HttpServer {
     const BlockCache blocks;
     HttpConnection connection(
         socket, {.header_bytes_max = options_.header_bytes_max,
-                 .body_bytes_max = options_.body_bytes_max,
+                 .body_bytes_max = options_.body_size.value,
                  .allows_large_body = std::bind_front(&HttpRouter::allowsLargeBodies, &router_),
-                 .screen = options_.screen});
+                 .screen = options_.screen,
+                 .body_limit = &options_.body_size});
     while (true) {
       Result<HttpConnection::Incoming> incoming = connection.readRequest();
       if (!incoming.ok()) return;
@@ -84,7 +86,8 @@ class ThreadedServer final : public HttpServer {
   // A handshake could keep the last thread that accepts waiting.
   void turnAway(Socket& socket) const {
     if (options_.tls) return;
-    refuse(socket, HttpResponse::error(503, "the server can take no more connections now"));
+    refuse(socket,
+           HttpResponse::error(503, "the connections would be " + options_.connections.excess()));
   }
 
   static void refuse(Socket& socket, const HttpResponse& response) {

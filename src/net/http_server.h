@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 
+#include "common/limits.h"
 #include "common/status.h"
 #include "net/http_router.h"
 
@@ -24,10 +25,12 @@ struct SharedProtocol {
 
 struct HttpServerOptions {
   std::string host = "127.0.0.1";
-  uint16_t port = 0;                            // 0 takes any free port.
-  uint32_t header_bytes_max = 256 << 10;        // With the URL, which may hold SQL. Past it: 431.
-  uint64_t body_bytes_max = uint64_t{2} << 30;  // Past it: 413.
-  size_t connections_max = 1024;                // Past it: 503.
+  uint16_t port = 0;                        // 0 takes any free port.
+  uint32_t header_bytes_max = 256 << 10;    // With the URL, which may hold SQL. Past it: 431.
+  Limit body_size = limits::upload_size;    // Past it: 413.
+  Limit connections = limits::connections;  // Past it: 503.
+  // As in TcpServerOptions.
+  std::chrono::milliseconds stall_time_max = std::chrono::seconds(2);
   // A connection is closed when its client has neither sent nor taken a byte for this long.
   std::chrono::milliseconds idle_time_max = std::chrono::minutes(2);
   SharedProtocol shared_protocol;

@@ -47,6 +47,28 @@ Result<std::vector<Tcp::endpoint>> resolve(asio::io_context& context, const std:
   return std::vector<Tcp::endpoint>(found.begin(), found.end());
 }
 
+// A peer that sends or takes a byte now and then is as costly as a silent one, so its waits add up.
+class StallMeter {
+ public:
+  void beginWait() { stalled_since_ = SteadyClock::now() - owed_; }
+  void endWait() { owed_ = SteadyClock::now() - stalled_since_.exchange(kNotWaiting); }
+  void credit(size_t bytes) {
+    owed_ -= std::min<SteadyClock::duration>(owed_, Milliseconds(bytes));
+  }
+
+  // From any thread.
+  SteadyClock::duration stallTime() const {
+    const SteadyClock::time_point since = stalled_since_;
+    return since == kNotWaiting ? SteadyClock::duration() : SteadyClock::now() - since;
+  }
+
+ private:
+  static constexpr SteadyClock::time_point kNotWaiting = SteadyClock::time_point::max();
+
+  SteadyClock::duration owed_{};
+  std::atomic<SteadyClock::time_point> stalled_since_ = kNotWaiting;
+};
+
 }  // namespace
 
 // Asio only makes the connection: its blocking calls have no time limit, and its reactor would be
@@ -64,6 +86,7 @@ struct Socket::State {
   Milliseconds patience;
   int descriptor = -1;
   std::atomic<bool> interrupted = false;
+  StallMeter stalls;
   std::function<bool()> is_wanted;
   std::unique_ptr<TlsSession> tls;
   std::string unsent;           // Encrypted already.
@@ -131,6 +154,14 @@ struct Socket::State {
   }
 
   Result<size_t> receiveRaw(std::span<char> buffer, int flags) {
+    stalls.beginWait();
+    Result<size_t> count = awaitInput(buffer, flags);
+    stalls.endWait();
+    if (count.ok()) stalls.credit(*count);
+    return count;
+  }
+
+  Result<size_t> awaitInput(std::span<char> buffer, int flags) {
     bool blocks = !is_wanted && patience > kReceiveTimeMax;
     while (!interrupted) {
       const ssize_t count =
@@ -150,9 +181,15 @@ struct Socket::State {
     const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
     while (true) {
       const ssize_t count = ::sendmsg(descriptor, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
-      if (count >= 0) return static_cast<size_t>(count);
+      if (count >= 0) {
+        stalls.credit(count);
+        return static_cast<size_t>(count);
+      }
       if (errno != EAGAIN) return lastNetworkError();
-      GAMAY_RETURN_IF_ERROR(wait(POLLOUT));
+      stalls.beginWait();
+      const Status has_room = wait(POLLOUT);
+      stalls.endWait();
+      GAMAY_RETURN_IF_ERROR(has_room);
     }
   }
 
@@ -260,6 +297,10 @@ void Socket::drain() {
 void Socket::interrupt() {
   state_->interrupted = true;
   ::shutdown(state_->descriptor, SHUT_RD);
+}
+
+std::chrono::nanoseconds Socket::stallTime() const {
+  return state_->interrupted ? std::chrono::nanoseconds() : state_->stalls.stallTime();
 }
 
 void Socket::waitOnlyWhile(std::function<bool()> is_wanted) {

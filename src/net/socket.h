@@ -45,6 +45,10 @@ class Socket {
   void drain();
   // From any thread: ends the input now, and gives up soon on a peer that takes no output.
   void interrupt();
+  // From any thread. While a call waits for the peer: how long that has kept this socket waiting
+  // in all, less a millisecond for each byte that it has moved since. Else zero.
+  std::chrono::nanoseconds stallTime() const;
+
   // From now on, a call that waits asks this often, and fails with kUnavailable if it says no.
   void waitOnlyWhile(std::function<bool()> is_wanted);
   void setPatience(std::chrono::milliseconds patience);

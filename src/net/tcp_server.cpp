@@ -9,6 +9,7 @@ namespace {
 
 // Gives a passing shortage, as of file descriptors, time to end.
 constexpr std::chrono::milliseconds kAcceptRetryDelay(200);
+constexpr size_t kPatientRefusalsMax = 32;
 
 }  // namespace
 
@@ -52,27 +53,51 @@ void TcpServer::acceptConnections() {
       {
         const std::scoped_lock lock(mutex_);
         connections_.erase(&*socket);
+        displaced_.erase(&*socket);
       }
       if (passes_on.ok() && *passes_on) options_.adopt(*std::move(socket));
     } else {
-      options_.refuse(*socket);
+      turnAway(*socket);
     }
   }
 }
 
-// The last thread that was waiting first starts another.
 bool TcpServer::admit(Socket& socket) {
   const std::scoped_lock lock(mutex_);
-  if (stopping_ || connections_.size() >= options_.connections_max) return false;
-  try {
-    if (threads_.size() == connections_.size() + 1) {
-      threads_.emplace_back([this] { acceptConnections(); });
-    }
-  } catch (const std::system_error& error) {
-    logWarning("cannot start a thread for port {}: {}", port(), error.what());
-    return false;
-  }
+  const bool is_full = connections_.size() - displaced_.size() >= options_.connections_max;
+  if (stopping_ || (is_full && !displaceStalled()) || !keepAccepting()) return false;
   connections_.insert(&socket);
+  return true;
+}
+
+// A refusal waits until the client has it, unless that would keep others from being accepted.
+void TcpServer::turnAway(Socket& socket) {
+  std::unique_lock lock(mutex_);
+  const bool may_wait = !stopping_ && refusing_count_ < kPatientRefusalsMax && keepAccepting();
+  ++refusing_count_;
+  lock.unlock();
+  if (!may_wait) socket.interrupt();
+  options_.refuse(socket);
+  lock.lock();
+  --refusing_count_;
+}
+
+// The last thread that was waiting in accept() first starts another.
+bool TcpServer::keepAccepting() try {
+  if (threads_.size() <= connections_.size() + refusing_count_ + 1)
+    threads_.emplace_back([this] { acceptConnections(); });
+  return true;
+} catch (const std::system_error& error) {
+  logWarning("cannot start a thread for port {}: {}", port(), error.what());
+  return false;
+}
+
+bool TcpServer::displaceStalled() {
+  const auto slowest = std::ranges::max_element(connections_, {}, &Socket::stallTime);
+  if (slowest == connections_.end() || (*slowest)->stallTime() <= options_.stall_time_max)
+    return false;
+  (*slowest)->interrupt();
+  displaced_.insert(*slowest);
   return true;
 }
 

@@ -22,10 +22,13 @@ struct TcpServerOptions {
   uint16_t port = 0;  // 0 takes any free port.
   size_t connections_max = 0;
   std::chrono::milliseconds idle_time_max{0};  // Each socket's patience.
+  // When all are taken, a newcomer displaces the connection whose Socket::stallTime() is longest,
+  // if that is over this.
+  std::chrono::milliseconds stall_time_max = std::chrono::seconds(2);
   // Runs on the connection's thread. True passes the connection on to `adopt`.
   std::function<bool(Socket&)> serve;
   std::function<void(Socket)> adopt;
-  std::function<void(Socket&)> refuse;  // For one too many. It must not wait for long.
+  std::function<void(Socket&)> refuse;  // For one too many. It may wait, but not for long.
 };
 
 class TcpServer {
@@ -45,14 +48,20 @@ class TcpServer {
 
   void acceptConnections();
   bool admit(Socket& socket);
+  void turnAway(Socket& socket);
+  // These two need the mutex.
+  bool displaceStalled();
+  bool keepAccepting();
 
   const TcpServerOptions options_;
   Listener listener_;
   std::once_flag stop_once_;
 
-  std::mutex mutex_;  // Guards changes to the three below. Once stopping, threads_ stays as it is.
+  std::mutex mutex_;  // Guards changes to all below. Once stopping, threads_ stays as it is.
   std::atomic<bool> stopping_ = false;
   std::set<Socket*> connections_;
+  std::set<Socket*> displaced_;  // Those of them that are ending.
+  size_t refusing_count_ = 0;
   std::vector<std::thread> threads_;
 };
 

@@ -1,5 +1,6 @@
 #include "query/result_collector.h"
 
+#include "common/limits.h"
 #include "exec/query_resources.h"
 
 namespace gamay {
@@ -42,6 +43,11 @@ Flow ResultCollector::send(Batch batch, const Waker& waker) {
   if (is_explained_) return Flow::kMore;
   const size_t bytes = batch.memoryBytes();
   const std::scoped_lock lock(mutex_);
+  row_count_ += batch.row_count;
+  if (!limits::result_rows.allows(row_count_)) {
+    noteFailure(makeError(ErrorCode::kResourceLimit, "the rows of the result are {}",
+                          limits::result_rows.excess()));
+  }
   if (!failure_.ok()) return Flow::kEnough;
   noteFailure(memory_->resize(memory_->bytes() + bytes)
                   .withContext("the result is too large; give the query a lower LIMIT"));

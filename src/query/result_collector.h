@@ -54,6 +54,7 @@ class ResultCollector final : public Exchange {
   size_t running_count_ = 0;
   bool is_woken_ = false;
   Status failure_;
+  uint64_t row_count_ = 0;  // With those that were delivered.
   std::vector<Batch> batches_;
   size_t held_bytes_ = 0;
   std::vector<Waker> blocked_senders_;

@@ -9,7 +9,6 @@
 
 namespace gamay::sql {
 
-inline constexpr size_t kStatementBytesMax = size_t{4} << 20;
 // The height of an expression, through any subqueries. Lists, and chains of AND or of OR, add one
 // level whatever their length.
 inline constexpr uint32_t kNestingMax = 256;

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "common/limits.h"
 #include "sql/intervals.h"
 #include "sql/keyword_calls.h"
 #include "sql/nodes.h"
@@ -166,6 +167,8 @@ class ExpressionParser {
     Node call = makeCall("in", position, std::move(left));
     if (!tokens_.at("(")) tokens_.failExpecting("'('");
     parseList(call);
+    if (!limits::in_list.allows(call.args.size() - 1))
+      failAt(position, ErrorCode::kSqlSyntax, "the values of IN are {}", limits::in_list.excess());
     if (call.args.size() > 2 || call.args[1].kind != NodeKind::kSubquery) return call;
     call.kind = NodeKind::kAny;
     call.text = "equals";

@@ -7,8 +7,8 @@
 namespace gamay::sql {
 
 void failTooDeep(Position position) {
-  failAt(position, ErrorCode::kSqlSyntax, "the expression nests more than {} levels deep",
-         kNestingMax);
+  failAt(position, ErrorCode::kSqlSyntax,
+         "the expression nests more than {} levels deep, a fixed limit", kNestingMax);
 }
 
 void growAbove(Node& parent, uint32_t child_height) {

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "common/limits.h"
 #include "sql/from_parser.h"
 #include "sql/lake_command.h"
 #include "sql/query_parser.h"
@@ -161,10 +162,8 @@ StatementKind kindOfStatement(std::string_view text) {
 }
 
 Statement parseStatement(std::string_view text) {
-  if (text.size() > kStatementBytesMax) {
-    failAt({}, ErrorCode::kSqlSyntax, "the query has {} bytes, and at most {} are allowed",
-           text.size(), kStatementBytesMax);
-  }
+  if (!limits::sql_size.allows(text.size()))
+    failAt({}, ErrorCode::kSqlSyntax, "the query is {}", limits::sql_size.excess());
   return StatementParser(text).parse();
 }
 

@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "common/big_decimal.h"
+#include "common/limits.h"
 #include "common/value_text.h"
 #include "table/config_document.h"
 #include "table/table_name.h"
@@ -17,7 +18,6 @@
 namespace gamay {
 namespace {
 
-constexpr size_t kFieldsMax = 10'000;
 constexpr int64_t kDefaultLengthMax = 512;
 constexpr int64_t kDecimalScaleMax = 18;
 
@@ -215,13 +215,15 @@ Field parseTimeFieldSpec(const ConfigNode& spec) {
   return field;
 }
 
-void addField(Schema& schema, Field field, const ConfigNode& spec) {
-  if (schema.find(field.name)) {
+void addField(Schema& schema, std::set<std::string>& lower_names, Field field,
+              const ConfigNode& spec) {
+  if (!lower_names.insert(absl::AsciiStrToLower(field.name)).second) {
     spec.reject(fmt::format("the column {} is declared twice (case does not count); rename one",
                             quoteForMessage(field.name)));
   }
-  if (schema.fields.size() == kFieldsMax) {
-    spec.reject(fmt::format("a schema may have at most {} columns", kFieldsMax));
+  // The limit itself is for new schemas, since a stored one must open under any setting.
+  if (schema.fields.size() == limits::columns.ceiling) {
+    spec.reject("the columns are " + limits::columns.excess());
   }
   schema.fields.push_back(std::move(field));
 }
@@ -236,13 +238,15 @@ Schema readSchema(const ConfigNode& root) {
     complex.refuse("MAP columns are not supported; declare a JSON dimension instead");
   }
 
+  std::set<std::string> lower_names;
   for (const FieldList& list : kFieldLists) {
     const std::vector<ConfigNode> specs = root[list.key].items();
-    for (const ConfigNode& spec : specs) addField(schema, parseListedField(spec, list), spec);
+    for (const ConfigNode& spec : specs)
+      addField(schema, lower_names, parseListedField(spec, list), spec);
     if (specs.empty()) root.erase(list.key);
   }
   if (const ConfigNode spec = root["timeFieldSpec"])
-    addField(schema, parseTimeFieldSpec(spec), spec);
+    addField(schema, lower_names, parseTimeFieldSpec(spec), spec);
   if (schema.fields.empty())
     root["dimensionFieldSpecs"].reject("the schema has no column; add one");
 

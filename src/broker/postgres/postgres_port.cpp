@@ -4,13 +4,13 @@
 
 #include "broker/postgres/session.h"
 #include "common/block_cache.h"
+#include "common/limits.h"
 #include "common/log.h"
 #include "net/crypto.h"
 
 namespace gamay {
 namespace {
 
-constexpr size_t kConnectionsMax = 1024;
 constexpr std::chrono::seconds kLoginPatience(30);
 
 void sendFatal(pg::Connection& connection, std::string_view sql_state, std::string_view message) {
@@ -20,7 +20,7 @@ void sendFatal(pg::Connection& connection, std::string_view sql_state, std::stri
 
 void turnAway(Socket& socket) {
   pg::Connection connection(socket);
-  sendFatal(connection, "53300", "the broker can take no more connections now");
+  sendFatal(connection, "53300", "the connections would be " + limits::connections.excess());
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ PostgresPort::PostgresPort(QueryCoordinator& coordinator, PostgresOptions option
       options_(std::move(options)),
       tcp_(valueOrFail(TcpServer::start({.host = options_.host,
                                          .port = options_.port,
-                                         .connections_max = kConnectionsMax,
+                                         .connections_max = limits::connections.value,
                                          .idle_time_max = kLoginPatience,
                                          .serve =
                                              [this](Socket& socket) {

@@ -6,16 +6,16 @@
 #include "broker/postgres/catalog_tables.h"
 #include "broker/postgres/parameters.h"
 #include "broker/postgres/translation.h"
+#include "common/limits.h"
 #include "common/log_event.h"
 #include "common/value_text.h"
 #include "exec/query_resources.h"
 #include "planner/row_expression.h"
-#include "sql/bounds.h"
 
 namespace gamay::pg {
 namespace {
 
-constexpr size_t kMessageBytesMax = 2 * sql::kStatementBytesMax;
+constexpr size_t kUnsentBytesMax = size_t{8} << 20U;
 constexpr size_t kPreparedBytesMax = size_t{16} << 20U;
 constexpr size_t kBytesPerPrepared = 1024;
 constexpr size_t kPortalsMax = 32;
@@ -95,7 +95,9 @@ void Session::run(CancelKey key) {
   becomeReady();
   while (true) {
     connection_.socket().setPatience(kIdleTimeMax);
-    const Connection::Message message = connection_.read(kMessageBytesMax);
+    // With room for a statement's parameters, and to tell the client when it is too long.
+    const Connection::Message message =
+        connection_.read(2 * std::max(limits::sql_size.value, 4 * Limit::kMiB));
     connection_.socket().setPatience(kWriteTimeMax);
     if (message.type == 'X') return;
     if (awaits_sync_ && message.type != 'S') continue;
@@ -105,7 +107,7 @@ void Session::run(CancelKey key) {
     awaits_sync_ = !handled.ok() && message.type != 'Q';
     if (message.type == 'Q' || message.type == 'S') becomeReady();
     // Replies wait for a Sync, but a client that sends none cannot make them pile up.
-    if (!handled.ok() || connection_.output().size() > kMessageBytesMax) connection_.flush();
+    if (!handled.ok() || connection_.output().size() > kUnsentBytesMax) connection_.flush();
   }
 }
 

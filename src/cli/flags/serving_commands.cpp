@@ -4,6 +4,7 @@
 #include "cli/quickstart.h"
 #include "cli/restore_command.h"
 #include "cli/standalone.h"
+#include "common/limits.h"
 #include "common/value_text.h"
 
 namespace gamay {
@@ -68,7 +69,26 @@ void addBrokerFlags(CLI::App& command, ServiceOptions& options) {
       ->capture_default_str();
 }
 
+void addLimitFlag(CLI::App& command, Limit& limit) {
+  const auto set = [&limit](const std::string& text) {
+    const uint64_t amount = limit.is_in_bytes
+                                ? parseByteCount(text).value_or(0)
+                                : static_cast<uint64_t>(parseInteger(text).value_or(0));
+    if (amount == 0 || amount > limit.ceiling)
+      fail(ErrorCode::kInvalidArgument, "{} takes from 1 to {}, not {}", limit.flag,
+           limit.spell(limit.ceiling), quoteForMessage(text));
+    limit.value = amount;
+  };
+  command
+      .add_option_function<std::string>(
+          std::string(limit.flag), set,
+          fmt::format("{}; by default, {}", limit.subject, limit.spell(limit.value)))
+      ->type_name(limit.is_in_bytes ? "SIZE" : "COUNT")
+      ->group("Limits");
+}
+
 void addPortFlags(CLI::App& command, ServiceOptions& options) {
+  for (Limit* limit : limits::kAll) addLimitFlag(command, *limit);
   command.add_flag("--allow-unauthenticated", options.allows_unauthenticated,
                    "Listen beyond loopback without --users");
   command

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "common/limits.h"
 #include "common/text_pattern.h"
 #include "expr/functions/family.h"
 #include "expr/plain_regex.h"
@@ -84,6 +85,8 @@ class Regex {
 
   const RE2& use(Text pattern) {
     if (is_constant_ || (regex_ != nullptr && regex_->pattern() == pattern)) return *regex_;
+    if (!limits::regex_size.allows(pattern.size()))
+      failValue("the regular expression is {}", limits::regex_size.excess());
     auto regex = std::make_unique<RE2>(pattern, options_);
     if (!regex->ok()) {
       failValue("{} is not a valid RE2 regular expression: {} (at position {})",

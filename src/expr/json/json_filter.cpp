@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "common/limits.h"
 #include "common/status.h"
 #include "common/value_text.h"
 #include "expr/json/json_document.h"
@@ -156,7 +157,10 @@ class FilterParser {
     RE2::Options options(RE2::Quiet);
     options.set_never_capture(true);
     options.set_max_mem(kRegexBytesMax);
-    auto regex = std::make_shared<const RE2>(parseLiteral().text, options);
+    const std::string pattern = parseLiteral().text;
+    if (!limits::regex_size.allows(pattern.size()))
+      in_.rejectAt(start, "the regular expression is " + limits::regex_size.excess());
+    auto regex = std::make_shared<const RE2>(pattern, options);
     if (!regex->ok()) {
       in_.rejectAt(start, "bad regular expression: " + escapeControls(regex->error()));
     }

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "common/limits.h"
 #include "common/value_text.h"
 #include "expr/unicode.h"
 
@@ -125,6 +126,8 @@ TermPattern rangePattern(TermBound low, TermBound high) {
 }
 
 Result<TermPattern> regexPattern(std::string_view regex, bool is_case_sensitive) {
+  if (!limits::regex_size.allows(regex.size()))
+    return makeError(ErrorCode::kSqlRuntime, "it is {}", limits::regex_size.excess());
   GAMAY_ASSIGN_OR_RETURN(const std::string translated, translateRegex(regex));
   RE2::Options options(RE2::Quiet);
   options.set_never_capture(true);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "common/limits.h"
 #include "common/value_text.h"
 
 namespace gamay {
@@ -23,7 +24,7 @@ constexpr size_t kSnappyRatioMax = 22;  // Three bytes copy at most 64.
 }
 
 [[noreturn]] void failAsTooLarge() {
-  failAsDamaged(fmt::format("it holds more than {} MiB", kAvroBlockBytesMax >> 20));
+  failAsDamaged("it holds " + limits::decompressed_size.excess());
 }
 
 template <typename T>
@@ -80,7 +81,7 @@ std::string_view AvroCodec::decompressSnappy(std::string_view block) {
   const std::string_view data = block.substr(0, block.size() - kChecksumBytes);
   const uint64_t size = declaredSize(data);
   if (size > data.size() * kSnappyRatioMax) failAsDamaged("it claims more bytes than it can hold");
-  if (size > kAvroBlockBytesMax) failAsTooLarge();
+  if (!limits::decompressed_size.allows(size)) failAsTooLarge();
   buffer_.resize(size);
   require(codec_->Decompress(std::ssize(data), bytesOf(data), std::ssize(buffer_),
                              reinterpret_cast<uint8_t*>(buffer_.data())));
@@ -97,10 +98,10 @@ std::string_view AvroCodec::decompressStream(std::string_view block) {
   const auto decompressor = require(codec_->MakeDecompressor());
   size_t size = 0;
   while (!decompressor->IsFinished()) {
-    if (size == buffer_.size()) {
-      if (size >= kAvroBlockBytesMax) failAsTooLarge();
-      buffer_.resize(std::max(2 * size, kFirstBufferBytes));
-    }
+    // One byte more than the limit shows that it is exceeded.
+    if (size == buffer_.size())
+      buffer_.resize(
+          std::min(std::max(2 * size, kFirstBufferBytes), limits::decompressed_size.value + 1));
     const auto step = require(decompressor->Decompress(
         std::ssize(block), bytesOf(block), static_cast<int64_t>(buffer_.size() - size),
         reinterpret_cast<uint8_t*>(buffer_.data() + size)));
@@ -108,6 +109,7 @@ std::string_view AvroCodec::decompressStream(std::string_view block) {
     if (is_stuck && !decompressor->IsFinished()) failAsDamaged("it ends early");
     block.remove_prefix(static_cast<size_t>(step.bytes_read));
     size += static_cast<size_t>(step.bytes_written);
+    if (!limits::decompressed_size.allows(size)) failAsTooLarge();
   }
   return {buffer_.data(), size};
 }

@@ -12,9 +12,6 @@ class Codec;
 
 namespace gamay {
 
-// Compressed or not. Writers make them 64 KiB, unless one record is larger.
-inline constexpr size_t kAvroBlockBytesMax = size_t{256} << 20;
-
 // For one thread. Throws a Failure.
 class AvroCodec {
  public:

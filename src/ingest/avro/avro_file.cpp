@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/limits.h"
 #include "common/value_text.h"
 #include "ingest/avro/avro_codec.h"
 #include "ingest/avro/avro_row_decoder.h"
@@ -56,8 +57,8 @@ class Container {
     const auto record_count = static_cast<uint64_t>(input.readLong());
     const auto size = static_cast<uint64_t>(input.readLong());
     consume(head.size() - input.bytesLeft());
-    require(size <= kAvroBlockBytesMax,
-            fmt::format("is damaged or over {} MiB", kAvroBlockBytesMax >> 20));
+    require(limits::decompressed_size.allows(size),
+            "is damaged or " + limits::decompressed_size.excess());
     require(size + kMarkerBytes <= size_ - position_, "is cut short");
     const std::string_view bytes = peek(size + kMarkerBytes);
     require(bytes.ends_with(marker_), "is damaged: it does not end with the file's marker");

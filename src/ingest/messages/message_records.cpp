@@ -7,8 +7,12 @@
 namespace gamay {
 
 MessageRecords::MessageRecords(RowWriter& rows, std::vector<RejectedMessage>& rejected,
-                               const TopicConfig& topic, int32_t partition)
-    : rows_(rows), rejected_(rejected), topic_(topic.name), partition_(partition) {
+                               const TopicConfig& topic, int32_t partition, bool heeds_size_limit)
+    : rows_(rows),
+      rejected_(rejected),
+      heeds_size_limit_(heeds_size_limit),
+      topic_(topic.name),
+      partition_(partition) {
   static constexpr std::array<std::pair<std::string_view, Part>, 4> kMetadata = {{
       {"__metadata$offset", Part::kOffset},
       {"__metadata$recordTimestamp", Part::kTimestamp},

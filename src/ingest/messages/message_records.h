@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/limits.h"
 #include "ingest/message_decoder.h"
 #include "ingest/row_writer.h"
 
@@ -18,7 +19,7 @@ class MessageRecords {
   // `rows` and `rejected` are added to, and must outlive this. `partition` is the topic's own
   // number.
   MessageRecords(RowWriter& rows, std::vector<RejectedMessage>& rejected, const TopicConfig& topic,
-                 int32_t partition);
+                 int32_t partition, bool heeds_size_limit);
 
   // Calls `parse` with each payload, other than a tombstone's. For each of its records, that gives
   // the columns their values and calls endRecord(). A Failure that it throws rejects the message.
@@ -29,6 +30,10 @@ class MessageRecords {
       message_ = &message;
       if (message_ != &messages.back()) prefetch(message_[1].payload);
       const size_t records_before = offsets_.size();
+      if (heeds_size_limit_ && !limits::message_size.allows(message.payload.size())) {
+        reject(records_before, "the message is " + limits::message_size.excess());
+        continue;
+      }
       const Status status = catchFailure([&] { parse(message.payload); });
       if (!status.ok()) reject(records_before, status.message());
     }
@@ -67,6 +72,7 @@ class MessageRecords {
 
   RowWriter& rows_;
   std::vector<RejectedMessage>& rejected_;
+  const bool heeds_size_limit_;
   const std::string topic_;
   const int32_t partition_;
   std::vector<EnvelopeColumn> envelope_;

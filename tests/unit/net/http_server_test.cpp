@@ -94,7 +94,7 @@ TEST_F(HttpServerTest, InvitesAndReadsAChunkedBodySentAByteAtATime) {
 }
 
 TEST_F(HttpServerTest, RefusesMalformedAndOversizedRequests) {
-  start({.header_bytes_max = 1000, .body_bytes_max = 10});
+  start({.header_bytes_max = 1000, .body_size = {.value = 10}});
   const std::string chunked = "POST /echo HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
   EXPECT_THAT(exchange("hello there\r\n\r\n"), StartsWith("HTTP/1.1 400 "));
   EXPECT_THAT(exchange("POST /echo HTTP/1.1\r\nContent-Length: -1\r\n\r\n"),
@@ -113,7 +113,7 @@ TEST_F(HttpServerTest, ClosesIdleConnections) {
 }
 
 TEST_F(HttpServerTest, BoundsItsConnections) {
-  start({.connections_max = 1});
+  start({.connections = {.value = 1}, .stall_time_max = std::chrono::hours(1)});
   Socket first = connect();
   ASSERT_TRUE(first.write("GET /say?text=in HTTP/1.1\r\n\r\n").ok());
   read(first, "\r\n\r\nin");

@@ -7,6 +7,7 @@
 #include <functional>
 #include <random>
 
+#include "common/limits.h"
 #include "sql/lake_command.h"
 
 namespace gamay::sql {
@@ -490,8 +491,8 @@ TEST(Parser, BoundsNestingAndLengthButNotLists) {
     EXPECT_THAT(statusOf("SELECT " + repeated(step, 100'000) + "a").message(), HasSubstr("nests"));
   }
   EXPECT_THAT(statusOf("SELECT a" + repeated(" IS NULL", 100'000)).message(), HasSubstr("nests"));
-  EXPECT_THAT(statusOf("SELECT 1" + std::string(kStatementBytesMax, ' ')).message(),
-              HasSubstr("at most"));
+  EXPECT_THAT(statusOf("SELECT 1" + std::string(limits::sql_size.value, ' ')).message(),
+              HasSubstr("over 4 MiB"));
   EXPECT_TRUE(statusOf("SELECT a" + repeated(" OR a = 1 AND b", 20'000)).ok());
   EXPECT_TRUE(statusOf("SELECT a IN (0" + repeated(", 1", 100'000) + ")").ok());
 }
