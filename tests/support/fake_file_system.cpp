@@ -89,6 +89,12 @@ struct FakeFileSystem::Disk {
   uint64_t operation_count = 0;
   uint64_t first_failure = kNever;
   uint64_t last_failure = kNever;
+  uint64_t full_from = kNever;
+
+  // For an operation that has begun.
+  Status requireRoom(const Path& path) const {
+    return operation_count > full_from ? ioError(path, "no space left on device") : Status();
+  }
 
   Status beginOperation(const Path& path) {
     const uint64_t number = operation_count++;
@@ -131,8 +137,9 @@ class FakeFileSystem::File final : public WritableFile {
   Status append(std::string_view bytes) override {
     const std::scoped_lock guard(disk_.mutex);
     GAMAY_RETURN_IF_ERROR(beginOperation());
-    node_->content += bytes;
-    return {};
+    Status room = disk_.requireRoom(path_);
+    node_->content += room.ok() ? bytes : bytes.substr(0, bytes.size() / 2);
+    return room;
   }
 
   Status sync() override {
@@ -185,7 +192,7 @@ void FakeFileSystem::crash() {
   std::set<const Node*> visited;
   dropUnsynced(*disk_->root, visited);
   ++disk_->crash_count;
-  disk_->first_failure = kNever;
+  disk_->first_failure = disk_->full_from = kNever;
 }
 
 uint64_t FakeFileSystem::operationCount() const {
@@ -205,9 +212,14 @@ void FakeFileSystem::failFrom(uint64_t successes) {
   disk_->last_failure = kNever;
 }
 
+void FakeFileSystem::fillAfter(uint64_t successes) {
+  const std::scoped_lock guard(disk_->mutex);
+  disk_->full_from = disk_->operation_count + successes;
+}
+
 void FakeFileSystem::stopFailing() {
   const std::scoped_lock guard(disk_->mutex);
-  disk_->first_failure = kNever;
+  disk_->first_failure = disk_->full_from = kNever;
 }
 
 Result<std::unique_ptr<WritableFile>> FakeFileSystem::createFile(const Path& path) {
@@ -215,6 +227,7 @@ Result<std::unique_ptr<WritableFile>> FakeFileSystem::createFile(const Path& pat
   GAMAY_RETURN_IF_ERROR(disk_->beginOperation(path));
   GAMAY_ASSIGN_OR_RETURN(const Place place, disk_->place(path));
   if (place.node() && place.node()->is_directory) return ioError(path, "is a directory");
+  GAMAY_RETURN_IF_ERROR(disk_->requireRoom(path));
   place.directory->entries[place.name] = std::make_shared<Node>();
   return std::make_unique<File>(*disk_, place.node(), path);
 }
@@ -271,6 +284,7 @@ Status FakeFileSystem::createDirectories(const Path& directory) {
   GAMAY_RETURN_IF_ERROR(disk_->beginOperation(directory));
   std::shared_ptr<Node> parent = disk_->root;
   for (const std::string& name : namesIn(directory)) {
+    if (!parent->entries.contains(name)) GAMAY_RETURN_IF_ERROR(disk_->requireRoom(directory));
     std::shared_ptr<Node>& child = parent->entries[name];
     if (!child) child = makeDirectory();
     if (!child->is_directory) return ioError(directory, "not a directory");

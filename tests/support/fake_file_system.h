@@ -26,6 +26,9 @@ class FakeFileSystem final : public FileSystem {
   void failOnce(uint64_t successes);
   // Fails every operation that follows `successes` more.
   void failFrom(uint64_t successes);
+  // After `successes` more, no file or folder can be made, and an append stores only half of its
+  // bytes. All else works.
+  void fillAfter(uint64_t successes);
   void stopFailing();
 
   Result<std::unique_ptr<WritableFile>> createFile(const Path& path) override;

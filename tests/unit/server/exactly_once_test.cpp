@@ -1,4 +1,4 @@
-// Every row is counted once, whatever fails and whenever.
+// Every row is counted once, whichever call is lost and whenever the process ends.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -9,93 +9,9 @@
 namespace gamay {
 namespace {
 
-using testing::AnyOf;
 using testing::HasSubstr;
 
 const Status kCutOff(ErrorCode::kUnavailable, "the connection broke");
-
-// Ids 1 to 7, in requests that end before, within and past segments of three rows.
-constexpr std::array<std::pair<int64_t, int64_t>, 3> kRequests = {{{1, 2}, {3, 4}, {5, 7}}};
-
-// Returns how many were acknowledged before one failed.
-size_t sendRequests(TestCluster& cluster) {
-  size_t acknowledged = 0;
-  for (const auto& [first, last] : kRequests) {
-    if (cluster.ingest(linesOf(first, last), std::to_string(first)).status != 200) break;
-    ++acknowledged;
-  }
-  return acknowledged;
-}
-
-Totals totalsAfter(size_t requests) {
-  return Totals::upTo(requests == 0 ? 0
-                                    : kRequests[std::min(requests, kRequests.size()) - 1].second);
-}
-
-// With all seven rows in, the table must seal twice and go on consuming with no help.
-void expectRecovery(TestCluster& cluster) {
-  cluster.awaitSealed(2);
-  EXPECT_EQ(valueOrFail(cluster.totals()), (Totals{7, 7, 28}));
-  ASSERT_EQ(cluster.ingest(linesOf(8, 9)).status, 200);
-  cluster.awaitSealed(3);
-  EXPECT_EQ(valueOrFail(cluster.totals()), Totals::upTo(9));
-}
-
-// The disk operations from the first request to the last swap and trim. Threads make it vary a
-// little, so the sweeps below go somewhat past it.
-uint64_t countOperations() {
-  constexpr uint64_t kMargin = 4;
-  TestCluster cluster;
-  cluster.createLocalTable(3);
-  const uint64_t before = cluster.files().operationCount();
-  sendRequests(cluster);
-  waitUntil("the trim", [&] { return cluster.logOffsets().earliest == StreamOffset{6}; });
-  return cluster.files().operationCount() - before + kMargin;
-}
-
-TEST(ExactlyOnce, ThroughAPowerCutAtEveryStepOfIngestSealAndSwap) {
-  const uint64_t operation_count = countOperations();
-  ASSERT_GT(operation_count, 30);
-  for (uint64_t cut = 0; cut <= operation_count; ++cut) {
-    SCOPED_TRACE(fmt::format("cut after {} operations", cut));
-    TestCluster cluster;
-    ASSERT_EQ(cluster.createLocalTable(3).status, 200);
-    const uint64_t last = cluster.files().operationCount() + cut;
-    cluster.files().failFrom(cut);
-    const size_t acknowledged = sendRequests(cluster);
-    waitUntil("the cut", [&] {
-      return cluster.files().operationCount() > last ||
-             cluster.logOffsets().earliest == StreamOffset{6};
-    });
-    cluster.cutPower();
-
-    cluster.start();
-    EXPECT_THAT(valueOrFail(cluster.totals()),
-                AnyOf(totalsAfter(acknowledged), totalsAfter(acknowledged + 1)));
-    ASSERT_EQ(sendRequests(cluster), kRequests.size());
-    expectRecovery(cluster);
-    EXPECT_EQ(cluster.filesUnder(TestCluster::kDeepStore).size(), 3);
-    EXPECT_EQ(cluster.filesUnder(TestCluster::kServerSegments).size(), 3);
-  }
-}
-
-TEST(ExactlyOnce, ThroughOneFailedDiskOperationAtEveryStep) {
-  const uint64_t operation_count = countOperations();
-  for (uint64_t failure = 0; failure <= operation_count; ++failure) {
-    SCOPED_TRACE(fmt::format("failure after {} operations", failure));
-    TestCluster cluster;
-    ASSERT_EQ(cluster.createLocalTable(3).status, 200);
-    cluster.files().failOnce(failure);
-    if (sendRequests(cluster) < kRequests.size()) {
-      ASSERT_EQ(sendRequests(cluster), kRequests.size());
-    }
-    cluster.awaitSealed(2);
-    cluster.files().stopFailing();
-    cluster.cutPower();
-    cluster.start();
-    expectRecovery(cluster);
-  }
-}
 
 enum class Fault : uint8_t { kLostRequest, kLostReply, kKilledBefore, kKilledAfter };
 
@@ -261,30 +177,6 @@ TEST(ExactlyOnce, AnIdempotencyKeyOutlivesSealingAndRestarts) {
             R"({"accepted":3,"rejected":0,"errors":[],"repeated":true,"queryable":true})");
   EXPECT_EQ(cluster.ingest(linesOf(4, 5), "key").status, 409);
   EXPECT_EQ(valueOrFail(cluster.totals()), Totals::upTo(3));
-}
-
-TEST(ExactlyOnce, AnUploadIsWholeOrAbsentAfterAPowerCutAtEveryStep) {
-  for (const char* second_name : {"first", "second"}) {
-    const bool replaces = std::string_view(second_name) == "first";
-    const std::string second = segmentOf(second_name, replaces ? 1 : 4, 5);
-    bool is_acknowledged = false;
-    for (uint64_t cut = 0; !is_acknowledged; ++cut) {
-      SCOPED_TRACE(fmt::format("{}, cut after {} operations", second_name, cut));
-      TestCluster cluster;
-      ASSERT_EQ(cluster.createOfflineTable().status, 200);
-      ASSERT_EQ(cluster.upload(segmentOf("first", 1, 3)).status, 200);
-      cluster.files().failFrom(cut);
-      is_acknowledged = cluster.upload(second).status == 200;
-      cluster.cutPower();
-
-      cluster.start();
-      EXPECT_THAT(valueOrFail(cluster.totals()),
-                  AnyOf(Totals::upTo(5), Totals::upTo(is_acknowledged ? 5 : 3)));
-      EXPECT_EQ(cluster.segmentCount(SegmentPhase::kStaged), 0);
-      EXPECT_EQ(cluster.filesUnder(TestCluster::kDeepStore).size(),
-                cluster.table().segments.size());
-    }
-  }
 }
 
 }  // namespace

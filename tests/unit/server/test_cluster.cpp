@@ -1,5 +1,7 @@
 #include "unit/server/test_cluster.h"
 
+#include <gtest/gtest.h>
+
 #include "cluster/backup_file.h"
 #include "cluster/cluster_view.h"
 #include "cluster/embedded_metadata.h"
@@ -243,6 +245,8 @@ QueryResult TestCluster::query(std::string_view sql, std::string_view options) {
   return process_->coordinator.execute({sql, options});
 }
 
+QueryCoordinator& TestCluster::coordinator() { return process_->coordinator; }
+
 Result<Totals> TestCluster::totals() { return totalsOf(query(kTotalsQuery, "timeoutMs=30000")); }
 
 TableState TestCluster::table() {
@@ -291,6 +295,14 @@ ControllerService& TestCluster::controller() { return *process_->controller; }
 void TestCluster::intercept(Interceptor interceptor) {
   const std::scoped_lock lock(mutex_);
   interceptor_ = std::move(interceptor);
+}
+
+void expectRecovery(TestCluster& cluster) {
+  cluster.awaitSealed(2);
+  EXPECT_EQ(valueOrFail(cluster.totals()), (Totals{7, 7, 28}));
+  ASSERT_EQ(cluster.ingest(linesOf(8, 9)).status, 200);
+  cluster.awaitSealed(3);
+  EXPECT_EQ(valueOrFail(cluster.totals()), Totals::upTo(9));
 }
 
 }  // namespace gamay

@@ -92,6 +92,7 @@ class TestCluster {
   std::vector<Path> filesUnder(const Path& folder);
 
   ControllerService& controller();
+  QueryCoordinator& coordinator();
   MemoryBudget& memory() { return memory_; }
   FakeFileSystem& files() { return files_; }
   ManualClock& clock() { return clock_; }
@@ -111,5 +112,8 @@ class TestCluster {
   std::atomic<bool> fail_uploads_ = false;
   std::unique_ptr<Process> process_;
 };
+
+// With ids 1 to 7 in segments of three, the table must seal twice and go on consuming with no help.
+void expectRecovery(TestCluster& cluster);
 
 }  // namespace gamay

@@ -278,14 +278,14 @@ TEST(UpsertTest, ADamagedIndexIsBuiltAnew) {
   EXPECT_EQ(replica.rows().size(), 100U);
 }
 
-TEST(UpsertTest, ADiskThatFailsAtAnyStepOfACheckpointLosesNoKey) {
+void expectNoKeyLostAtAnyStepOfACheckpoint(void (FakeFileSystem::*strike)(uint64_t)) {
   bool has_failed = true;
   for (uint64_t successes = 0; has_failed; ++successes) {
     TestPartition partition("k LONG, ts LONG", kFull);
     TestReplica replica(partition);
     replica.add(keysFrom(0, 10, 5));
     replica.seal();
-    replica.files().failFrom(successes);
+    (replica.files().*strike)(successes);
     has_failed = !catchFailure([&] { replica.checkpoint(); }).ok();
     if (successes % 2 == 0) replica.cutPower();
     replica.files().stopFailing();
@@ -293,6 +293,14 @@ TEST(UpsertTest, ADiskThatFailsAtAnyStepOfACheckpointLosesNoKey) {
     ASSERT_EQ(replica.rows(), keysFrom(0, 10, 5)) << successes;
     ASSERT_TRUE(has_failed || successes > 0);
   }
+}
+
+TEST(UpsertTest, ADiskThatFailsAtAnyStepOfACheckpointLosesNoKey) {
+  expectNoKeyLostAtAnyStepOfACheckpoint(&FakeFileSystem::failFrom);
+}
+
+TEST(UpsertTest, ADiskThatFillsAtAnyStepOfACheckpointLosesNoKey) {
+  expectNoKeyLostAtAnyStepOfACheckpoint(&FakeFileSystem::fillAfter);
 }
 
 TEST(UpsertTest, KeysThatOutgrowTheBudgetStayOnDisk) {
