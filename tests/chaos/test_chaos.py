@@ -9,76 +9,14 @@ from collections import Counter
 from contextlib import ExitStack
 from random import Random
 
-import pytest
-
 from tests.chaos import workload
-from tests.chaos.faults import ROUND, SESSION_TIMEOUT_MS, TABLES, Faults
+from tests.chaos.faults import ROUND, Faults
+from tests.chaos.rig import wait_until_healed
 from tests.chaos.workload import PARTITIONS, prefix_lengths
-from tests.harness.cluster import Cluster
 from tests.harness.kafka import Topic
-from tests.harness.network import HOST, HttpError
-from tests.harness.services import running
-from tests.harness.waiting import wait_for
 
 SEED = int(os.environ.get("GAMAY_CHAOS_SEED", "1"))
 FAULT_COUNT = int(os.environ.get("GAMAY_CHAOS_FAULTS", len(ROUND)))
-
-
-@pytest.fixture
-def services(tmp_path):
-    (tmp_path / "s3/data/segments").mkdir(parents=True)  # To MinIO, a bucket.
-    with ExitStack() as stack:
-        names = ("zookeeper", "kafka", "s3")
-        yield {name: stack.enter_context(running(name, tmp_path)) for name in names}
-
-
-@pytest.fixture
-def cluster(tmp_path, services):
-    with Cluster(
-        tmp_path,
-        services["zookeeper"].port,
-        servers=4,
-        brokers=2,
-        session_timeout_ms=SESSION_TIMEOUT_MS,
-        deep_store=f"s3://segments/chaos?endpoint=http://{HOST}:{services['s3'].port}",
-    ) as started:
-        yield started
-
-
-def short_of_replicas(cluster):
-    """The sealed segments with fewer than two copies served, and the partitions likewise."""
-    short = {}
-    for table, kind in TABLES.items():
-        try:
-            view = cluster.controller.call("GET", f"/tables/{table}/externalview")[kind]
-        except HttpError as error:
-            return {table: error}
-        for name, replicas in view.items():
-            if sum(state in ("ONLINE", "CONSUMING") for state in replicas.values()) < 2:
-                short[name] = replicas
-    return short
-
-
-def wait_until_healed(cluster, writer, users):
-    """So that the next fault is the only one. Nobody repairs anything."""
-
-    def checked(probe):
-        for user in users:
-            user.check()
-        return probe()
-
-    written = writer.count
-    wait_for(
-        f"{written} rows in each partition",
-        lambda: checked(lambda: prefix_lengths(cluster, "events")),
-        lambda lengths: all(lengths.get(p, 0) >= written for p in range(PARTITIONS)),
-    )
-    cluster.wait_for_nodes(cluster.nodes)
-    wait_for(
-        "two copies of everything",
-        lambda: checked(lambda: short_of_replicas(cluster)),
-        lambda short: not short,
-    )
 
 
 def test_every_row_is_counted_once_through_any_single_fault(cluster, services):

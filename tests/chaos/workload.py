@@ -46,17 +46,23 @@ def row(part, number):
     return {"part": part, "number": number, "ts": 1_700_000_000_000 + number}
 
 
-def prefix_lengths(client, table, options=""):
-    """How many rows each part has. They must be the numbers from 0, once each."""
+def sum_of(first, end):
+    return (first + end - 1) * (end - first) // 2
+
+
+def prefix_lengths(client, table, options="", first=0):
+    """How many rows each part has had. From `first` on, each number must be there once."""
     lengths = {}
+    where = f"WHERE number >= {first}" if first else ""
     for part, count, distinct, greatest, total in client.rows(
         "SELECT part, COUNT(*), DISTINCTCOUNT(number), MAX(number), SUM(number)"
-        f" FROM {table} GROUP BY part LIMIT 1000000",
+        f" FROM {table} {where} GROUP BY part LIMIT 1000000",
         options,
     ):
-        found = (distinct, greatest + 1, total)
-        assert found == (count, count, count * (count - 1) // 2), f"{table}, part {part}"
-        lengths[part] = count
+        end = first + count
+        found, expected = (distinct, greatest + 1, total), (count, end, sum_of(first, end))
+        assert found == expected, f"{table}, part {part}: {found}, not {expected}"
+        lengths[part] = end
     return lengths
 
 
@@ -102,8 +108,9 @@ class User(threading.Thread):
 class EventWriter(User):
     """Kafka takes each of its messages once and in order, however often it has to send them."""
 
-    def __init__(self, topic):
+    def __init__(self, topic, make_row=row):
         super().__init__()
+        self._make_row = make_row
         self.count = 0  # In each partition.
         self._topic = topic.name
         self._failures = []
@@ -121,10 +128,14 @@ class EventWriter(User):
 
     def step(self):
         for partition in range(PARTITIONS):
-            message = json.dumps(row(partition, self.count)).encode()
+            message = json.dumps(self._make_row(partition, self.count)).encode()
             self._producer.produce(self._topic, message, partition=partition)
         self.count += 1
         self._producer.poll(0)
+
+    def first_kept(self):
+        """The table must still have this number, and all later ones."""
+        return 0
 
     def flush(self):
         assert (self._producer.flush(PATIENCE_SECONDS), self._failures) == (0, [])
