@@ -12,7 +12,7 @@ MODULE_BENCHES := $(addprefix bench-,serving growth ingestion freshness live-ser
 export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
 
 .PHONY: all configure run install package test integration chaos differential conformance docs lint clean
-.PHONY: lake lake-jvm bench-lake
+.PHONY: lake lake-jvm bench-lake fuzz soak
 .PHONY: tpch tpcds bench bench-tools bench-ssb bench-events bench-tpch bench-kernels bench-scale
 .PHONY: bench-planning bench-isolation bench-upsert $(MODULE_BENCHES)
 .NOTPARALLEL:
@@ -58,6 +58,14 @@ bench-lake: all
 chaos: all
 	GAMAY_CHAOS_FAULTS=$(or $(FAULTS),200) GAMAY_CHAOS_SEED=$(or $(SEED),$$(date +%s)) \
 	  $(ENV) pytest --capture=no tests/chaos
+
+soak: all
+	$(ENV) python -m tests.soak $(ARGS)
+
+fuzz:
+	$(MAKE) configure PRESET=asan
+	$(ENV) cmake --build --preset asan --target gamay_fuzzer
+	$(ENV) python -m tests.fuzz $(ARGS)
 
 differential: all
 	$(ENV) --file bench/environment.yml python -m tests.differential $(ARGS)

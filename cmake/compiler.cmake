@@ -13,8 +13,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g")
 # NDEBUG_SANITIZER keeps Abseil's hash maps laid out as in the uninstrumented library.
-set(CMAKE_CXX_FLAGS_ASAN
-    "-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -DNDEBUG -DNDEBUG_SANITIZER")
+set(sanitized "-O1 -g1 -fno-sanitize-recover=all -DNDEBUG -DNDEBUG_SANITIZER")
+# With libFuzzer's counters, so that the fuzzers and the sanitized tests share one build.
+set(CMAKE_CXX_FLAGS_ASAN "${sanitized} -fsanitize=address,undefined,fuzzer-no-link")
 
 add_compile_options(
   -Wall -Wextra -Werror
