@@ -6,7 +6,8 @@ from tests.harness.tables import kafka_stream, offline_config, realtime_config, 
 from tests.harness.tasks import with_tasks
 
 KINDS = {"events": "REALTIME", "balances": "REALTIME", "files": "OFFLINE"}
-TASKS = ("MergeRollupTask", "UpsertCompactionTask", "MaterializedViewTask")
+# Not those that keep up the view and the indexes, which leave the queue when they end.
+TASKS = ("MergeRollupTask", "UpsertCompactionTask")
 SEGMENT_ROWS = 1500
 RETENTION_SECONDS = 150
 BUCKET_ROWS = 100  # Of the view.
