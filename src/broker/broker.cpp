@@ -143,6 +143,11 @@ Result<std::vector<ListedQuery>> Broker::listFinishedQueries() {
   return coordinator_.log().latest();
 }
 
+Status Broker::warnOfChange() {
+  coordinator_.warnOfChange();
+  return {};
+}
+
 Status Broker::cancelQuery(const CancelRequest& request) {
   return coordinator_.running().cancel(request);
 }

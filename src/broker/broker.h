@@ -38,6 +38,7 @@ class Broker final : public BrokerService {
   Result<std::vector<ListedQuery>> listFinishedQueries() override;
   Status cancelQuery(const CancelRequest& request) override;
   Status catchUp() override { return coordinator_.catchUp(); }
+  Status warnOfChange() override;
 
  private:
   HttpResponse query(const HttpRequest& request, bool multistage_route);

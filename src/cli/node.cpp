@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
+#include <atomic>
 #include <cstdio>
 
 #include "broker/postgres/postgres_port.h"
@@ -151,6 +152,8 @@ class Node {
         deep_store_(openClusterDeepStore(options, stop_signal)),
         role_(options.role, {process_, door_, *member_, deep_store_.get(), nullptr,
                              std::chrono::milliseconds(options.repair_after_ms)}) {
+    // The port opens before the start can no longer fail.
+    role_.is_ready = [this, is_ready = role_.is_ready] { return has_started_ && is_ready(); };
     auto port = serveInstance(door_.portOptions(role_, options.port),
                               door_.routesOf(role_, {&role_}, process_), options.cluster, id(),
                               role_.service, secret_);
@@ -163,6 +166,7 @@ class Node {
       listing_.emplace(*member_, zooKeeperOptionsOf(options, process_.files),
                        options.published_name);
     }
+    has_started_ = true;
   }
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
@@ -192,6 +196,7 @@ class Node {
     return valueOrFail(openDeepStore(uri, process_.files));
   }
 
+  std::atomic<bool> has_started_ = false;
   FrontDoor door_;
   const std::string secret_;
   ProcessResources process_;

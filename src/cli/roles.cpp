@@ -95,7 +95,7 @@ void startBroker(RunningRole& role, const RoleEnvironment& environment) {
   QueryCoordinator& coordinator = broker.coordinator();
   role.routes = broker.routes();
   role.coordinator = &coordinator;
-  role.is_ready = [&coordinator] { return coordinator.isReady(); };
+  role.is_ready = [&coordinator] { return coordinator.isReady() && !coordinator.isBehind(); };
   role.write_metrics = [&broker](MetricsWriter& out) { broker.writeMetrics(out); };
   role.begin_draining = [&coordinator] { coordinator.beginDraining(); };
   role.is_idle = [&coordinator] { return coordinator.running().list().empty(); };

@@ -7,6 +7,14 @@
 #include "cluster/wire/service_calls.h"
 
 namespace gamay {
+namespace {
+
+using SteadyClock = std::chrono::steady_clock;
+
+// So that a broker whose machine is gone does not slow every change.
+constexpr std::chrono::minutes kSilentBrokerRest(1);
+
+}  // namespace
 
 class RemotePeers::Impl {
  public:
@@ -19,12 +27,27 @@ class RemotePeers::Impl {
   Service* find(const InstanceId& id, Role role) {
     if (!locate(id, role).ok()) return nullptr;
     const std::scoped_lock lock(mutex_);
+    if (role == Role::kBroker) silent_until_.erase(id);
     std::unique_ptr<Service>& stub = std::get<Stubs<Service>>(stubs_)[id];
     if (!stub) {
       stub = newStub<Service>(
           {client_, rpcName(cluster_, id), [this, id, role] { return locate(id, role); }});
     }
     return stub.get();
+  }
+
+  Status warnBroker(const NodeRecord& broker) {
+    if (broker.port == 0 || isSilent(broker.id)) return {};
+    const auto last_address = [&]() -> Result<InstanceRecord> {
+      return InstanceRecord{broker.id, broker.role, broker.host, broker.port};
+    };
+    Status warned = newStub<BrokerService>({client_, rpcName(cluster_, broker.id), last_address})
+                        ->warnOfChange();
+    if (warned.code() == ErrorCode::kTimeout) {
+      const std::scoped_lock lock(mutex_);
+      silent_until_[broker.id] = SteadyClock::now() + kSilentBrokerRest;
+    }
+    return warned;
   }
 
  private:
@@ -38,6 +61,12 @@ class RemotePeers::Impl {
     return makeError(ErrorCode::kUnavailable, "{} is not running", id);
   }
 
+  bool isSilent(const InstanceId& broker) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = silent_until_.find(broker);
+    return found != silent_until_.end() && SteadyClock::now() < found->second;
+  }
+
   const std::string cluster_;
   const Directory directory_;
   RpcClient client_;
@@ -45,6 +74,7 @@ class RemotePeers::Impl {
   std::tuple<Stubs<ControllerService>, Stubs<BrokerService>, Stubs<ServerService>,
              Stubs<MinionService>>
       stubs_;
+  std::map<InstanceId, SteadyClock::time_point> silent_until_;
 };
 
 RemotePeers::RemotePeers(std::string cluster, Directory directory, const ChannelOptions& options)
@@ -66,5 +96,7 @@ ServerService* RemotePeers::server(const InstanceId& id) {
 MinionService* RemotePeers::minion(const InstanceId& id) {
   return impl_->find<MinionService>(id, Role::kMinion);
 }
+
+Status RemotePeers::warnBroker(const NodeRecord& broker) { return impl_->warnBroker(broker); }
 
 }  // namespace gamay

@@ -30,6 +30,7 @@ class RemotePeers final : public Peers {
   BrokerService* broker(const InstanceId& id) override;
   ServerService* server(const InstanceId& id) override;
   MinionService* minion(const InstanceId& id) override;
+  Status warnBroker(const NodeRecord& broker) override;
 
  private:
   class Impl;

@@ -415,6 +415,8 @@ class BrokerService {
   virtual Status cancelQuery(const CancelRequest& request) = 0;
   // Returns once the broker routes by all metadata written before the call.
   virtual Status catchUp() = 0;
+  // Returns at once. The broker answers no query until it routes by all metadata written so far.
+  virtual Status warnOfChange() { return catchUp(); }
 };
 
 // Finds the service of a live instance, or returns nullptr. Services outlive their callers.
@@ -426,6 +428,10 @@ class Peers {
   virtual BrokerService* broker(const InstanceId& id) = 0;
   virtual ServerService* server(const InstanceId& id) = 0;
   virtual MinionService* minion(const InstanceId& id) = 0;
+
+  // BrokerService::warnOfChange(), at the broker's last address: one that has lost its session may
+  // still be taking queries there. A broker of this process cannot be cut off.
+  virtual Status warnBroker(const NodeRecord& /*broker*/) { return {}; }
 };
 
 }  // namespace gamay

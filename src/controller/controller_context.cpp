@@ -21,9 +21,20 @@ void awaitServers(ControllerContext& context) {
 }
 
 void awaitBrokers(ControllerContext& context) {
-  for (const InstanceId& id : context.editor.read()->instancesOf(Role::kBroker)) {
-    BrokerService* broker = context.member.peers().broker(id);
-    if (broker != nullptr) logDelay(broker->catchUp());
+  const std::shared_ptr<const ClusterState> state = context.editor.read();
+  Peers& peers = context.member.peers();
+  for (const auto& [id, node] : state->nodes) {
+    if (node->record.role != Role::kBroker) continue;
+    if (BrokerService* broker = peers.broker(id)) {
+      const Status caught_up = broker->catchUp();
+      if (caught_up.ok()) continue;
+      logDelay(caught_up);
+      // This fails if the store is down for all. The broker must then go on answering, so the
+      // change cannot be acknowledged.
+      context.editor.read();
+    }
+    // Most often it fails because the broker is not running.
+    std::ignore = peers.warnBroker(node->record);
   }
 }
 

@@ -41,7 +41,7 @@ struct ControllerContext {
 
 // Each waits until those nodes have acted on all changes so far: for a bounded time, and for no
 // node that is silent or whose session has ended. A change is durable whether or not they have, so
-// giving up is only logged.
+// giving up is only logged. A broker that is left behind is warned, and holds its queries.
 void awaitServers(ControllerContext& context);
 void awaitBrokers(ControllerContext& context);
 

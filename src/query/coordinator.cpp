@@ -112,7 +112,7 @@ class QueryCoordinator::Impl {
       return {.status = {ErrorCode::kCancelled, "the broker is shutting down"},
               .refusal = QueryResult::Refusal::kDraining};
     }
-    freshness_.await();
+    if (Status fresh = freshness_.await(); !fresh.ok()) return {.status = std::move(fresh)};
     if (!is_query) {
       return runCommand(
           request,
@@ -161,7 +161,7 @@ class QueryCoordinator::Impl {
   RunningQueries& running() { return running_; }
   const Admission& admission() const { return admission_; }
   ClusterView& view() const { return member_.view(); }
-  Status catchUp() { return freshness_.catchUp(); }
+  Freshness& freshness() { return freshness_; }
   const QueryLog& log() const { return log_; }
   void beginDraining() { is_draining_ = true; }
   void shutDown() { shutting_down_ = true; }
@@ -541,7 +541,9 @@ RoutingTimes QueryCoordinator::routingTimes() const { return impl_->routingTimes
 
 bool QueryCoordinator::isReady() const { return impl_->view().hasSettled(); }
 
-Status QueryCoordinator::catchUp() { return impl_->catchUp(); }
+Status QueryCoordinator::catchUp() { return impl_->freshness().catchUp(); }
+void QueryCoordinator::warnOfChange() { impl_->freshness().warn(); }
+bool QueryCoordinator::isBehind() const { return impl_->freshness().isBehind(); }
 
 const QueryLog& QueryCoordinator::log() const { return impl_->log(); }
 

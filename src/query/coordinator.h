@@ -130,8 +130,11 @@ class QueryCoordinator {
   // For /health: false until the servers have first loaded, or refused, all that they should serve.
   bool isReady() const;
 
-  // For BrokerService::catchUp().
+  // As in BrokerService.
   Status catchUp();
+  void warnOfChange();
+  // It has been warned of a change that it has not read yet, and so answers no query.
+  bool isBehind() const;
 
   // Refuses new queries from now on.
   void beginDraining();

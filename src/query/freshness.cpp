@@ -20,11 +20,17 @@ Freshness::Freshness(ClusterView& view)
   loop_.start(kRenewalPeriod, [this] { renew(); });
 }
 
-void Freshness::await() {
+Status Freshness::await() {
   const Instant deadline = SteadyClock::now() + kCatchUpTimeMax;
-  const auto is_trusted = [&] { return SteadyClock::now() < trusted_until_.load(); };
+  const uint64_t warnings = warnings_;
+  const auto is_trusted = [&] {
+    return warnings_heeded_ >= warnings && SteadyClock::now() < trusted_until_.load();
+  };
   while (!is_trusted() && loop_.awaitPass(deadline)) {
   }
+  if (warnings_heeded_ >= warnings) return {};
+  return {ErrorCode::kUnavailable,
+          "this broker cannot reach ZooKeeper, and has missed a change: ask another"};
 }
 
 Status Freshness::catchUp() {
@@ -36,10 +42,22 @@ Status Freshness::catchUp() {
   }
 }
 
+void Freshness::warn() {
+  ++warnings_;
+  loop_.wake();
+}
+
 void Freshness::renew() {
-  // Read first, so that a pause in the middle of this is noticed too.
+  // Read first, so that a pause or a warning in the middle of this is noticed too.
   Instant now = SteadyClock::now();
-  if (now >= trusted_until_.load() && !catchUp().ok()) now = SteadyClock::now();
+  const uint64_t warnings = warnings_;
+  if (now >= trusted_until_.load() || warnings_heeded_ < warnings) {
+    if (catchUp().ok()) {
+      warnings_heeded_ = warnings;
+    } else {
+      now = SteadyClock::now();
+    }
+  }
   trusted_until_ = now + kPauseMax;
 }
 

@@ -13,6 +13,7 @@ from tests.e2e.events import event
 from tests.harness.cluster import Cluster, frozen
 from tests.harness.kafka import Topic
 from tests.harness.network import HOST, free_ports
+from tests.harness.relay import Relay
 from tests.harness.services import running
 from tests.harness.tables import kafka_stream, local_stream, realtime_config
 from tests.harness.waiting import wait_for
@@ -195,6 +196,29 @@ def test_a_broker_that_thaws_sees_what_was_acknowledged_meanwhile(hasty_cluster)
                 "POST", "/query/sql", json.dumps({"sql": "SELECT COUNT(*) FROM events"})
             )
         assert json.load(waiting.getresponse())["resultTable"]["rows"] == [[301]]
+
+
+@pytest.mark.parametrize("has_expired", [False, True])
+def test_a_broker_cut_off_from_zookeeper_never_misses_an_acknowledged_change(
+    hasty_cluster, zookeeper, has_expired
+):
+    cluster = hasty_cluster
+    load_offline(cluster)
+    others = cluster.nodes.copy()
+    with Relay(zookeeper.port) as relay:
+        cluster.broker = cluster.add("broker", zookeeper_port=relay.port).endpoint
+        with relay.cut():
+            if has_expired:
+                cluster.wait_for_nodes(others)
+            events.assert_holds_exactly(cluster, range(300))
+            cluster.add_segment("events", [event(300)])
+            reply = cluster.broker.send(
+                "POST", "/query/sql", {"sql": "SELECT COUNT(*) FROM events"}
+            )
+            assert b"has missed a change" in reply.body
+            assert cluster.broker.send("GET", "/health").status == 503
+        events.assert_holds_exactly(cluster, range(301))
+        assert cluster.broker.send("GET", "/health").status == 200
 
 
 def test_queries_are_answered_while_zookeeper_is_down_and_as_it_returns(hasty_cluster, zookeeper):

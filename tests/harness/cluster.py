@@ -101,10 +101,13 @@ class Cluster(Client):
     def __exit__(self, *_: object) -> None:
         self._running.close()
 
-    def add(self, role: str, *flags: str) -> Node:
+    def add(self, role: str, *flags: str, zookeeper_port: int | None = None) -> Node:
         """Starts one more node, which is stopped with the rest."""
+        shared = self.flags.copy()
+        if zookeeper_port:
+            shared[shared.index("--zk") + 1] = f"{HOST}:{zookeeper_port}"
         folder = self.folder / f"{role}-added{len(self.nodes)}"
-        node = Node(folder, role, free_ports(1)[0], *self.flags, *flags, connect=self._connect)
+        node = Node(folder, role, free_ports(1)[0], *shared, *flags, connect=self._connect)
         node.launch()
         self._running.push(node)
         node.wait_until_healthy()

@@ -58,6 +58,8 @@ constexpr Method<Empty, ListedQueries> kListQueries{"broker.listQueries"};
 constexpr Method<Empty, ListedQueries> kListFinished{"broker.listFinishedQueries"};
 constexpr Method<CancelRequest, Empty> kCancelQuery{"broker.cancelQuery"};
 constexpr Method<Empty, Empty> kBrokerCatchUp{"broker.catchUp"};
+// A change waits for this, and the broker's machine may be gone.
+constexpr Method<Empty, Empty> kWarnOfChange{"broker.warnOfChange", std::chrono::seconds(1)};
 constexpr Method<IngestRequest, IngestReply> kIngest{"server.ingest"};
 constexpr Method<DescribeRequest, StreamStatus> kDescribeStream{"server.describeStream"};
 constexpr Method<DescribeRequest, SegmentInfos> kDescribeSegments{"server.describeSegments"};
@@ -330,6 +332,7 @@ class BrokerStub final : public Stub<BrokerService> {
     return call(kCancelQuery, request).status();
   }
   Status catchUp() override { return call(kBrokerCatchUp, {}).status(); }
+  Status warnOfChange() override { return call(kWarnOfChange, {}).status(); }
 };
 
 class MinionStub final : public Stub<MinionService> {
@@ -475,6 +478,8 @@ RpcMethods methodsOf(BrokerService& service) {
       answer(kCancelQuery, std::bind_front(&BrokerService::cancelQuery, &service),
              /*may_wait=*/false),
       answer(kBrokerCatchUp, [&service](Empty) { return service.catchUp(); }),
+      answer(
+          kWarnOfChange, [&service](Empty) { return service.warnOfChange(); }, /*may_wait=*/false),
   };
 }
 
