@@ -21,6 +21,7 @@ from typing import Any
 
 from bench import answers, meters
 from bench.engines import Engine, Rows
+from bench.report import Report
 from bench.tables import ClickHouseLayout, DuckDbLayout, GamayLayout, Layout, Table
 
 type Answers = Mapping[str, Sequence[Rows]]  # Of each run of each query.
@@ -58,6 +59,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def data_folder(arguments: argparse.Namespace) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         yield (arguments.data_dir or Path(scratch)).resolve()
+
+
+def run_alone(
+    run: Callable[[argparse.Namespace, Path, Report], object], arguments: argparse.Namespace
+) -> int:
+    """One part of the suite, with a report of its own. Returns the exit status."""
+    report = Report()
+    with data_folder(arguments) as data:
+        run(arguments, data, report)
+    return report.finish()
 
 
 def folder_of(table: Table, layout: Layout, data: Path) -> Path:

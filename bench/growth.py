@@ -65,12 +65,5 @@ def run(arguments: argparse.Namespace, data: Path, report: Report) -> None:
         report.add_target(Target(f"Time and memory at {name}", worst, FACTOR, is_ceiling=True))
 
 
-def main() -> int:
-    arguments, report = parse_arguments(), Report()
-    with contest.data_folder(arguments) as data:
-        run(arguments, data, report)
-    return report.finish()
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(contest.run_alone(run, parse_arguments()))

@@ -98,12 +98,5 @@ def run(arguments: argparse.Namespace, data: Path, report: Report) -> None:
         report.add_target(Target(f"Size of {table.name}", size, 1, 0.7, is_ceiling=True))
 
 
-def main() -> int:
-    arguments, report = parse_arguments(), Report()
-    with contest.data_folder(arguments) as data:
-        run(arguments, data, report)
-    return report.finish()
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(contest.run_alone(run, parse_arguments()))

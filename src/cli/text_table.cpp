@@ -31,10 +31,6 @@ void layOut(TextColumn& column, bool is_first) {
 
 }  // namespace
 
-std::string formatTable(std::vector<TextColumn> columns) {
-  return formatTablePart(columns, /*is_first=*/true);
-}
-
 std::string formatTablePart(std::vector<TextColumn>& columns, bool is_first) {
   if (columns.empty()) return "";
   for (TextColumn& column : columns) layOut(column, is_first);

@@ -14,9 +14,8 @@ struct TextColumn {
   size_t width = 1;                // It grows to fit them.
 };
 
-// The headings, a rule, then a line for each row. Control characters are escaped.
-std::string formatTable(std::vector<TextColumn> columns);
-// For a table that is written a part at a time. It takes the cells, and leaves the widths.
+// The headings, a rule, then a line for each row. Control characters are escaped. A table is
+// written a part at a time, so it takes the cells and leaves the widths.
 std::string formatTablePart(std::vector<TextColumn>& columns, bool is_first);
 
 // How many of a terminal's columns the text fills. It must have been through escapeControls().

@@ -19,26 +19,6 @@ size_t bytesOf(const Vector& values, size_t row) {
   return sizeof(int64_t) + (is_text ? values.at<std::string_view>(row).size() : 0);
 }
 
-// As appendJson(), but numbers keep all their digits.
-void appendAsWritten(std::string& out, const JsonNode& node, JsonDocument& document) {
-  if (node.kind == JsonKind::kReal) {
-    out += document.spelling(node);
-    return;
-  }
-  if (!node.isContainer()) return appendJson(out, node);
-  const bool is_object = node.kind == JsonKind::kObject;
-  out += is_object ? '{' : '[';
-  for (const JsonNode& child : node.children()) {
-    if (child.position > 0) out += ',';
-    if (is_object) {
-      appendQuotedJson(out, child.key);
-      out += ':';
-    }
-    appendAsWritten(out, child, document);
-  }
-  out += is_object ? '}' : ']';
-}
-
 }  // namespace
 
 Flattener::Flattener(const FlatteningPlan& plan, const TableConfig& config, const Clock& clock)
@@ -218,7 +198,7 @@ void Flattener::addValue(Place value, ColumnWriter& writer) {
     case JsonKind::kArray:
     case JsonKind::kObject:
       scratch_.clear();
-      appendAsWritten(scratch_, node, *value.document);
+      appendJson(scratch_, node, value.document);
       return writer.addNested(scratch_);
   }
 }

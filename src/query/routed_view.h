@@ -41,7 +41,6 @@ class RoutedView {
   const Tables& tables() const { return tables_; }
   const std::vector<FactSegment>& factSegments() const { return survey().facts; }
   const std::vector<ViewPart>& parts() const { return survey().parts; }
-  uint64_t dimensionsVersion() const { return survey().dimensions_version; }
 
   // False for a segment of which a hybrid table's time boundary hides rows. No part may cover it.
   bool canCover(const FactSegment& fact) const;

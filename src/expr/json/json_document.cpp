@@ -172,7 +172,7 @@ void appendQuotedJson(std::string& out, std::string_view text) {
   out += '"';
 }
 
-void appendJson(std::string& out, const JsonNode& node) {
+void appendJson(std::string& out, const JsonNode& node, JsonDocument* document) {
   switch (node.kind) {
     case JsonKind::kNull:
       out += "null";
@@ -187,7 +187,11 @@ void appendJson(std::string& out, const JsonNode& node) {
       out += node.text;
       break;
     case JsonKind::kReal:
-      appendDouble(out, node.real);
+      if (document != nullptr) {
+        out += document->spelling(node);
+      } else {
+        appendDouble(out, node.real);
+      }
       break;
     case JsonKind::kString:
       appendQuotedJson(out, node.text);
@@ -202,7 +206,7 @@ void appendJson(std::string& out, const JsonNode& node) {
           appendQuotedJson(out, child.key);
           out += ':';
         }
-        appendJson(out, child);
+        appendJson(out, child, document);
       }
       out += is_object ? '}' : ']';
     }

@@ -82,8 +82,8 @@ class JsonDocument {
   bool has_spellings_ = false;
 };
 
-// Compact JSON.
-void appendJson(std::string& out, const JsonNode& node);
+// Compact JSON. Given the node's document, numbers keep all their digits.
+void appendJson(std::string& out, const JsonNode& node, JsonDocument* document = nullptr);
 void appendQuotedJson(std::string& out, std::string_view text);
 
 // A string without its quotes, and any other value as JSON. It may point into `scratch`.

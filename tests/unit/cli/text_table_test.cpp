@@ -6,9 +6,10 @@ namespace gamay {
 namespace {
 
 TEST(TextTableTest, AlignsByDisplayWidthAndEscapesControls) {
-  EXPECT_EQ(formatTable({{"city", false, {"東京", "Zürich", "\x1B\n"}},
-                         {"n", true, {"1", "200", "3"}},
-                         {"note", false, {"", "a", ""}}}),
+  std::vector<TextColumn> columns = {{"city", false, {"東京", "Zürich", "\x1B\n"}},
+                                     {"n", true, {"1", "200", "3"}},
+                                     {"note", false, {"", "a", ""}}};
+  EXPECT_EQ(formatTablePart(columns, /*is_first=*/true),
             "city      n  note\n"
             "------  ---  ----\n"
             "東京      1\n"

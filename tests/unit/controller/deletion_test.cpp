@@ -9,6 +9,7 @@
 #include "controller/retention.h"
 #include "controller/segment_admin.h"
 #include "controller/swap_admin.h"
+#include "support/forwarding_deep_store.h"
 #include "table/upsert_config.h"
 #include "unit/controller/lifecycle_fixture.h"
 
@@ -282,21 +283,8 @@ TEST_F(DeletionTest, ARecreatedNameInheritsNothingAndTheOldTableGoesInTime) {
 }
 
 // A leader that freezes just before one call to the deep store, while another takes over.
-class StaleLeaderTest : public DeletionTest, public DeepStore {
+class StaleLeaderTest : public DeletionTest, public ForwardingDeepStore {
  protected:
-  Status put(TableId table, const std::string& name, std::string_view bytes) override {
-    return deep_store_.put(table, name, bytes);
-  }
-  Status fetch(TableId table, const std::string& name, WritableFile& target) override {
-    return deep_store_.fetch(table, name, target);
-  }
-  Status readRange(TableId table, const std::string& name, uint64_t offset,
-                   std::span<char> target) override {
-    return deep_store_.readRange(table, name, offset, target);
-  }
-  Result<uint64_t> sizeBytes(TableId table, const std::string& name) override {
-    return deep_store_.sizeBytes(table, name);
-  }
   Result<std::vector<std::string>> list(TableId table) override {
     if (table == id_) freezeAt("list");
     return deep_store_.list(table);
@@ -327,6 +315,8 @@ class StaleLeaderTest : public DeletionTest, public DeepStore {
   }
 
  private:
+  DeepStore& real() override { return deep_store_; }
+
   void freezeAt(std::string_view call) {
     if (call != call_ || has_frozen_.exchange(true)) return;
     const MetadataOp expiry{MetadataOp::Kind::kRemove, paths::kLeader};

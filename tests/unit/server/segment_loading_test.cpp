@@ -9,6 +9,7 @@
 #include "cluster/metadata_paths.h"
 #include "common/log.h"
 #include "server/server.h"
+#include "support/forwarding_deep_store.h"
 #include "unit/server/test_cluster.h"
 
 namespace gamay {
@@ -38,29 +39,14 @@ SegmentFile describe(std::string file_name, const std::string& bytes) {
   return {std::move(file_name), bytes.size(), segment->info().checksum};
 }
 
-class FaultyDeepStore final : public DeepStore {
+class FaultyDeepStore final : public ForwardingDeepStore {
  public:
-  Status put(TableId table, const std::string& name, std::string_view bytes) override {
-    return real_.put(table, name, bytes);
-  }
   Status fetch(TableId table, const std::string& name, WritableFile& target) override {
     ++fetch_count;
     if (name.starts_with("slow")) is_held.wait(true);
     if (is_down) return {ErrorCode::kUnavailable, "connection refused"};
     return real_.fetch(table, name, target);
   }
-  Status readRange(TableId table, const std::string& name, uint64_t offset,
-                   std::span<char> target) override {
-    return real_.readRange(table, name, offset, target);
-  }
-  Result<uint64_t> sizeBytes(TableId table, const std::string& name) override {
-    return real_.sizeBytes(table, name);
-  }
-  Result<std::vector<std::string>> list(TableId table) override { return real_.list(table); }
-  Status remove(TableId table, const std::string& name) override {
-    return real_.remove(table, name);
-  }
-  Status removeTable(TableId table) override { return real_.removeTable(table); }
 
   void damageFile(const std::string& name) {
     damage(files_, Path("/deep") / idText(kTable) / name);
@@ -75,6 +61,8 @@ class FaultyDeepStore final : public DeepStore {
   std::atomic<int> fetch_count = 0;
 
  private:
+  DeepStore& real() override { return real_; }
+
   FakeFileSystem files_;
   FolderDeepStore real_{files_, "/deep"};
 };

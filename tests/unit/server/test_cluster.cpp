@@ -13,13 +13,14 @@
 #include "segment/segment_writer.h"
 #include "server/server.h"
 #include "storage/string_file.h"
+#include "support/forwarding_deep_store.h"
 
 namespace gamay {
 namespace {
 
 constexpr int64_t kTime = 1'700'000'000'000;
 
-class FailingDeepStore final : public DeepStore {
+class FailingDeepStore final : public ForwardingDeepStore {
  public:
   FailingDeepStore(FileSystem& files, const std::atomic<bool>& fail_uploads)
       : real_(files, TestCluster::kDeepStore), fail_uploads_(fail_uploads) {}
@@ -28,23 +29,10 @@ class FailingDeepStore final : public DeepStore {
     if (fail_uploads_) return {ErrorCode::kUnavailable, "the deep store is down"};
     return real_.put(table, name, bytes);
   }
-  Status fetch(TableId table, const std::string& name, WritableFile& target) override {
-    return real_.fetch(table, name, target);
-  }
-  Status readRange(TableId table, const std::string& name, uint64_t offset,
-                   std::span<char> target) override {
-    return real_.readRange(table, name, offset, target);
-  }
-  Result<uint64_t> sizeBytes(TableId table, const std::string& name) override {
-    return real_.sizeBytes(table, name);
-  }
-  Result<std::vector<std::string>> list(TableId table) override { return real_.list(table); }
-  Status remove(TableId table, const std::string& name) override {
-    return real_.remove(table, name);
-  }
-  Status removeTable(TableId table) override { return real_.removeTable(table); }
 
  private:
+  DeepStore& real() override { return real_; }
+
   FolderDeepStore real_;
   const std::atomic<bool>& fail_uploads_;
 };
