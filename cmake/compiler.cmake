@@ -16,6 +16,7 @@ set(CMAKE_CXX_FLAGS_DEBUG "-O0 -g")
 set(sanitized "-O1 -g1 -fno-sanitize-recover=all -DNDEBUG -DNDEBUG_SANITIZER")
 # With libFuzzer's counters, so that the fuzzers and the sanitized tests share one build.
 set(CMAKE_CXX_FLAGS_ASAN "${sanitized} -fsanitize=address,undefined,fuzzer-no-link")
+set(CMAKE_CXX_FLAGS_TSAN "${sanitized} -fsanitize=thread")
 
 add_compile_options(
   -Wall -Wextra -Werror
