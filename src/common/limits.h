@@ -36,8 +36,12 @@ inline constinit Limit upload_size{"--max-upload-size", "The body of any other r
 inline constinit Limit connections{"--max-connections", "Clients on one port", false, 1024, 30'000};
 inline constinit Limit message_size{"--max-message-size", "One message of a stream", true,
                                     64 * Limit::kMiB, 64 * Limit::kMiB};
-inline constinit Limit decompressed_size{"--max-decompressed-size", "One block of an Avro file",
-                                         true, 256 * Limit::kMiB, 2 * Limit::kGiB};
+inline constinit Limit decompressed_size{
+    "--max-decompressed-size", "One block of an Avro file, or a file of Iceberg's metadata", true,
+    256 * Limit::kMiB, 2 * Limit::kGiB};
+// It bounds the disk that a small upload can fill. A segment is at most 8 GiB.
+inline constinit Limit archive_size{"--max-archive-size", "A segment archive, decompressed", true,
+                                    9 * Limit::kGiB, 9 * Limit::kGiB};
 inline constinit Limit columns{"--max-columns", "Columns of a new schema", false, 10'000, 50'000};
 inline constinit Limit sql_size{"--max-sql-size", "The text of a statement", true, 4 * Limit::kMiB,
                                 16 * Limit::kMiB};
@@ -47,9 +51,9 @@ inline constinit Limit regex_size{"--max-regex-size", "The text of a regular exp
 inline constinit Limit result_rows{"--max-result-rows", "Rows of a query's result", false,
                                    10'000'000'000, INT64_MAX};
 
-inline constexpr std::array kAll = {&request_size,      &upload_size, &connections, &message_size,
-                                    &decompressed_size, &columns,     &sql_size,    &in_list,
-                                    &regex_size,        &result_rows};
+inline constexpr std::array kAll = {&request_size,      &upload_size,  &connections, &message_size,
+                                    &decompressed_size, &archive_size, &columns,     &sql_size,
+                                    &in_list,           &regex_size,   &result_rows};
 
 }  // namespace limits
 }  // namespace gamay

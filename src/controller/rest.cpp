@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/database_name.h"
+#include "common/json_depth.h"
 #include "controller/leader_forwarding.h"
 #include "net/multipart.h"
 
@@ -23,11 +24,10 @@ void Routes::add(std::string_view method, std::string_view pattern, Need need, H
 
 Json parseJson(std::string_view text, std::string_view what) {
   constexpr int kDepthMax = 100;
+  if (nestsDeeperThan(text, kDepthMax))
+    fail(ErrorCode::kInvalidArgument, "{} is nested too deeply", what);
   try {
-    return Json::parse(text, [&](int depth, Json::parse_event_t, Json&) {
-      if (depth > kDepthMax) fail(ErrorCode::kInvalidArgument, "{} is nested too deeply", what);
-      return true;
-    });
+    return Json::parse(text);
   } catch (const Json::parse_error& error) {
     // The library's message quotes the text, which may hold a secret.
     fail(ErrorCode::kInvalidArgument, "{} is not valid JSON, at byte {}", what, error.byte);

@@ -5,6 +5,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "common/limits.h"
 #include "storage/file_system.h"
 
 namespace gamay {
@@ -32,7 +33,7 @@ Status outOfMemory() { return {ErrorCode::kResourceLimit, "the process is out of
 
 bool isGzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
-Status gunzip(std::string_view compressed, uint64_t bytes_max, WritableFile& output) {
+Status gunzip(std::string_view compressed, const Limit& limit, WritableFile& output) {
   z_stream stream{};
   if (inflateInit2(&stream, kGzipWindowBits) != Z_OK) return outOfMemory();
   const absl::Cleanup end = [&] { inflateEnd(&stream); };
@@ -48,10 +49,8 @@ Status gunzip(std::string_view compressed, uint64_t bytes_max, WritableFile& out
     }
     const size_t bytes = chunk.size() - stream.avail_out;
     total_bytes += bytes;
-    if (total_bytes > bytes_max) {
-      return makeError(ErrorCode::kResourceLimit,
-                       "the gzip data holds more than {} GiB; decompress it first, or split it",
-                       bytes_max >> 30);
+    if (!limit.allows(total_bytes)) {
+      return {ErrorCode::kResourceLimit, "once decompressed, the gzip data is " + limit.excess()};
     }
     GAMAY_RETURN_IF_ERROR(output.append({chunk.data(), bytes}));
     if (outcome == Z_STREAM_END) {

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <numeric>
 
+#include "common/limits.h"
 #include "ingest/gzip.h"
 #include "net/http.h"
 #include "storage/scratch_file.h"
@@ -29,8 +30,6 @@ constexpr char kAttributes = 'x';  // Of the next entry, as POSIX has them.
 // The source is a comment, which any tar passes over.
 constexpr std::string_view kSourceAttribute = " comment=gamay-source ";
 constexpr std::string_view kSourceVersion = "1";
-// Bounds the disk that a small upload can fill: a segment's limit, and a little more.
-constexpr uint64_t kTarBytesMax = uint64_t{9} << 30;
 
 size_t paddingAfter(size_t bytes) { return (kBlockBytes - (bytes % kBlockBytes)) % kBlockBytes; }
 
@@ -115,7 +114,7 @@ Result<SegmentUpload> extractSegment(std::string_view upload, ScratchFile& scrat
     }
     return SegmentUpload{upload};
   }
-  GAMAY_RETURN_IF_ERROR(gunzip(upload, kTarBytesMax, scratch));
+  GAMAY_RETURN_IF_ERROR(gunzip(upload, limits::archive_size, scratch));
   GAMAY_ASSIGN_OR_RETURN(const std::string_view tar, scratch.bytes());
   return onlyFileIn(tar);
 }

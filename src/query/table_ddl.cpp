@@ -8,6 +8,7 @@
 
 #include "cluster/cluster_state.h"
 #include "cluster/lake_record.h"
+#include "common/json_depth.h"
 #include "common/value_text.h"
 #include "planner/binder/casts.h"
 #include "planner/row_expression.h"
@@ -52,11 +53,8 @@ void place(Json& root, std::span<const std::string> path, const sql::ConfigSetti
     slot = &(*slot)[key];
   }
   if (!slot->is_null()) reject("is set twice");
-  const auto bound_depth = [&](int depth, Json::parse_event_t, Json&) {
-    if (depth > kDepthMax) reject("is nested too deeply");
-    return true;
-  };
-  *slot = setting.is_json ? Json::parse(setting.value, bound_depth, /*allow_exceptions=*/false)
+  if (setting.is_json && nestsDeeperThan(setting.value, kDepthMax)) reject("is nested too deeply");
+  *slot = setting.is_json ? Json::parse(setting.value, nullptr, /*allow_exceptions=*/false)
                           : Json(setting.value);
   if (slot->is_discarded()) reject("is not valid JSON");
 }

@@ -8,6 +8,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "common/json_depth.h"
 #include "common/log.h"
 #include "common/suggest.h"
 #include "common/value_text.h"
@@ -68,15 +69,9 @@ Json parseObject(std::string_view json) {
   if (json.size() > kDocumentBytesMax) {
     fail(ErrorCode::kInvalidArgument, "a config may have at most {} MiB", kDocumentBytesMax >> 20);
   }
-  const auto bound_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > kDepthMax) {
-      fail(ErrorCode::kInvalidArgument, "the JSON is nested more than {} deep", kDepthMax);
-    }
-    return true;
-  };
   Json root;
   try {
-    root = Json::parse(json, bound_depth);
+    root = Json::parse(boundedJson(json, kDepthMax));
   } catch (const Json::parse_error& error) {
     failOnSyntax(json, error.byte);
   } catch (const Json::out_of_range&) {

@@ -1,5 +1,6 @@
 """Each limit of docs/limits.md, just under and just over, on a server whose memory is capped."""
 
+import gzip
 import io
 import json
 import resource
@@ -12,10 +13,11 @@ from contextlib import ExitStack, contextmanager, suppress
 import fastavro
 import pytest
 
+from tests.e2e.loading import segments_of
 from tests.harness.gamay import Gamay, run_command
 from tests.harness.network import HOST, free_ports
 from tests.harness.tables import local_stream, offline_config, realtime_config, time_field
-from tests.harness.waiting import wait_for
+from tests.harness.waiting import PATIENCE_SECONDS, wait_for
 
 KIB, MIB = 1 << 10, 1 << 20
 DATA_BYTES_MAX = 6 << 30  # Thread stacks count too.
@@ -117,6 +119,90 @@ def decompressed_size(gamay, size):
     return error_of(gamay.send_file("files", content.getvalue(), "avro"))
 
 
+def archive_size(gamay, size):
+    """A tar file may end in any number of zeros."""
+    name = segments_of(gamay, "files")[0]
+    tar = gzip.decompress(gamay.controller.send("GET", f"/segments/files/{name}").body)
+    archive = gzip.compress(tar.ljust(size, b"\0"))
+    return error_of(gamay.post_file("/v2/segments?tableName=files", "files.tar.gz", archive))
+
+
+def header_size(gamay, size):
+    start, end = b"GET /health?x=", b" HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
+    with socket.create_connection((HOST, gamay.broker.port), PATIENCE_SECONDS) as connection:
+        connection.sendall(start.ljust(size - len(end), b"a") + end)
+        reply = connection.makefile().read()
+    return None if reply.startswith("HTTP/1.1 200") else reply
+
+
+def listing(template, item):
+    def send(gamay, count):
+        return fault_of(gamay, template.format(", ".join(map(item.format, range(count)))))
+
+    return pytest.param(send, 4096, "at most 4096", id=template)
+
+
+def operators(gamay, count):
+    """Columns of a hundred calls each, and one with the rest."""
+    depths = [100] * (count // 100) + [count % 100]
+    items = ", ".join("ABS(" * depth + "n" + ")" * depth for depth in depths)
+    return fault_of(gamay, f"SELECT {items} FROM files")
+
+
+def terms(gamay, count):
+    """Calls of a thousand terms each, and columns for the rest. FALSE is one."""
+    calls, rest = divmod(count - 1, 1000)
+    items = [f"ARRAY[{','.join('n' * 999)}]"] * calls + ["n"] * rest
+    return fault_of(gamay, f"SELECT {','.join(items)} FROM files WHERE FALSE")
+
+
+def csv_row_size(gamay, size):
+    return error_of(gamay.send_file("files", b"n,x\n" + b"1,".ljust(size, b"a") + b"\n", "csv"))
+
+
+def json_row_size(gamay, size):
+    return error_of(gamay.send_file("files", b'{"n": 1'.ljust(size - 1) + b"}\n"))
+
+
+def schema_with(tags):
+    field = {"name": "n", "dataType": "INT"}
+    return json.dumps({"schemaName": "tagged", "dimensionFieldSpecs": [field], "tags": tags})
+
+
+def config_size(gamay, size):
+    return error_of(gamay.controller.send("POST", "/schemas", schema_with([]).ljust(size).encode()))
+
+
+def config_depth(gamay, levels):
+    tags = '"[{\\'  # Brackets in a text do not count.
+    for _ in range(levels - 1):
+        tags = [tags]
+    return error_of(gamay.controller.send("POST", "/schemas", schema_with(tags).encode()))
+
+
+def joins(gamay, count):
+    tables = " ".join(f"JOIN files f{n} ON f{n}.n = f.n" for n in range(count))
+    return fault_of(gamay, f"EXPLAIN SELECT COUNT(*) FROM files f {tables}")
+
+
+def queries(gamay, count):
+    return fault_of(gamay, " UNION ALL ".join(["SELECT 1"] * count))
+
+
+def query_nesting(gamay, levels):
+    return fault_of(gamay, "SELECT n FROM (" * (levels - 1) + "SELECT 1 n" + ") t" * (levels - 1))
+
+
+def search_terms(gamay, count):
+    words = " OR ".join(f"w{n}" for n in range(count))
+    return fault_of(gamay, f"SELECT n FROM files WHERE TEXT_MATCH(j, '{words}')")
+
+
+def search_nesting(gamay, levels):
+    query = "(" * levels + "w" + ")" * levels
+    return fault_of(gamay, f"SELECT n FROM files WHERE TEXT_MATCH(j, '{query}')")
+
+
 @pytest.mark.parametrize(
     ("send", "most", "words"),
     [
@@ -129,6 +215,22 @@ def decompressed_size(gamay, size):
         (message_size, 64 * MIB, "64 MiB, the limit set by --max-message-size"),
         (json_depth, 1023, "1023 levels deep, a fixed limit"),
         (columns, 10_000, "10000, the limit set by --max-columns"),
+        (header_size, 256 * KIB, "exceed 262144 bytes"),
+        listing("SELECT {} FROM files", "n + {}"),
+        listing("SELECT COUNT(*) FROM files GROUP BY {}", "n + {}"),
+        listing("SELECT n FROM files ORDER BY {}", "n + {}"),
+        listing("SELECT ARRAY[{}] FROM files", "MAX(n + {})"),
+        (operators, 50_000, "more than 50000 operators"),
+        (terms, 1_000_000, "more than 1000000 terms"),
+        (csv_row_size, 64 * MIB, "64 MiB"),
+        (json_row_size, 64 * MIB, "64 MiB"),
+        (config_size, 8 * MIB, "at most 8 MiB"),
+        (config_depth, 32, "more than 32 deep"),
+        (joins, 256, "256"),
+        (queries, 2048, "2048"),
+        (query_nesting, 64, "64"),
+        (search_terms, 1024, "1024"),
+        (search_nesting, 64, "64"),
     ],
 )
 def test_a_default_limit(gamay, send, most, words):
@@ -143,6 +245,7 @@ def test_a_default_limit(gamay, send, most, words):
         (upload_size, "--max-upload-size", 100_000),
         (message_size, "--max-message-size", 1000),
         (decompressed_size, "--max-decompressed-size", 100_000),
+        (archive_size, "--max-archive-size", 100_000),
         (columns, "--max-columns", 10_001),
         (sql_size, "--max-sql-size", 5_000_000),
         (in_list, "--max-in-list", 10),

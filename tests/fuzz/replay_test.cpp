@@ -22,6 +22,27 @@ TEST_P(FuzzReplay, SeedsAreAccepted) {
     EXPECT_EQ(GetParam()->run(seed).message(), "") << testing::PrintToString(seed.substr(0, 300));
 }
 
+// The fuzzer's inputs are too short to exhaust a stack.
+TEST_P(FuzzReplay, NestingInAnySeedIsBounded) {
+  constexpr size_t kLevels = 100'000;
+  constexpr size_t kPlacesMax = 40;
+  const auto nest = [](char open, char close) {
+    return std::string(kLevels, open) + "1" + std::string(kLevels, close);
+  };
+  const std::map<std::string, std::string> insertions = {
+      {"\": ", nest('[', ']') + R"(, "former": )"}, {"(", nest('(', ')')}};
+  for (const std::string& seed : GetParam()->seeds()) {
+    for (const auto& [place, nested] : insertions) {
+      size_t at = seed.find(place);
+      for (size_t i = 0; i < kPlacesMax && at != std::string::npos; ++i) {
+        const Status outcome = GetParam()->run(std::string(seed).insert(at + place.size(), nested));
+        EXPECT_NE(outcome.code(), ErrorCode::kInternal) << outcome.message();
+        at = seed.find(place, at + 1);
+      }
+    }
+  }
+}
+
 // Each once ended the process. Its name starts with "accepted" or "refused".
 TEST_P(FuzzReplay, FindingsStayFixed) {
   const auto folder = std::filesystem::path("tests/fuzz/findings") / GetParam()->name;

@@ -219,14 +219,18 @@ class Client:
             "tableNameWithType": f"{table}_OFFLINE",
             "batchConfigMapStr": json.dumps({"inputFormat": input_format}),
         }
+        path = f"/ingestFromFile?{urlencode(parameters, quote_via=quote)}"
+        return self.post_file(path, f"rows.{input_format}", content)
+
+    def post_file(self, path: str, name: str, content: bytes) -> Reply:
         boundary = uuid.uuid4().hex
         head = (
             f"--{boundary}\r\n"
-            f'Content-Disposition: form-data; name="file"; filename="rows.{input_format}"\r\n\r\n'
+            f'Content-Disposition: form-data; name="file"; filename="{name}"\r\n\r\n'
         )
         return self.controller.send(
             "POST",
-            f"/ingestFromFile?{urlencode(parameters, quote_via=quote)}",
+            path,
             head.encode() + content + f"\r\n--{boundary}--\r\n".encode(),
             headers={"Content-Type": f"multipart/form-data; boundary={boundary}"},
         )

@@ -26,14 +26,15 @@ class RawStream final : public ByteStream {
 
 }  // namespace
 
-bool ByteWindow::extend() {
+bool ByteWindow::extend(size_t size_max) {
   if (is_last_) return false;
   const size_t kept = bytes().size();
   if (start_ > 0) std::memmove(buffer_.data(), buffer_.data() + start_, kept);
   start_ = 0;
-  const size_t added = stream_->read({buffer_.resize(kept + step_bytes_) + kept, step_bytes_});
+  const size_t wanted = std::min(step_bytes_, size_max - kept);
+  const size_t added = stream_->read({buffer_.resize(kept + wanted) + kept, wanted});
   buffer_.resize(kept + added);
-  is_last_ = added < step_bytes_;
+  is_last_ = added < wanted;
   step_bytes_ = std::min(step_bytes_ * 8, kReadBytes);
   return added > 0;
 }

@@ -33,8 +33,9 @@ class ByteWindow {
   bool isLast() const { return is_last_; }
 
   void consume(size_t count) { start_ += count; }
-  // Reads on, in steps that grow to kReadBytes. False if there was no more.
-  bool extend();
+  // Reads on, in steps that grow to kReadBytes. False if there was no more. It stops at
+  // `size_max` bytes, which must be more than it has.
+  bool extend(size_t size_max = SIZE_MAX);
   // Reads on until there are `count` bytes. False if the stream ends first.
   bool extendTo(size_t count);
 

@@ -167,7 +167,7 @@ std::vector<std::string> takeRecord(ByteWindow& text, CsvHeader& header) {
     failIfError(status.withContext(fmt::format("line {}", tokenizer.line())));
     if (found || text.isLast()) break;
     if (text.bytes().size() > kRecordBytesMax) failForLongRecord(header.line);
-    text.extend();
+    text.extend(kRecordBytesMax + 1);
   }
   text.consume(tokenizer.restOffset());
   header.line = tokenizer.line();

@@ -54,7 +54,7 @@ bool CsvRows::next() {
     if (size_ > 0 || window_.isLast()) break;
     window_.consume(std::exchange(at_, 0));
     if (window_.bytes().size() > kRecordBytesMax) failForLongRecord(line_);
-    window_.extend();
+    window_.extend(kRecordBytesMax + 1);
     marks_.clear();
     marked_from_ = SIZE_MAX;
     next_mark_ = 0;

@@ -79,8 +79,8 @@ class ObjectCutter {
     if (atEnd() || text_.bytes().front() != '{') failExpecting("a JSON object, {...}");
     size_t bytes = objectBytes(text_.bytes());
     for (; bytes == 0; bytes = objectBytes(text_.bytes())) {
-      if (text_.bytes().size() > kRecordBytesMax) failForLongRecord(line_);
-      if (!text_.extend()) {
+      if (text_.bytes().size() >= kRecordBytesMax) failForLongRecord(line_);
+      if (!text_.extend(kRecordBytesMax)) {
         fail(ErrorCode::kInvalidArgument,
              "line {}: the object that starts here is never closed; add its '}}'", line_);
       }

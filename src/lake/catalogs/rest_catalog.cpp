@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "common/json_depth.h"
 #include "common/value_text.h"
 #include "ingest/job/controller_client.h"
 #include "lake/catalogs/lake_source.h"
@@ -40,7 +41,7 @@ HttpResponse send(const LakeAccess& access, const std::string& url, HttpRequest 
 }
 
 Json bodyOf(const HttpResponse& reply) {
-  Json body = Json::parse(reply.content(), nullptr, /*allow_exceptions=*/false);
+  Json body = Json::parse(boundedJson(reply.content()), nullptr, /*allow_exceptions=*/false);
   if (reply.status == 200 && body.is_object()) return body;
   const Json::json_pointer message("/error/message");
   fail(reply.status == 404 ? ErrorCode::kUnknownTable : ErrorCode::kIoError,

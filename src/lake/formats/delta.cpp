@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "common/json_depth.h"
 #include "common/value_text.h"
 #include "lake/files/stored_numbers.h"
 #include "lake/formats/delta_log.h"
@@ -133,7 +134,7 @@ LakeFile fileOf(const Json& add, const Json& partition_columns, const LakeSnapsh
   file.row_count = 1 + (file.stored.size_bytes / kUsualRowBytes);
   if (const Json text = add.value("stats", Json()); text.is_string()) {
     const Json statistics =
-        Json::parse(text.get<std::string>(), nullptr, /*allow_exceptions=*/false);
+        Json::parse(boundedJson(text.get<std::string>()), nullptr, /*allow_exceptions=*/false);
     if (statistics.is_object()) addStatistics(statistics, *table.schema, file);
   }
   return file;
@@ -151,7 +152,8 @@ SharedSnapshot readDelta(const SnapshotRequest& request, const std::string& loca
     requireSupported(state.protocol);
     const std::string mapping =
         state.metadata.value(Json::json_pointer("/configuration/delta.columnMapping.mode"), "none");
-    const Json columns = Json::parse(state.metadata.at("schemaString").get<std::string>());
+    const Json columns =
+        Json::parse(boundedJson(state.metadata.at("schemaString").get<std::string>()));
     snapshot.schema = std::make_shared<const LakeSchema>(fieldOf("", columns, mapping, 0).children,
                                                          request.lists_as_json);
     for (const auto& [path, add] : state.adds)

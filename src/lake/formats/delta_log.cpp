@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "common/json_depth.h"
 #include "common/value_text.h"
 #include "lake/files/file_outline.h"
 #include "storage/file_store.h"
@@ -72,7 +73,7 @@ std::shared_ptr<const std::string> DeltaLog::textOf(const StoredFile& commit) co
 std::optional<int64_t> DeltaLog::recordedTimeOf(const StoredFile& commit) const {
   return namingFile(commit.location, [&] {
     const auto text = textOf(commit);
-    const Json first = Json::parse(text->substr(0, text->find('\n')));
+    const Json first = Json::parse(boundedJson(text->substr(0, text->find('\n'))));
     const Json time = first.value(Json::json_pointer("/commitInfo/inCommitTimestamp"), Json());
     return time.is_null() ? std::nullopt : std::optional(time.get<int64_t>());
   });
@@ -149,7 +150,7 @@ DeltaState DeltaLog::replayTo(int64_t version) const {
     namingFile(commits[i]->location, [&] {
       ByteReader::require(!texts[i]->empty(), "no action");
       for (const std::string_view line : absl::StrSplit(*texts[i], '\n', absl::SkipWhitespace())) {
-        Json actions = Json::parse(line);
+        Json actions = Json::parse(boundedJson(line));
         for (const auto& [kind, action] : actions.items()) {
           if (!action.is_null()) apply(kind, std::move(action), state);
         }

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "common/json_depth.h"
 #include "common/value_text.h"
 #include "ingest/avro/avro_file.h"
 #include "lake/formats/listed_files.h"
@@ -91,7 +92,7 @@ class Timeline {
         }
       });
     } else if (!content.empty()) {
-      const nlohmann::json commit = nlohmann::json::parse(content);
+      const nlohmann::json commit = nlohmann::json::parse(boundedJson(content));
       for (const auto& [partition, ids] : commit.at(kKey).items()) {
         for (const nlohmann::json& id : ids)
           groups.push_back(groupOf(partition, id.get<std::string>()));

@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "common/json_depth.h"
+#include "common/limits.h"
 #include "common/value_text.h"
 #include "ingest/avro/avro_file.h"
 #include "ingest/gzip.h"
@@ -17,8 +19,6 @@ namespace {
 
 using Entries = std::shared_ptr<const std::vector<IcebergEntry>>;
 
-constexpr uint64_t kMetadataBytesMax = uint64_t{1} << 30;
-
 bool isMetadataFile(std::string_view location) {
   return location.ends_with(".metadata.json") || location.ends_with(".metadata.json.gz");
 }
@@ -27,7 +27,7 @@ std::string readMetadataText(const LakeAccess& access, const std::string& path) 
   std::string text = access.readWhole(path);
   if (!isGzip(text)) return text;
   StringFile plain;
-  failIfError(gunzip(text, kMetadataBytesMax, plain));
+  failIfError(gunzip(text, limits::decompressed_size, plain));
   return plain.take();
 }
 
@@ -37,7 +37,8 @@ void requireOneTable(const LakeAccess& access, const std::string& highest,
                      const std::string& latest) {
   const auto uuid_in = [&](const std::string& path) {
     return namingFile(path, [&] {
-      return nlohmann::json::parse(readMetadataText(access, path)).value("table-uuid", "");
+      return nlohmann::json::parse(boundedJson(readMetadataText(access, path)))
+          .value("table-uuid", "");
     });
   };
   if (highest == latest || uuid_in(highest) == uuid_in(latest)) return;

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "common/json_depth.h"
 #include "common/value_text.h"
 
 namespace gamay {
@@ -120,7 +121,7 @@ bool keepField(std::span<const LakeField> fields, int32_t id, std::vector<LakeFi
 
 IcebergMetadata IcebergMetadata::parse(std::string_view json, const AsOf& as_of,
                                        bool lists_as_json) {
-  const Json table = Json::parse(json);
+  const Json table = Json::parse(boundedJson(json));
   if (const int version = table.at("format-version"); version > kFormatVersionMax)
     fail(ErrorCode::kUnsupported, "Iceberg's format version {} is not supported", version);
   const Json snapshot = snapshotFor(table, as_of);
@@ -131,9 +132,9 @@ IcebergMetadata IcebergMetadata::parse(std::string_view json, const AsOf& as_of,
       .manifests = snapshot.value("manifests", std::vector<std::string>())};
 
   NamesById names;
-  addMappedNames(
-      Json::parse(table.value(Json::json_pointer("/properties/schema.name-mapping.default"), "[]")),
-      names, 0);
+  addMappedNames(Json::parse(boundedJson(table.value(
+                     Json::json_pointer("/properties/schema.name-mapping.default"), "[]"))),
+                 names, 0);
   // A branch goes on, and so has the table's columns.
   const bool is_live = as_of.isNewest() ||
                        (as_of.reference && table["refs"][*as_of.reference].at("type") == "branch");

@@ -5,6 +5,7 @@
 #include <absl/strings/match.h>
 #include <nlohmann/json.hpp>
 
+#include "common/json_depth.h"
 #include "common/value_text.h"
 #include "ingest/job/controller_client.h"
 
@@ -32,7 +33,7 @@ HttpResponse send(std::string_view url, const HttpRequest& request, const Patien
 }
 
 std::string causeOf(const HttpResponse& reply) {
-  const Json body = Json::parse(reply.content(), nullptr, /*allow_exceptions=*/false);
+  const Json body = Json::parse(boundedJson(reply.content()), nullptr, /*allow_exceptions=*/false);
   const Json::json_pointer message("/RemoteException/message");
   if (!body.contains(message) || !body[message].is_string())
     return fmt::format("HTTP {}", reply.status);
@@ -87,7 +88,7 @@ bool WebHdfs::list(const std::string& folder, bool is_recursive,
   if (reply.status().code() == ErrorCode::kNotFound) return false;
   failIfError(reply.status());
   namingFile(folder, [&] {
-    const Json body = Json::parse(reply->content());
+    const Json body = Json::parse(boundedJson(reply->content()));
     for (const Json& entry : body.at("FileStatuses").at("FileStatus")) {
       const auto name = entry.at("pathSuffix").get<std::string>();
       const std::string location = name.empty() ? folder : fmt::format("{}/{}", folder, name);

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "common/checksum.h"
+#include "common/limits.h"
 #include "ingest/gzip.h"
 #include "ingest/job/ingestion_job.h"
 #include "ingest/segment_archive.h"
@@ -274,7 +275,7 @@ TEST(SegmentArchive, GivesBackTheSegmentOrAnError) {
   EXPECT_THAT(extract(archive.bytes().substr(0, 30)), HasSubstr("damaged"));
 
   StringFile tar;
-  ASSERT_TRUE(gunzip(archive.bytes(), UINT64_MAX, tar).ok());
+  ASSERT_TRUE(gunzip(archive.bytes(), limits::archive_size, tar).ok());
   const std::string entry = tar.bytes().substr(0, 1024);
   StringFile two_files;
   ASSERT_TRUE(writeGzip(std::array<std::string_view, 2>{entry, entry}, two_files).ok());
