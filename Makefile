@@ -10,9 +10,14 @@ BENCH := $(ENV) --file bench/environment.yml python -m bench
 MODULE_BENCHES := $(addprefix bench-,serving growth ingestion freshness live-serving indexes load views advisor)
 
 export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
+# The libraries are not instrumented. A report goes to a file, since a test may kill its process.
+REPORTS := $(CURDIR)/$(BUILD)/reports
+test: export ASAN_OPTIONS := detect_container_overflow=0:log_path=$(REPORTS)/asan
+test: export UBSAN_OPTIONS := print_stacktrace=1:log_path=$(REPORTS)/ubsan
+test: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/tsan_suppressions.txt:log_path=$(REPORTS)/tsan
 
 .PHONY: all configure run install package test integration chaos differential conformance docs lint clean
-.PHONY: lake lake-jvm bench-lake fuzz soak
+.PHONY: lake lake-jvm bench-lake fuzz soak sanitize
 .PHONY: tpch tpcds bench bench-tools bench-ssb bench-events bench-tpch bench-kernels bench-scale
 .PHONY: bench-planning bench-isolation bench-upsert $(MODULE_BENCHES)
 .NOTPARALLEL:
@@ -40,8 +45,14 @@ package: all
 
 test: configure
 	$(ENV) cmake --build --preset $(PRESET) --target all unit_tests
+	@rm -rf $(REPORTS) && mkdir $(REPORTS)
 	$(ENV) ctest --preset $(PRESET) --parallel
 	$(ENV) $(PYTEST) $(ARGS)
+	@! grep -r SUMMARY $(REPORTS)
+
+sanitize:
+	$(MAKE) test PRESET=asan
+	$(MAKE) test PRESET=tsan
 
 integration: all
 	$(ENV) --file tests/integration/environment.yml $(PYTEST) tests/integration $(ARGS)

@@ -42,6 +42,24 @@ void removeTree(MetadataStore& store, const std::string& path, int depth,
   if (!isFull(transaction)) transaction.remove(path, kAnyVersion);
 }
 
+void removeEmptyBuckets(TableId id, const ClusterState& state, Transaction& transaction) {
+  const TableState* table = state.findTable(id);
+  if (table == nullptr) return;
+  std::set<std::string> with_replicas;
+  for (const auto& [name, segment] : table->unrecorded) {
+    with_replicas.insert(paths::bucketOf(id, name));
+  }
+  for (const std::string& folder : {paths::segmentsOf(id), paths::deletedFilesOf(id)}) {
+    for (int byte = 0; byte <= UINT8_MAX; ++byte) {
+      const std::string bucket = fmt::format("{}/{:02x}", folder, byte);
+      if (state.lasting.find(bucket) && nodesFrom(state.lasting, bucket + '/').empty() &&
+          !with_replicas.contains(bucket)) {
+        transaction.remove(bucket, kAnyVersion);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Janitor::Janitor(ClusterEditor& editor, MetadataStore& store, DeepStore& deep_store,
@@ -93,10 +111,8 @@ void Janitor::withdrawStagedSegments(const ClusterState& state, Transaction& tra
 }
 
 void Janitor::sweep(std::chrono::milliseconds grace) {
-  if (!editor_.leads(*editor_.read())) {
-    orphans_.clear();
-    return;
-  }
+  // It keeps its sightings meanwhile. Else a lead that changes often would let no orphan grow old.
+  if (!editor_.leads(*editor_.read())) return;
   editUntilDone(editor_, [&](const ClusterState& state, Transaction& transaction) {
     expireDeletedTables(state, transaction, clock_.now());
   });
@@ -116,6 +132,7 @@ void Janitor::sweep(std::chrono::milliseconds grace) {
       condemnOldOrphans(id, grace, kept);
       removeCondemned(id);
     });
+    logFailureOf([&] { editor_.edit(std::bind_front(removeEmptyBuckets, id)); });
   }
   orphans_ = std::move(kept);
 }

@@ -20,14 +20,16 @@ from tests.harness.tables import local_stream, offline_config, realtime_config, 
 from tests.harness.waiting import PATIENCE_SECONDS, wait_for
 
 KIB, MIB = 1 << 10, 1 << 20
-DATA_BYTES_MAX = 6 << 30  # Thread stacks count too.
+ADDED_BYTES_MAX = 5 << 30  # Thread stacks count too.
 
 
 @contextmanager
 def capped(folder, *flags):
     """The harness's patience caps the time."""
     with Gamay(folder, "--memory", "1G", *flags) as process:
-        resource.prlimit(process.pid, resource.RLIMIT_DATA, (DATA_BYTES_MAX, DATA_BYTES_MAX))
+        # Over what it has at its start, which under a sanitizer is terabytes of unused pages.
+        cap = process.status_field("VmData") * KIB + ADDED_BYTES_MAX
+        resource.prlimit(process.pid, resource.RLIMIT_DATA, (cap, cap))
         fields = [{"name": "n", "dataType": "LONG"}, {"name": "j", "dataType": "JSON"}]
         schema = {"dimensionFieldSpecs": fields, "dateTimeFieldSpecs": [time_field("ts")]}
         stream = local_stream(segment_rows=1000)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import uuid
@@ -24,7 +25,6 @@ _ENVIRONMENT = {
     "AWS_SECRET_ACCESS_KEY": "gamay-test-secret",
     "AWS_EC2_METADATA_DISABLED": "true",
     "TZ": "UTC",
-    "ASAN_OPTIONS": "detect_container_overflow=0",  # The libraries are not instrumented.
 }
 
 
@@ -84,6 +84,10 @@ class Process(ABC):
     def pid(self) -> int:
         assert self._process is not None
         return self._process.pid
+
+    def status_field(self, name: str) -> int:
+        """From the kernel's status of the process, where sizes are in KiB."""
+        return int(re.findall(rf"{name}:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0])
 
     def log(self) -> str:
         """What the process has printed, over all of its starts."""

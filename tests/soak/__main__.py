@@ -5,6 +5,7 @@ docs/reliability.md has the method.
 
 import argparse
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -89,6 +90,8 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="gamay-soak-"))
     print(f"seed {arguments.seed}; a failure leaves the logs and data in {folder}", flush=True)
     flags = ["--memory", f"{MEMORY_MB}M", "--file-root", str(folder / "lake")]
+    flags += ["--cache-memory", "8M", "--cache-disk", "1M"]  # Small, so that they soon fill.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it stops what it started.
     with (
         rig.running_services(folder) as services,
         rig.cluster_on(services, folder, node_flags=flags) as cluster,

@@ -42,7 +42,7 @@ class Gauges(User):
         for node in self._cluster.nodes:
             # It may be down, or just now going.
             with suppress(AssertionError, OSError, IndexError):
-                memory_mb = self._status_of(node, "RssAnon") / 1024
+                memory_mb = node.status_field("RssAnon") / 1024
                 self._memory_peak_mb = max(self._memory_peak_mb, memory_mb)
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + self.SAMPLE_SECONDS
@@ -65,9 +65,9 @@ class Gauges(User):
     def _sample(self):
         for node in self._survivors:
             for measure, value in {
-                "memory MB": self._status_of(node, "RssAnon") / 1024,
+                "memory MB": node.status_field("RssAnon") / 1024,
                 "descriptors": sum(1 for _ in Path(f"/proc/{node.pid}/fd").iterdir()),
-                "threads": self._status_of(node, "Threads"),
+                "threads": node.status_field("Threads"),
             }.items():
                 self._samples[node.data_dir.parent.name, measure].append(value)
         on_nodes = sum(bytes_under(node.data_dir) for node in self._cluster.nodes)
@@ -81,9 +81,3 @@ class Gauges(User):
         with socket.create_connection((HOST, self._zookeeper.port), timeout=1) as connection:
             connection.sendall(b"srvr")
             return int(re.findall(r"Node count: (\d+)", connection.makefile().read())[0])
-
-    @staticmethod
-    def _status_of(node, field):
-        return int(
-            re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{node.pid}/status").read_text())[0]
-        )

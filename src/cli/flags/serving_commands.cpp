@@ -30,6 +30,14 @@ void addSizeFlag(CLI::App& command, const char* name, std::optional<uint64_t>& b
   command.add_option_function<std::string>(name, set, help)->type_name("SIZE");
 }
 
+void addCacheFlags(CLI::App& command, WorkloadOptions& options) {
+  addSizeFlag(
+      command, "--cache-memory", options.cache_memory_bytes,
+      "For the columns of lake files and tiered segments; by default, a quarter of --memory");
+  addSizeFlag(command, "--cache-disk", options.cache_disk_bytes,
+              "For the same in the data folder; by default, a quarter of the free disk");
+}
+
 void addWorkloadFlags(CLI::App& command, WorkloadOptions& options) {
   command
       .add_option("--spill-dir", options.spill_folder,
@@ -37,11 +45,6 @@ void addWorkloadFlags(CLI::App& command, WorkloadOptions& options) {
       ->type_name("DIR");
   addSizeFlag(command, "--spill-limit", options.spill_bytes_max,
               "The most that they may have there; by default, half of the free disk");
-  addSizeFlag(
-      command, "--cache-memory", options.cache_memory_bytes,
-      "For the columns of lake files and tiered segments; by default, a quarter of --memory");
-  addSizeFlag(command, "--cache-disk", options.cache_disk_bytes,
-              "For the same in the data folder; by default, a quarter of the free disk");
   command.add_option("--small-queries", options.small_queries_max, "How many may run at once")
       ->check(CLI::Range(1, 100'000));
   command.add_option("--large-queries", options.large_queries_max, "How many may run at once")
@@ -130,6 +133,7 @@ void addStandaloneFlags(CLI::App& command, StandaloneOptions& options) {
   command.add_option("--broker-port", options.broker_port, "0 takes a free port")
       ->capture_default_str();
   addMemoryFlag(command, options.memory_bytes);
+  addCacheFlags(command, options.workload);
   addWorkloadFlags(command, options.workload);
   addFileRootFlag(command, options.service);
   addBrokerFlags(command, options.service);
@@ -279,6 +283,7 @@ void addNode(CLI::App& app, Role role, const std::string& name, const std::strin
   addProductionFlags(*command, options->service);
   addNodeSecurityFlags(*command, *options);
   addMemoryFlag(*command, options->memory_bytes);
+  addCacheFlags(*command, options->workload);
   addFileRootFlag(*command, options->service);
   if (role == Role::kBroker || role == Role::kServer) addWorkloadFlags(*command, options->workload);
   command->callback([command, config, options] {

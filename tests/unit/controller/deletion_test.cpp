@@ -190,6 +190,32 @@ TEST_F(DeletionTest, AFileStaysForItsPeriodAndNoLonger) {
   EXPECT_THAT(condemnedFiles(editor_.read()->lasting, id_), IsEmpty());
 }
 
+TEST_F(DeletionTest, ASegmentThatHasGoneLeavesNoNode) {
+  const auto children = [&](const std::string& path) { return *member_->store().children(path); };
+  upload({"gone", "kept"}, /*is_served=*/false);
+  ASSERT_EQ(children(paths::segmentsOf(id_)).size(), 2);
+  remove("gone", 0h);
+  sweepAfter(0h);
+  EXPECT_EQ(children(paths::segmentsOf(id_)).size(), 1);
+  EXPECT_THAT(children(paths::deletedFilesOf(id_)), IsEmpty());
+  upload({"gone"});
+  EXPECT_EQ(visible(), (Names{"gone", "kept"}));
+}
+
+TEST_F(DeletionTest, AnOrphanAgesWhileTheLeadIsLost) {
+  Janitor janitor(editor_, member_->store(), deep_store_, clock_, /*is_alone=*/false);
+  newSegment("orphan");
+  janitor.sweepNow();
+  const MetadataOp expiry{MetadataOp::Kind::kRemove, paths::kLeader};
+  failIfError(server_->store().commit({&expiry, 1}));
+  clock_.advance(10min);
+  janitor.sweepNow();
+  EXPECT_EQ(storedFiles(), Names{"orphan"});
+  failIfError(editor_.tryLead(Janitor::withdrawStagedSegments));
+  janitor.sweepNow();
+  EXPECT_THAT(storedFiles(), IsEmpty());
+}
+
 TEST_F(DeletionTest, BringsBackTheLastOfANameAndNeverOverAnother) {
   upload({"a"});
   remove("a");
