@@ -12,8 +12,6 @@ namespace {
 
 using Fold = Aggregation::Fold;
 
-bool holdsNumbers(Type type) { return !type.is_array && isNumber(type); }
-
 class CallReader {
  public:
   CallReader(const TransformConfig& config, const Field& metric)
@@ -51,7 +49,7 @@ class CallReader {
     if (aggregation.sketch) {
       requireType(metric_.type == TypeId::kBytes, "BYTES");
     } else {
-      requireType(holdsNumbers(metric_.type), "a single number");
+      requireType(isNumber(metric_.type), "a single number");
     }
     return aggregation;
   }
@@ -112,7 +110,7 @@ std::vector<Aggregation> planAggregations(const Schema& schema, const IngestionC
   for (size_t column = 0; config.aggregates && column < schema.fields.size(); ++column) {
     const Field& field = schema.fields[column];
     if (field.role != FieldRole::kMetric || is_planned(column)) continue;
-    if (!holdsNumbers(field.type)) {
+    if (!isNumber(field.type)) {
       fail(ErrorCode::kInvalidArgument,
            "the {} metric {} cannot be summed; give it an entry in aggregationConfigs",
            field.type.name(), quoteForMessage(field.name));

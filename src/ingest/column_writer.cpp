@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "common/value_text.h"
+#include "expr/divisor.h"
 #include "ingest/plain_values.h"
 #include "table/upsert_config.h"
 
@@ -21,10 +22,7 @@ bool isPlausibleTime(std::optional<int64_t> millis) {
 std::optional<int64_t> countSteps(int64_t count, int64_t unit_nanos, TimeStep step) {
   int64_t step_nanos = 0;
   if (__builtin_mul_overflow(step.count, step.unit.count(), &step_nanos)) return std::nullopt;
-  if (step_nanos % unit_nanos == 0) {
-    const int64_t ratio = step_nanos / unit_nanos;
-    return (count / ratio) - (count % ratio < 0 ? 1 : 0);
-  }
+  if (step_nanos % unit_nanos == 0) return floorDivide(count, step_nanos / unit_nanos);
   const bool fits = unit_nanos % step_nanos == 0 &&
                     !__builtin_mul_overflow(count, unit_nanos / step_nanos, &count);
   return fits ? std::optional(count) : std::nullopt;

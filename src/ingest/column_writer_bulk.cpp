@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "common/value_text.h"
+#include "expr/divisor.h"
 #include "ingest/column_writer.h"
 #include "ingest/plain_values.h"
 
@@ -102,7 +103,7 @@ bool ColumnWriter::fillWithInstants(std::span<const int64_t> counts, std::chrono
     return field_.format.step().unit == unit * kRatio &&
            fill<int64_t>(counts.size(), nulls,
                          [counts, range = integer_range_](size_t i, int64_t& value) {
-                           value = (counts[i] / kRatio) - (counts[i] % kRatio < 0 ? 1 : 0);
+                           value = floorDivide(counts[i], kRatio);
                            return value >= range.min && value <= range.max;
                          });
   };

@@ -1,6 +1,7 @@
 #include "ingest/logical_text.h"
 
 #include "common/value_text.h"
+#include "expr/divisor.h"
 
 namespace gamay {
 namespace {
@@ -13,10 +14,9 @@ constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
 void appendIsoInstant(std::string& out, int64_t count, nanoseconds unit) {
   const int64_t units_per_day = nanoseconds(std::chrono::days(1)) / unit;
-  const int64_t rest = count % units_per_day;
-  appendDate(out, (count / units_per_day) - (rest < 0 ? 1 : 0));
+  appendDate(out, floorDivide(count, units_per_day));
   out += 'T';
-  appendTimeOfDay(out, rest < 0 ? rest + units_per_day : rest, unit);
+  appendTimeOfDay(out, floorModulo(count, units_per_day), unit);
   out += 'Z';
 }
 

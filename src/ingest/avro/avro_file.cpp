@@ -141,10 +141,8 @@ SurveyedColumn surveyField(const std::string& name, const AvroType& field) {
   SurveyedColumn column{.name = name, .type = typeOfValues(field)};
   const AvroType* const only = onlyBranch(field);
   if (only != nullptr && only->kind == AvroKind::kArray) {
-    const Type element = typeOfValues(*only->children.front());
-    if (element != TypeId::kJson && element != TypeId::kBigDecimal) column.type = element.array();
+    column.type = typeToHoldListOf(typeOfValues(*only->children.front()));
   }
-  if (column.type == TypeId::kTimestamp) column.time_format = "TIMESTAMP";
   const auto is_null = [](const AvroType* type) { return type->kind == AvroKind::kNull; };
   column.has_nulls = field.kind == AvroKind::kUnion ? std::ranges::any_of(field.children, is_null)
                                                     : is_null(&field);

@@ -32,13 +32,6 @@ std::string_view firstLineOf(std::string_view text) {
   return text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1));
 }
 
-std::vector<std::string> textsOf(const CsvTokenizer& record) {
-  std::vector<std::string> texts;
-  texts.reserve(record.cells().size());
-  for (const CsvCell& cell : record.cells()) texts.emplace_back(cell.text);
-  return texts;
-}
-
 size_t countFilled(const Record& record) {
   return record.cells.size() - std::ranges::count(record.cells, "");
 }
@@ -53,7 +46,7 @@ std::vector<Record> firstRecordsOf(const ByteWindow& window, const CsvOptions& o
     const Result<bool> found = catchFailure([&] { return tokenizer.next(); });
     if (found.ok() && !*found) break;
     if (found.ok()) {
-      records.push_back({tokenizer.line(), textsOf(tokenizer)});
+      records.push_back({tokenizer.line(), tokenizer.copyTexts()});
       if (countFilled(records.back()) == 0) records.pop_back();
     }
     text.remove_prefix(found.ok() ? tokenizer.restOffset() : firstLineOf(text).size());
@@ -172,7 +165,7 @@ std::vector<std::string> takeRecord(ByteWindow& text, CsvHeader& header) {
   text.consume(tokenizer.restOffset());
   header.line = tokenizer.line();
   header.first_row_line = tokenizer.restLine();
-  return found ? textsOf(tokenizer) : std::vector<std::string>();
+  return found ? tokenizer.copyTexts() : std::vector<std::string>();
 }
 
 }  // namespace
@@ -187,7 +180,7 @@ CsvHeader readCsvHeader(ByteWindow& text, const CsvOptions& options,
     header.first_row_line = header.line;
     if (options.skip_header) takeRecord(text, header);
     CsvTokenizer given(*options.header, header.options);
-    if (given.next()) header.names = textsOf(given);
+    if (given.next()) header.names = given.copyTexts();
     return header;
   }
 

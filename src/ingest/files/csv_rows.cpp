@@ -179,8 +179,7 @@ bool CsvRows::tokenizeRow() {
 
 void CsvRows::addRow(std::span<const CsvCell> cells) {
   const auto is_empty = [](const CsvCell& cell) { return cell.text.empty(); };
-  const auto is_blank = [](const CsvCell& cell) { return cell.text.empty() && !cell.quoted; };
-  if (header_.options.ignore_empty_lines && std::ranges::all_of(cells, is_blank)) {
+  if (header_.options.ignore_empty_lines && std::ranges::all_of(cells, &CsvCell::isBlank)) {
     ++blank_rows_;
     return;
   }
@@ -196,7 +195,7 @@ void CsvRows::addRow(std::span<const CsvCell> cells) {
              : "give each line every cell, even if empty, and remove lines that are not data");
   }
   for (size_t i = 0; i < width_; ++i) {
-    const bool is_null = i >= cells.size() || is_blank(cells[i]);
+    const bool is_null = i >= cells.size() || cells[i].isBlank();
     cell(i) = is_null ? std::string_view() : unescaped_.copy(cells[i].text);
   }
   if (is_overlong && overlong_rows_++ == 0) first_overlong_line_ = tokenizer_.line();

@@ -19,7 +19,7 @@ size_t countLineEnds(std::string_view text) {
 }  // namespace
 
 bool isNullCell(const CsvCell& cell, const CsvOptions& options) {
-  return (cell.text.empty() && !cell.quoted) || cell.text == options.null_text;
+  return cell.isBlank() || cell.text == options.null_text;
 }
 
 void addCsvCell(const CsvCell& cell, const CsvOptions& options, ColumnWriter& column) {
@@ -66,6 +66,13 @@ bool CsvTokenizer::next() {
   }
   skipLineEnd();
   return true;
+}
+
+std::vector<std::string> CsvTokenizer::copyTexts() const {
+  std::vector<std::string> texts;
+  texts.reserve(cells_.size());
+  for (const CsvCell& cell : cells_) texts.emplace_back(cell.text);
+  return texts;
 }
 
 bool CsvTokenizer::isIgnoredSpace(char c) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -16,6 +17,9 @@ class ColumnWriter;
 struct CsvCell {
   std::string_view text;
   bool quoted = false;
+
+  // A pair of quotes is not blank: it is the empty text.
+  bool isBlank() const { return text.empty() && !quoted; }
 };
 
 bool isNullCell(const CsvCell& cell, const CsvOptions& options);
@@ -37,6 +41,7 @@ class CsvTokenizer {
 
   // Of the current record, and valid until the next.
   const std::vector<CsvCell>& cells() const { return cells_; }
+  std::vector<std::string> copyTexts() const;
   // Where the current record starts, from 1.
   size_t line() const { return record_line_; }
   // Where what is unread starts.

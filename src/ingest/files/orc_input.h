@@ -3,6 +3,8 @@
 
 #include <orc/OrcFile.hh>
 
+#include <ostream>
+
 #include "common/batch.h"
 #include "ingest/files/arrow_input.h"
 
@@ -38,6 +40,23 @@ class BoundedOrcPool final : public orc::MemoryPool {
     return new char[bytes];
   }
   void free(char* memory) override { delete[] memory; }
+};
+
+// For one thread. `file` must outlive it.
+struct OpenedOrc {
+  // With its `tail`, opening reads nothing.
+  explicit OpenedOrc(const InputFile& file, const std::string& tail = "") : input(file, "ORC") {
+    orc::ReaderOptions options;
+    options.setMemoryPool(pool).setErrorStream(no_log);
+    if (!tail.empty()) options.setSerializedFileTail(tail);
+    reader =
+        input.guard([&] { return orc::createReader(std::make_unique<OrcInput>(input), options); });
+  }
+
+  ArrowInput input;
+  BoundedOrcPool pool;
+  std::ostream no_log{nullptr};
+  std::unique_ptr<orc::Reader> reader;
 };
 
 }  // namespace gamay

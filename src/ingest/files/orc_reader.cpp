@@ -3,7 +3,6 @@
 #include <orc/OrcFile.hh>
 
 #include <list>
-#include <ostream>
 
 #include "ingest/files/arrow_input.h"
 #include "ingest/files/file_reader.h"
@@ -18,24 +17,18 @@ constexpr uint64_t kPieceBytes = uint64_t{2} << 20;
 
 class OrcFile {
  public:
-  explicit OrcFile(const InputFile& file) : input_(file, "ORC") {
-    input_.guard([&] {
-      reader_ =
-          orc::createReader(std::make_unique<OrcInput>(input_),
-                            orc::ReaderOptions().setMemoryPool(pool_).setErrorStream(no_log_));
-    });
-    if (reader_->getType().getKind() != orc::STRUCT)
+  explicit OrcFile(const InputFile& file) : opened_(file) {
+    if (reader_.getType().getKind() != orc::STRUCT)
       input_.failAsUnreadable("its rows have no columns");
   }
 
   std::vector<bool> read(RowWriter& rows, const FlushRows& flush) {
     std::vector<std::string> names;
     names.reserve(columnCount());
-    for (uint64_t i = 0; i < columnCount(); ++i)
-      names.push_back(reader_->getType().getFieldName(i));
+    for (uint64_t i = 0; i < columnCount(); ++i) names.push_back(reader_.getType().getFieldName(i));
     const WantedColumns wanted(names, rows);
     const auto batches = input_.guard([&] {
-      return reader_->createRowReader(orc::RowReaderOptions().include(
+      return reader_.createRowReader(orc::RowReaderOptions().include(
           std::list<uint64_t>(wanted.positions.begin(), wanted.positions.end())));
     });
     const auto batch = input_.guard([&] { return batches->createRowBatch(kBatchRows); });
@@ -63,7 +56,7 @@ class OrcFile {
       rows_read += count;
       flush();
     }
-    input_.requireRowCount(reader_->getNumberOfRows(), rows_read);
+    input_.requireRowCount(reader_.getNumberOfRows(), rows_read);
     return wanted.present();
   }
 
@@ -71,8 +64,8 @@ class OrcFile {
     std::vector<SurveyedColumn> columns;
     columns.reserve(columnCount());
     for (uint64_t i = 0; i < columnCount(); ++i) {
-      const orc::Type& type = *reader_->getType().getSubtype(i);
-      columns.push_back({.name = reader_->getType().getFieldName(i),
+      const orc::Type& type = *reader_.getType().getSubtype(i);
+      columns.push_back({.name = reader_.getType().getFieldName(i),
                          .type = typeToHoldOrc(type),
                          .has_nulls = mayHaveNulls(type)});
     }
@@ -80,21 +73,21 @@ class OrcFile {
   }
 
  private:
-  uint64_t columnCount() const { return reader_->getType().getSubtypeCount(); }
+  uint64_t columnCount() const { return reader_.getType().getSubtypeCount(); }
 
   bool mayHaveNulls(const orc::Type& column) const {
     try {
       const auto statistics =
-          reader_->getColumnStatistics(static_cast<uint32_t>(column.getColumnId()));
-      return statistics->getNumberOfValues() != reader_->getNumberOfRows();
+          reader_.getColumnStatistics(static_cast<uint32_t>(column.getColumnId()));
+      return statistics->getNumberOfValues() != reader_.getNumberOfRows();
     } catch (const std::exception&) {  // A file need not have statistics.
       return true;
     }
   }
 
   void expectStripeOf(uint64_t row) {
-    while (next_stripe_ < reader_->getNumberOfStripes() && next_stripe_row_ <= row) {
-      const std::unique_ptr<orc::StripeInformation> stripe = reader_->getStripe(next_stripe_++);
+    while (next_stripe_ < reader_.getNumberOfStripes() && next_stripe_row_ <= row) {
+      const std::unique_ptr<orc::StripeInformation> stripe = reader_.getStripe(next_stripe_++);
       next_stripe_row_ += stripe->getNumberOfRows();
       const uint64_t start = stripe->getOffset();
       const uint64_t length = stripe->getLength();
@@ -109,10 +102,9 @@ class OrcFile {
     }
   }
 
-  ArrowInput input_;
-  BoundedOrcPool pool_;
-  std::ostream no_log_{nullptr};
-  std::unique_ptr<orc::Reader> reader_;
+  OpenedOrc opened_;
+  ArrowInput& input_ = opened_.input;
+  const orc::Reader& reader_ = *opened_.reader;
   uint64_t next_stripe_ = 0;
   uint64_t next_stripe_row_ = 0;
 };

@@ -14,20 +14,11 @@ using Kind = SegmentNameSpec::Kind;
 
 constexpr size_t kTimeBytesMax = 32;
 
-bool isBefore(const Value& left, const Value& right) {
-  if (left.type().physical() == Physical::kInteger) return left.as<int64_t>() < right.as<int64_t>();
-  return left.as<std::string_view>() < right.as<std::string_view>();
-}
-
 void widen(FilePart& whole, const FilePart& part) {
   whole.has_supplied_times |= part.has_supplied_times;
   if (part.time_min.isNull()) return;
-  if (whole.time_min.isNull() || isBefore(part.time_min, whole.time_min)) {
-    whole.time_min = part.time_min;
-  }
-  if (whole.time_max.isNull() || isBefore(whole.time_max, part.time_max)) {
-    whole.time_max = part.time_max;
-  }
+  if (whole.time_min.isNull() || part.time_min < whole.time_min) whole.time_min = part.time_min;
+  if (whole.time_max < part.time_max) whole.time_max = part.time_max;
 }
 
 // The template as RE2 writes a replacement.

@@ -51,9 +51,7 @@ class CsvMessageParser final : public MessageParser {
   }
 
   void takeHeader() {
-    std::vector<std::string> names;
-    names.reserve(tokenizer_.cells().size());
-    for (const CsvCell& cell : tokenizer_.cells()) names.emplace_back(cell.text);
+    std::vector<std::string> names = tokenizer_.copyTexts();
     auto cell_of_column = matchColumns(names, rows_);
     if (std::ranges::none_of(cell_of_column, [](auto cell) { return cell.has_value(); })) {
       fail(ErrorCode::kInvalidArgument,

@@ -1,5 +1,6 @@
 #include "ingest/messages/protobuf_row_decoder.h"
 
+#include <absl/functional/overload.h>
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/message.h>
 
@@ -79,11 +80,6 @@ struct Item {
   }
 };
 
-template <typename... Visits>
-struct Overloaded : Visits... {
-  using Visits::operator()...;
-};
-
 int sizeOf(const Message& message, const FieldDescriptor& field) {
   return message.GetReflection()->FieldSize(message, &field);
 }
@@ -123,7 +119,7 @@ void appendMessage(std::string& out, const Message& message) {
 }
 
 void appendItem(std::string& out, const Item& item) {
-  item.visit(Overloaded{
+  item.visit(absl::Overload{
       [&](bool flag) { out += flag ? "true" : "false"; },
       [&](int64_t number) {
         const std::string_view name = item.nameOf(number);
@@ -211,7 +207,7 @@ void addTimestamp(const Message& time, ColumnWriter& column) {
 }
 
 void addItem(const Item& item, ColumnWriter& column, std::string& scratch) {
-  item.visit(Overloaded{
+  item.visit(absl::Overload{
       [&](bool flag) { column.addBoolean(flag); },
       [&](int64_t number) {
         const bool takes_text = column.field().type.physical() == Physical::kText;

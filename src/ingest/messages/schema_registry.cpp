@@ -35,7 +35,7 @@ bool hasText(const Json& object, const char* key) {
 
 }  // namespace
 
-// Uses libcurl, since net/ has no TLS. Throws a kUnavailable Failure.
+// Throws a kUnavailable Failure.
 class SchemaRegistry::Client {
  public:
   explicit Client(const SchemaRegistryConfig& config) : urls_(config.urls) {

@@ -14,23 +14,6 @@ using Shape = LakeField::Shape;
 constexpr uint64_t kUsualCompression = 4;
 constexpr size_t kBytesPerStripeColumn = 256;
 
-// For one thread.
-struct OpenedOrc {
-  // With its `tail`, opening reads nothing.
-  OpenedOrc(const InputFile& file, const std::string& tail) : input(file, "ORC") {
-    orc::ReaderOptions options;
-    options.setMemoryPool(pool).setErrorStream(no_log);
-    if (!tail.empty()) options.setSerializedFileTail(tail);
-    reader =
-        input.guard([&] { return orc::createReader(std::make_unique<OrcInput>(input), options); });
-  }
-
-  ArrowInput input;
-  BoundedOrcPool pool;
-  std::ostream no_log{nullptr};
-  std::unique_ptr<orc::Reader> reader;
-};
-
 ValueBounds boundsIn(const orc::ColumnStatistics& statistics, Type type, uint64_t row_count) {
   const uint64_t count = statistics.getNumberOfValues();
   ValueBounds bounds{.may_have_nulls = count != row_count || type.physical() == Physical::kReal};
@@ -58,7 +41,7 @@ ValueBounds boundsIn(const orc::ColumnStatistics& statistics, Type type, uint64_
 class OrcOutline final : public FileOutline {
  public:
   explicit OrcOutline(RemoteFile& file) {
-    const OpenedOrc opened(file, "");
+    const OpenedOrc opened(file);
     const orc::Reader& reader = *opened.reader;
     ByteReader::require(reader.getType().getKind() == orc::STRUCT, "rows that have no columns");
     tail_ = reader.getSerializedFileTail();

@@ -5,6 +5,7 @@
 #include <simdjson.h>
 
 #include "common/value_text.h"
+#include "expr/divisor.h"
 #include "lake/files/stored_numbers.h"
 
 namespace gamay {

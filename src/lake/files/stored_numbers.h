@@ -10,10 +10,6 @@
 
 namespace gamay {
 
-inline int64_t floorDivide(int64_t number, int64_t divisor) {
-  return (number / divisor) - (number % divisor < 0 ? 1 : 0);
-}
-
 // Of two's complement bytes, whose value fits.
 inline int64_t bigEndianInteger(std::string_view bytes) {
   uint64_t bits = 0;

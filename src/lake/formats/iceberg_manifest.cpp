@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "common/value_text.h"
+#include "expr/divisor.h"
 #include "ingest/avro/avro_file.h"
 #include "lake/files/stored_numbers.h"
 

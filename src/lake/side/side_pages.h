@@ -1,5 +1,5 @@
 // Every side index of a piece is a row of small pages in the order of some key, so that a lookup
-// fetches only a few. docs/lake-formats.md describes their bytes.
+// fetches only a few. docs/side-indexes.md describes their bytes.
 #pragma once
 
 #include <functional>
