@@ -15,21 +15,6 @@ namespace {
 using Text = std::string_view;
 using std::endian;
 
-constexpr int32_t kReplacement = 0xFFFD;
-
-int32_t takeCodePoint(Text& text) {
-  int32_t point = 0;
-  const auto size =
-      utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &point);
-  text.remove_prefix(size > 0 ? size : 1);
-  return size > 0 ? point : kReplacement;
-}
-
-void appendCodePoint(std::string& out, int32_t point) {
-  std::array<uint8_t, 4> bytes{};
-  out.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(point, bytes.data()));
-}
-
 template <int32_t kPointMax>
 void appendSingleBytes(std::string& out, Text text) {
   while (!text.empty()) {
@@ -42,7 +27,7 @@ template <int32_t kPointMax>
 void appendFromSingleBytes(std::string& out, Text bytes) {
   for (const char byte : bytes) {
     const int32_t point = static_cast<uint8_t>(byte);
-    appendCodePoint(out, point <= kPointMax ? point : kReplacement);
+    appendCodePoint(out, point <= kPointMax ? point : kReplacementCodePoint);
   }
 }
 
@@ -62,7 +47,7 @@ void appendUtf16(std::string& out, Text text) {
 template <endian kOrder>
 void appendFromUtf16(std::string& out, Text bytes) {
   const auto unit_at = [&](size_t at) -> int32_t {
-    if (at + 1 >= bytes.size()) return kReplacement;
+    if (at + 1 >= bytes.size()) return kReplacementCodePoint;
     const size_t high = kOrder == endian::big ? 0 : 1;
     return static_cast<uint8_t>(bytes[at + high]) << 8 | static_cast<uint8_t>(bytes[at + 1 - high]);
   };
@@ -72,7 +57,7 @@ void appendFromUtf16(std::string& out, Text bytes) {
       at += 2;
       point = ((point - 0xD7C0) << 10) + (unit_at(at) & 0x3FF);
     }
-    appendCodePoint(out, utf8proc_codepoint_valid(point) ? point : kReplacement);
+    appendCodePoint(out, utf8proc_codepoint_valid(point) ? point : kReplacementCodePoint);
   }
 }
 

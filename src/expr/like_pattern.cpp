@@ -151,8 +151,7 @@ bool LikePattern::Piece::endsText(std::string_view text) const {
     text.remove_suffix(literals[i].size());
     if (i == 0) break;
     if (text.empty()) return false;
-    while (text.size() > 1 && !startsCharacter(text.back())) text.remove_suffix(1);
-    text.remove_suffix(1);
+    text.remove_suffix(lastCharacter(text).size());
   }
   return true;
 }

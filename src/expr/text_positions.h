@@ -2,7 +2,6 @@
 // character of four bytes takes two. No cut ever falls inside a character.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -42,16 +41,5 @@ struct TextPositions {
 
 using Utf16Positions = TextPositions<true>;
 using CharacterPositions = TextPositions<false>;
-
-// Of a text that is not empty.
-inline std::string_view firstCharacter(std::string_view text) {
-  return {text.begin(), std::find_if(text.begin() + 1, text.end(), startsCharacter)};
-}
-
-inline std::string_view lastCharacter(std::string_view text) {
-  size_t start = text.size() - 1;
-  while (start > 0 && !startsCharacter(text[start])) --start;
-  return text.substr(start);
-}
 
 }  // namespace gamay

@@ -27,9 +27,7 @@ void appendMapped(std::string& out, std::string_view text, int32_t (*map)(int32_
     const auto length = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()),
                                          std::ssize(text), &code_point);
     if (length > 0) {
-      std::array<uint8_t, 4> bytes{};
-      out.append(bytes.begin(),
-                 bytes.begin() + utf8proc_encode_char(map(code_point), bytes.data()));
+      appendCodePoint(out, map(code_point));
     } else {
       out += text.front();
     }
@@ -38,6 +36,19 @@ void appendMapped(std::string& out, std::string_view text, int32_t (*map)(int32_
 }
 
 }  // namespace
+
+int32_t takeCodePoint(std::string_view& text) {
+  int32_t code_point = 0;
+  const auto size = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()),
+                                     std::ssize(text), &code_point);
+  text.remove_prefix(size > 0 ? size : 1);
+  return size > 0 ? code_point : kReplacementCodePoint;
+}
+
+void appendCodePoint(std::string& out, int32_t code_point) {
+  std::array<uint8_t, 4> bytes{};
+  out.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code_point, bytes.data()));
+}
 
 void appendRepairedUtf8(std::string& out, std::string_view bytes) {
   while (!bytes.empty()) {

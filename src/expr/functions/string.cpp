@@ -2,7 +2,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 #include <vector>
 
@@ -87,19 +86,15 @@ void appendCapitalised(std::string& out, Text text) {
 // U+FFFD for a malformed character.
 int32_t firstCodePoint(Text text) {
   if (text.empty()) failValue("an empty text has no code point");
-  int32_t code_point = 0;
-  utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &code_point);
-  return code_point < 0 ? 0xFFFD : code_point;
+  return takeCodePoint(text);
 }
 
-void appendCodePoint(std::string& out, int64_t code_point) {
+void appendCharacter(std::string& out, int64_t code_point) {
   if (!std::in_range<int32_t>(code_point) || code_point < 0 ||
       !utf8proc_codepoint_valid(static_cast<int32_t>(code_point))) {
     failValue("{} is not the code point of a character", code_point);
   }
-  std::array<uint8_t, 4> bytes{};
-  const auto size = utf8proc_encode_char(static_cast<int32_t>(code_point), bytes.data());
-  out.append(bytes.begin(), bytes.begin() + size);
+  appendCodePoint(out, static_cast<int32_t>(code_point));
 }
 
 Kernel makeNormalize(const CallSite& site) {
@@ -255,7 +250,7 @@ void registerStringFunctions(FunctionRegistry& registry) {
   registry.define("codepoint(text)", "The first character's number.", {"codepoint('é')", "233"})
       .overload<Text>(&firstCodePoint);
   registry.define("chr(codepoint)", "The character of that number.", {"chr(233)", "é"})
-      .overload<int64_t>(&appendCodePoint);
+      .overload<int64_t>(&appendCharacter);
   registry
       .define("strcmp(a, b)",
               "The difference of the first UTF-16 units that differ, or else of the lengths.",

@@ -14,9 +14,7 @@ namespace {
 constexpr int64_t kRegexBytesMax = 1 << 20;
 
 std::string_view takeCharacter(std::string_view& text) {
-  size_t bytes = 1;
-  while (bytes < text.size() && !startsCharacter(text[bytes])) ++bytes;
-  const std::string_view character = text.substr(0, bytes);
+  const std::string_view character = text.empty() ? text : firstCharacter(text);
   text.remove_prefix(character.size());
   return character;
 }
