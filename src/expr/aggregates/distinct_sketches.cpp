@@ -12,8 +12,6 @@ namespace {
 
 constexpr IntegerRange kPrecisions = {HyperLogLog::kPrecisionMin, HyperLogLog::kPrecisionMax};
 
-enum class Output : uint8_t { kEstimate, kSketch };
-
 template <typename Sketch>
 AggregateForm counting(const AggregateCall& call, const std::string& state_key, Sketch empty,
                        HashKind hash, void (*write_sketch)(Sketch&, Vector&) = nullptr) {
@@ -26,16 +24,16 @@ AggregateForm counting(const AggregateCall& call, const std::string& state_key, 
   return sketching(isDecimal(type) ? TypeId::kString : type, state_key, recipe);
 }
 
-template <Output kOutput>
+template <SketchOutput kOutput>
 AggregateForm resolveHll(const AggregateCall& call) {
   const auto precision = integerSetting(call, 0, "log2m", kPrecisions).value_or(8);
   return counting(call, fmt::format("hll {}", precision),
                   HyperLogLog(HyperLogLog::Variant::kClassic, static_cast<int>(precision)),
                   HashKind::kHyperLogLog,
-                  kOutput == Output::kSketch ? &writeHex<HyperLogLog> : nullptr);
+                  kOutput == SketchOutput::kSketch ? &writeHex<HyperLogLog> : nullptr);
 }
 
-template <Output kOutput>
+template <SketchOutput kOutput>
 AggregateForm resolveHllPlus(const AggregateCall& call) {
   const auto precision = integerSetting(call, 0, "p", {4, kPrecisions.max}).value_or(14);
   const auto sparse_precision = integerSetting(call, 1, "sp", {0, 32}).value_or(0);
@@ -46,7 +44,7 @@ AggregateForm resolveHllPlus(const AggregateCall& call) {
                   HyperLogLog(HyperLogLog::Variant::kPlus, static_cast<int>(precision),
                               static_cast<int>(sparse_precision)),
                   HashKind::kHyperLogLogPlus,
-                  kOutput == Output::kSketch ? &writeHex<HyperLogLog> : nullptr);
+                  kOutput == SketchOutput::kSketch ? &writeHex<HyperLogLog> : nullptr);
 }
 
 AggregateForm resolveSmartHll(const AggregateCall& call) {
@@ -67,7 +65,7 @@ AggregateForm resolveSmartHll(const AggregateCall& call) {
   return form;
 }
 
-template <Output kOutput>
+template <SketchOutput kOutput>
 AggregateForm resolveTheta(const AggregateCall& call) {
   if (call.settings.size() > 1) {
     rejectCall(call,
@@ -81,13 +79,13 @@ AggregateForm resolveTheta(const AggregateCall& call) {
   parameters.rejectOthers();
   return counting(call, fmt::format("theta {}", std::bit_ceil(entries)),
                   ThetaSketch(std::bit_ceil(entries)), HashKind::kTheta,
-                  kOutput == Output::kSketch ? &writeBase64<ThetaSketch> : nullptr);
+                  kOutput == SketchOutput::kSketch ? &writeBase64<ThetaSketch> : nullptr);
 }
 
 }  // namespace
 
 void registerDistinctSketches(std::vector<AggregateFunction>& functions) {
-  using enum Output;
+  using enum SketchOutput;
   functions.push_back({.name = "distinctcounthll",
                        .usage = "distinctCountHLL(x[, log2m])",
                        .summary = "Estimates the number of distinct values with a HyperLogLog.",

@@ -1,6 +1,8 @@
 // The loops that accumulators share.
 #pragma once
 
+#include <optional>
+
 #include "common/vector.h"
 
 namespace gamay {
@@ -11,6 +13,11 @@ inline uint32_t groupOf(const uint32_t* groups, size_t row) {
 
 inline bool isTrue(const Vector& truths, size_t row) {
   return truths.at<int64_t>(row) != 0 && !truths.isNull(row);
+}
+
+inline void pushOrNull(Vector& results, std::optional<double> result) {
+  results.push(result.value_or(0.0));
+  if (!result) results.markLastNull();
 }
 
 // Those of the first `rows` that are not null. May refer to `scratch`.

@@ -10,8 +10,6 @@
 namespace gamay {
 namespace {
 
-enum class Output : uint8_t { kEstimate, kSketch };
-
 template <typename Sketch>
 AggregateForm ranking(const AggregateCall& call, const std::string& state_key, const Sketch& empty,
                       void (*write_sketch)(Sketch&, Vector&)) {
@@ -24,9 +22,7 @@ AggregateForm ranking(const AggregateCall& call, const std::string& state_key, c
                              {empty, std::nullopt, TypeId::kString, write_sketch});
   }
   const auto write_quantile = [share](Sketch& sketch, Vector& results) {
-    const std::optional<double> quantile = sketch.quantile(share);
-    results.push(quantile.value_or(0.0));
-    if (!quantile) results.markLastNull();
+    pushOrNull(results, sketch.quantile(share));
   };
   AggregateForm form = sketching<Sketch>(argument, state_key,
                                          {empty, std::nullopt, TypeId::kDouble, write_quantile});
@@ -35,21 +31,21 @@ AggregateForm ranking(const AggregateCall& call, const std::string& state_key, c
   return form;
 }
 
-template <Output kOutput>
+template <SketchOutput kOutput>
 AggregateForm resolveTDigest(const AggregateCall& call) {
   const int64_t compression =
       integerSetting(call, 1, "compression", {0, TDigest::kCompressionMax}).value_or(100);
   return ranking(call, fmt::format("t-digest {}", compression),
                  TDigest(static_cast<double>(compression)),
-                 kOutput == Output::kSketch ? &writeHex<TDigest> : nullptr);
+                 kOutput == SketchOutput::kSketch ? &writeHex<TDigest> : nullptr);
 }
 
-template <Output kOutput>
+template <SketchOutput kOutput>
 AggregateForm resolveKll(const AggregateCall& call) {
   const int64_t size =
       integerSetting(call, 1, "k", {KllSketch::kSizeMin, KllSketch::kSizeMax}).value_or(200);
   return ranking(call, fmt::format("kll {}", size), KllSketch(static_cast<int>(size)),
-                 kOutput == Output::kSketch ? &writeBase64<KllSketch> : nullptr);
+                 kOutput == SketchOutput::kSketch ? &writeBase64<KllSketch> : nullptr);
 }
 
 AggregateForm resolveSmartTDigest(const AggregateCall& call) {
@@ -61,9 +57,7 @@ AggregateForm resolveSmartTDigest(const AggregateCall& call) {
   const SmartTDigest empty(threshold > 0 ? static_cast<size_t>(threshold) : SIZE_MAX,
                            static_cast<double>(compression));
   const auto write = [percentage = percentageSetting(call)](SmartTDigest& sketch, Vector& results) {
-    const std::optional<double> value = sketch.percentile(percentage);
-    results.push(value.value_or(0.0));
-    if (!value) results.markLastNull();
+    pushOrNull(results, sketch.percentile(percentage));
   };
   AggregateForm form = sketching<SmartTDigest>(TypeId::kDouble, /*state_key=*/"",
                                                {empty, std::nullopt, TypeId::kDouble, write});
@@ -86,7 +80,7 @@ void registerQuantileSketches(std::vector<AggregateFunction>& functions) {
                          .takes_percentage = true,
                          .resolve = resolve});
   };
-  using enum Output;
+  using enum SketchOutput;
   define("percentiletdigest", "percentileTDigest(x, p[, compression])",
          "Estimates a percentile with a t-digest.", {"percentileTDigest(x, 50)", "4.0"},
          &resolveTDigest<kEstimate>);

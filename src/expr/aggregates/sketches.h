@@ -101,6 +101,9 @@ AggregateForm sketching(Type argument, const std::string& state_key,
           .state_key = state_key};
 }
 
+// What an aggregate returns: its `Raw` form gives the sketch itself.
+enum class SketchOutput : uint8_t { kEstimate, kSketch };
+
 // The two texts in which Pinot returns a sketch.
 
 template <typename Sketch>

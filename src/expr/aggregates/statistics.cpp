@@ -117,9 +117,7 @@ class Summaries final : public Accumulator {
   void writeResults(Selection groups, Vector& results) override {
     for (size_t i = 0; i < groups.size; ++i) {
       const Summary& summary = summaries_[groups[i]];
-      const std::optional<double> result = summary.count > 0 ? measure_(summary) : std::nullopt;
-      results.push(result.value_or(0.0));
-      if (!result) results.markLastNull();
+      pushOrNull(results, summary.count > 0 ? measure_(summary) : std::nullopt);
     }
   }
 
