@@ -1,17 +1,13 @@
 #include "common/column_id.h"
 
-#include <string>
+#include <absl/strings/ascii.h>
 
 #include "common/checksum.h"
 
 namespace gamay {
 
 ColumnId columnIdFor(std::string_view name) {
-  std::string lower(name);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return ColumnId{checksumOf(lower)};
+  return ColumnId{checksumOf(absl::AsciiStrToLower(name))};
 }
 
 }  // namespace gamay

@@ -125,7 +125,7 @@ std::string Histogram::encode() const {
 Histogram Histogram::decode(std::string_view bytes, Physical physical) {
   ByteReader in(bytes);
   if (const auto version = in.get<uint8_t>(); version > kVersion) {
-    failIfError(makeError(ErrorCode::kUnsupported, "a histogram of version {}", version));
+    fail(ErrorCode::kUnsupported, "a histogram of version {}", version);
   }
   Histogram histogram;
   for (uint32_t left = in.getCount(); left > 0; --left) {

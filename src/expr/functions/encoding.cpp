@@ -16,16 +16,7 @@ namespace {
 
 using namespace family;
 
-void appendBase64(std::string& out, Text bytes) {
-  constexpr Text kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  for (size_t at = 0; at < bytes.size(); at += 3) {
-    const size_t count = std::min<size_t>(bytes.size() - at, 3);
-    uint32_t bits = 0;
-    for (size_t i = 0; i < count; ++i)
-      bits |= uint32_t{static_cast<uint8_t>(bytes[at + i])} << (16 - (8 * i));
-    for (size_t i = 0; i < 4; ++i) out += i <= count ? kDigits[(bits >> (18 - (6 * i))) & 63] : '=';
-  }
-}
+void appendBase64(std::string& out, Text bytes) { out += absl::Base64Escape(bytes); }
 
 void appendFromBase64(std::string& out, Text text) {
   if (!absl::Base64Unescape(text, &out)) failValue("{} is not Base64", quoteForMessage(text));

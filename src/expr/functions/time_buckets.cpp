@@ -41,13 +41,16 @@ Kernel makeDateTrunc(const CallSite& site) {
   return kFactories[static_cast<size_t>(calendarUnitArgument(site, 0))](site);
 }
 
+// At least 1.
+int64_t millisOf(TimeStep step) {
+  return std::max<int64_t>(UnitConversion(step.unit, kMillisecond)(step.count), 1);
+}
+
 // Finds the start of an instant's bucket. Without a zone, buckets are counted from the epoch. With
 // one they follow its clocks, and start afresh with each larger unit: days with each month.
 class Buckets {
  public:
-  Buckets(TimeStep step, std::optional<TimeZone> zone)
-      : zone_(zone),
-        width_(std::max<int64_t>(UnitConversion(step.unit, kMillisecond)(step.count), 1)) {
+  Buckets(TimeStep step, std::optional<TimeZone> zone) : zone_(zone), width_(millisOf(step)) {
     if (step.unit == kMillisecond) start_of_period_ = startOf<CalendarUnit::kSecond>;
     if (step.unit == std::chrono::seconds(1)) start_of_period_ = startOf<CalendarUnit::kMinute>;
     if (step.unit == std::chrono::minutes(1)) start_of_period_ = startOf<CalendarUnit::kHour>;
@@ -128,8 +131,7 @@ Kernel makeDateTimeConvert(const CallSite& site) {
 }
 
 int64_t stepArgument(const CallSite& site, size_t position) {
-  const TimeStep step = prepared(parseGranularity(site.constants[position]->as<Text>()));
-  return std::max<int64_t>(UnitConversion(step.unit, kMillisecond)(step.count), 1);
+  return millisOf(prepared(parseGranularity(site.constants[position]->as<Text>())));
 }
 
 template <typename T>
