@@ -6,12 +6,8 @@
 #include <algorithm>
 
 #include "expr/array_kernel.h"
-#include "expr/functions/random.h"
-#include "expr/functions/search_families.h"
-#include "expr/functions/sequences.h"
+#include "expr/functions/family.h"
 #include "expr/lookup/lookup_source.h"
-#include "expr/sketches/sketch_makers.h"
-#include "expr/sketches/theta_functions.h"
 
 namespace gamay {
 namespace {

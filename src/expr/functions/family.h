@@ -49,3 +49,19 @@ KernelFactory arraysBy(Body body) {
 }
 
 }  // namespace gamay::family
+
+namespace gamay {
+
+// The families that expr/function_registry.h does not list.
+void registerJsonFunctions(FunctionRegistry& registry);
+void registerTextSearchFunctions(FunctionRegistry& registry);
+void registerThetaSketchFunctions(FunctionRegistry& registry);
+
+// Each of these adds to the family that was started last.
+void registerJsonExtractionFunctions(FunctionRegistry& registry);
+void registerNgramFunctions(FunctionRegistry& registry);
+void registerRandomFunctions(FunctionRegistry& registry);
+void registerSequenceFunctions(FunctionRegistry& registry);
+void registerSketchMakers(FunctionRegistry& registry);
+
+}  // namespace gamay

@@ -6,10 +6,8 @@
 #include <cmath>
 #include <map>
 
-#include "common/status.h"
 #include "common/value_text.h"
-#include "expr/array_kernel.h"
-#include "expr/functions/search_families.h"
+#include "expr/functions/family.h"
 #include "expr/json/json_kernel.h"
 #include "expr/json/json_matcher.h"
 #include "expr/json/json_path.h"
@@ -17,11 +15,9 @@
 namespace gamay {
 namespace {
 
-using Text = std::string_view;
+using namespace family;
 
-constexpr Type kText = TypeId::kString;
-
-std::unique_ptr<ScalarKernel> makeJsonMatch(const CallSite& site) {
+Kernel makeJsonMatch(const CallSite& site) {
   JsonMatcher matcher(JsonFilter::parse(site.constants[1]->as<Text>()));
   return makeRowKernel<Text>(
       site, [matcher = std::move(matcher), document = JsonDocument()](Text json) mutable {
@@ -29,13 +25,13 @@ std::unique_ptr<ScalarKernel> makeJsonMatch(const CallSite& site) {
       });
 }
 
-std::unique_ptr<ScalarKernel> makeIsJson(const CallSite& site) {
+Kernel makeIsJson(const CallSite& site) {
   return makeRowKernel<Text>(site, [document = JsonDocument()](Text json) mutable {
     return document.parse(json) != nullptr;
   });
 }
 
-std::unique_ptr<ScalarKernel> makePathExists(const CallSite& site) {
+Kernel makePathExists(const CallSite& site) {
   JsonPath path(site.constants[1]->as<Text>());
   return makeRowKernel<Text>(
       site, [path = std::move(path), document = JsonDocument()](Text json) mutable {
@@ -60,9 +56,8 @@ class KeyWriter {
                  flag && absl::EqualsIgnoreCase(key, "dotNotation")) {
         uses_dots_ = *flag;
       } else {
-        fail(ErrorCode::kSqlRuntime,
-             "the options of jsonExtractKey are maxDepth=N and dotNotation=true, not {}",
-             quoteForMessage(option));
+        failValue("the options of jsonExtractKey are maxDepth=N and dotNotation=true, not {}",
+                  quoteForMessage(option));
       }
     }
   }
@@ -94,7 +89,7 @@ class KeyWriter {
   std::string path_;
 };
 
-std::unique_ptr<ScalarKernel> makeExtractKey(const CallSite& site) {
+Kernel makeExtractKey(const CallSite& site) {
   const Text text = site.constants[1]->as<Text>();
   const bool takes_all = text.empty() || text == "$.." || text == "$..**";
   return makeJsonKernel(site,
@@ -111,6 +106,8 @@ std::unique_ptr<ScalarKernel> makeExtractKey(const CallSite& site) {
                         });
 }
 
+bool isObject(const JsonNode& node) { return node.kind == JsonKind::kObject; }
+
 // Compact JSON if `takes` the root, and else null.
 KernelFactory reformatIf(bool (*takes)(const JsonNode&)) {
   return [takes](const CallSite& site) {
@@ -125,7 +122,7 @@ KernelFactory reformatIf(bool (*takes)(const JsonNode&)) {
   };
 }
 
-std::unique_ptr<ScalarKernel> makeStringToArray(const CallSite& site) {
+Kernel makeStringToArray(const CallSite& site) {
   return makeJsonKernel(site, [scratch = std::string()](JsonDocument& /*document*/,
                                                         const JsonNode* root, Vector& out) mutable {
     if (root == nullptr || root->kind != JsonKind::kArray) return out.pushNull();
@@ -171,7 +168,7 @@ void addFormatOverloads(FunctionRegistry& registry) {
   });
 }
 
-std::unique_ptr<ScalarKernel> makePairsToMap(const CallSite& site) {
+Kernel makePairsToMap(const CallSite& site) {
   return makeJsonKernel(
       site,
       [key_name = site.constantOr<Text>(1, "key"), value_name = site.constantOr<Text>(2, "value"),
@@ -184,8 +181,8 @@ std::unique_ptr<ScalarKernel> makePairsToMap(const CallSite& site) {
           const JsonNode* key = pair.member(key_name);
           const JsonNode* value = pair.member(value_name);
           if (key == nullptr || value == nullptr) {
-            fail(ErrorCode::kSqlRuntime, "element {} of a JSON array has no member {}",
-                 pair.position, quoteForMessage(key == nullptr ? key_name : value_name));
+            failValue("element {} of a JSON array has no member {}", pair.position,
+                      quoteForMessage(key == nullptr ? key_name : value_name));
           }
           pairs[std::string(jsonValueText(*key, scratch))] = value;
         }
@@ -207,12 +204,12 @@ void registerJsonFunctions(FunctionRegistry& registry) {
       .define("JSON_MATCH(json, filter)",
               "Whether a document passes a [filter](search.md#json_match).",
               {R"(JSON_MATCH('{"a": [{"n": 1}, {"n": 5}]}', '"$.a[*].n" > 3'))", "true"})
-      .overloadsWithConstants({kText, kText}, 2, TypeId::kBoolean, makeJsonMatch);
+      .overloadsWithConstants({kText, kText}, 2, kBoolean, makeJsonMatch);
   registerJsonExtractionFunctions(registry);
   registry
       .define("jsonPathExists(json, path)", "Whether a path finds a value other than null.",
               {R"(jsonPathExists('{"a": null}', '$.a'))", "false"})
-      .overloadsWithConstants({kText, kText}, 2, TypeId::kBoolean, makePathExists);
+      .overloadsWithConstants({kText, kText}, 2, kBoolean, makePathExists);
   registry
       .define("jsonExtractKey(json, path[, options])",
               "The paths of what a path finds, or of everything for '$..**'. The options are "
@@ -220,7 +217,7 @@ void registerJsonFunctions(FunctionRegistry& registry) {
               {R"(jsonExtractKey('{"a": 1, "b": 2}', '$.*'))", "[$['a'], $['b']]"})
       .overloadsWithConstants({kText, kText, kText}, 2, kText.array(), makeExtractKey);
   registry.define("isJson(text)", "Whether a text is JSON.", {"isJson('[1, 2')", "false"})
-      .overload({kText}, TypeId::kBoolean, makeIsJson);
+      .overload({kText}, kBoolean, makeIsJson);
 
   registry.define("jsonFormat(value)", "A value or array as JSON. A JSON value stays as it is.",
                   {R"(jsonFormat('a "b"'))", R"("a \"b\"")"});
@@ -234,8 +231,7 @@ void registerJsonFunctions(FunctionRegistry& registry) {
   registry
       .define("jsonStringToMap(text)", "The JSON object that a text holds, or else null.",
               {R"(jsonStringToMap('{"a": 1}'))", R"({"a":1})"})
-      .overload({kText}, TypeId::kJson,
-                reformatIf([](const JsonNode& root) { return root.kind == JsonKind::kObject; }));
+      .overload({kText}, TypeId::kJson, reformatIf(isObject));
   registry
       .define("jsonStringToListOrMap(text)", "The same for an object or an array.",
               {"jsonStringToListOrMap('[1, 2]')", "[1,2]"})
@@ -244,8 +240,7 @@ void registerJsonFunctions(FunctionRegistry& registry) {
   registry
       .define("toJsonMapStr(json)", "A JSON object as a compact STRING, or else null.",
               {R"(toJsonMapStr('{"a": 1}'))", R"({"a":1})"})
-      .overload({kText}, kText,
-                reformatIf([](const JsonNode& root) { return root.kind == JsonKind::kObject; }));
+      .overload({kText}, kText, reformatIf(isObject));
   registry
       .define(
           "jsonKeyValueArrayToMap(json[, keyName, valueName])",

@@ -1,8 +1,7 @@
 // The functions that take values from a document by a path. Where a value is missing these give
 // null, and the binder puts a call's default in its place: see planner/binder/search_calls.cpp.
-#include "common/status.h"
 #include "common/value_text.h"
-#include "expr/functions/search_families.h"
+#include "expr/functions/family.h"
 #include "expr/json/json_conversion.h"
 #include "expr/json/json_kernel.h"
 #include "expr/json/json_matcher.h"
@@ -11,11 +10,8 @@
 namespace gamay {
 namespace {
 
-using Text = std::string_view;
+using namespace family;
 using Nodes = std::span<const JsonNode* const>;
-
-constexpr Type kText = TypeId::kString;
-constexpr Type kBoolean = TypeId::kBoolean;
 
 // The arguments of a typed extraction, as the binder writes them. The fallback's physical form
 // picks the overload, and only that for an array has the last argument.
@@ -44,14 +40,14 @@ class ValueWriter {
 
   void push(JsonDocument& document, const JsonNode& node, Vector& out) {
     if (tryPush(document, node, out)) return;
-    fail(ErrorCode::kSqlRuntime, "the JSON value {} at {} is not a valid {}",
-         quoteForMessage(jsonValueText(node, scratch_)), quoteForMessage(path_), out.type().name());
+    failValue("the JSON value {} at {} is not a valid {}",
+              quoteForMessage(jsonValueText(node, scratch_)), quoteForMessage(path_),
+              out.type().name());
   }
 
   [[noreturn]] void rejectMissing() const {
-    fail(ErrorCode::kSqlRuntime,
-         "a row has no JSON value at {}; give a default as the fourth argument",
-         quoteForMessage(path_));
+    failValue("a row has no JSON value at {}; give a default as the fourth argument",
+              quoteForMessage(path_));
   }
 
  private:
@@ -80,7 +76,7 @@ std::vector<std::string> membersNeeded(const JsonPath& path, Type result_type) {
   return path.memberNames();
 }
 
-std::unique_ptr<ScalarKernel> makeJsonPath(const CallSite& site) {
+Kernel makeJsonPath(const CallSite& site) {
   JsonPath parsed = pathOf(site);
   std::vector<std::string> members = membersNeeded(parsed, site.result_type);
   return makeJsonKernel(
@@ -97,7 +93,7 @@ std::unique_ptr<ScalarKernel> makeJsonPath(const CallSite& site) {
       std::move(members));
 }
 
-std::unique_ptr<ScalarKernel> makeJsonPathArray(const CallSite& site, bool is_empty_if_missing) {
+Kernel makeJsonPathArray(const CallSite& site, bool is_empty_if_missing) {
   return makeJsonKernel(
       site, [path = pathOf(site), writer = ValueWriter(site), is_empty_if_missing](
                 JsonDocument& document, const JsonNode* root, Vector& out) mutable {
@@ -115,12 +111,16 @@ const Value* fallbackOf(const CallSite& site) {
   return site.constants[kHasFallback]->as<int64_t>() != 0 ? site.constants[kFallback] : nullptr;
 }
 
-std::unique_ptr<ScalarKernel> makeExtractScalar(const CallSite& site) {
+[[noreturn]] void rejectList(const CallSite& site) {
+  failValue("the JSON path {} finds a list; ask for {}",
+            quoteForMessage(site.constants[kPath]->as<Text>()), site.result_type.array().name());
+}
+
+Kernel makeExtractScalar(const CallSite& site) {
   JsonPath parsed = pathOf(site);
   const Type type = site.result_type;
   if (!parsed.isDefinite() && !type.is_array && type != kText && type != TypeId::kJson) {
-    fail(ErrorCode::kSqlRuntime, "the JSON path {} finds a list; ask for {}",
-         quoteForMessage(site.constants[kPath]->as<Text>()), type.array().name());
+    rejectList(site);
   }
   std::vector<std::string> members = membersNeeded(parsed, type);
   return makeJsonKernel(
@@ -148,13 +148,10 @@ std::unique_ptr<ScalarKernel> makeExtractScalar(const CallSite& site) {
       std::move(members));
 }
 
-std::unique_ptr<ScalarKernel> makeExtractIndex(const CallSite& site) {
+Kernel makeExtractIndex(const CallSite& site) {
   const Text path = site.constants[kPath]->as<Text>();
   JsonFilter filter = JsonFilter::parseWithOutput(site.constants[kFilter]->as<Text>(), path);
-  if (!site.result_type.is_array && path.find("[*]") != Text::npos) {
-    fail(ErrorCode::kSqlRuntime, "the JSON path {} finds a list; ask for {}", quoteForMessage(path),
-         site.result_type.array().name());
-  }
+  if (!site.result_type.is_array && path.find("[*]") != Text::npos) rejectList(site);
   return makeJsonKernel(site,
                         [matcher = JsonMatcher(std::move(filter)), writer = ValueWriter(site),
                          fallback = fallbackOf(site), found = std::vector<const JsonNode*>()](

@@ -1,5 +1,4 @@
-#include "expr/functions/ngrams.h"
-
+// The runs of characters in a text.
 #include <absl/container/flat_hash_set.h>
 
 #include "expr/functions/family.h"

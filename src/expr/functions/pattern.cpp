@@ -1,12 +1,12 @@
 // LIKE.
 #include "common/text_pattern.h"
-#include "expr/function_registry.h"
+#include "expr/functions/family.h"
 #include "expr/like_pattern.h"
 
 namespace gamay {
 namespace {
 
-using Text = std::string_view;
+using namespace family;
 
 class LikeKernel final : public ScalarKernel {
  public:
@@ -28,7 +28,7 @@ std::optional<TextPattern> patternOfLike(std::span<const Value> constants) {
       IgnoresCase};
 }
 
-std::unique_ptr<ScalarKernel> makeLike(const CallSite& site, bool ignore_case) {
+Kernel makeLike(const CallSite& site, bool ignore_case) {
   if (site.constants[1] != nullptr && site.constants[2] != nullptr) {
     LikePattern pattern(site.constants[1]->as<Text>(), site.constants[2]->as<Text>(), ignore_case);
     if (site.constants[0] == nullptr) return std::make_unique<LikeKernel>(std::move(pattern));
@@ -41,20 +41,19 @@ std::unique_ptr<ScalarKernel> makeLike(const CallSite& site, bool ignore_case) {
 }  // namespace
 
 void registerPatternFunctions(FunctionRegistry& registry) {
-  constexpr Type kText = TypeId::kString;
   registry.startFamily("Patterns");
   registry
       .define("like(text, pattern[, escape])",
               "`text LIKE pattern`: `%` stands for any text and `_` for one character.",
               {"'50%' LIKE '_0!%' ESCAPE '!'", "true"})
-      .overload({kText, kText, kText}, TypeId::kBoolean,
+      .overload({kText, kText, kText}, kBoolean,
                 [](const CallSite& site) { return makeLike(site, /*ignore_case=*/false); });
   registry.last().text_pattern = patternOfLike<false>;
   registry
       .define("ilike(text, pattern[, escape])",
               "`text ILIKE pattern`: the same, ignoring case in every dialect.",
               {"'Gamay' ILIKE 'g%Y'", "true"})
-      .overload({kText, kText, kText}, TypeId::kBoolean,
+      .overload({kText, kText, kText}, kBoolean,
                 [](const CallSite& site) { return makeLike(site, /*ignore_case=*/true); });
   registry.last().text_pattern = patternOfLike<true>;
   registry.define("likeVar(text, pattern)",

@@ -1,8 +1,7 @@
 // Without a seed, the binder makes one for each row with the variant "mix".
-#include "expr/functions/random.h"
-
 #include "common/checksum.h"
 #include "common/hash.h"
+#include "expr/functions/family.h"
 #include "expr/murmur.h"
 
 namespace gamay {

@@ -1,6 +1,4 @@
 // Arrays of numbers in order.
-#include "expr/functions/sequences.h"
-
 #include <cmath>
 #include <utility>
 

@@ -6,7 +6,6 @@
 
 #include "common/text_search.h"
 #include "expr/functions/family.h"
-#include "expr/functions/ngrams.h"
 #include "expr/text_positions.h"
 #include "expr/time/calendar.h"
 

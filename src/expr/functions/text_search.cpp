@@ -1,15 +1,14 @@
 // The binder always gives TEXT_MATCH its options, with the column's own settings in front.
-#include "expr/array_kernel.h"
-#include "expr/functions/search_families.h"
+#include "expr/functions/family.h"
 #include "expr/text/text_matcher.h"
 
 namespace gamay {
 namespace {
 
-using Text = std::string_view;
+using namespace family;
 
 template <typename Row>
-std::unique_ptr<ScalarKernel> makeTextMatch(const CallSite& site) {
+Kernel makeTextMatch(const CallSite& site) {
   TextMatcher matcher(site.constants[1]->as<Text>(), site.constants[2]->as<Text>());
   return makeRowKernel<Row>(
       site, [matcher = std::move(matcher)](Row row) mutable { return matcher.matches(row); });
@@ -18,14 +17,13 @@ std::unique_ptr<ScalarKernel> makeTextMatch(const CallSite& site) {
 }  // namespace
 
 void registerTextSearchFunctions(FunctionRegistry& registry) {
-  constexpr Type kText = TypeId::kString;
   registry.startFamily("Text search");
   registry
       .define("TEXT_MATCH(text, query[, options])",
               "Whether a text matches a [query](search.md#text_match) in Lucene's syntax.",
               {"TEXT_MATCH('The pump failed', 'pump AND fail*')", "true"})
-      .overloadsWithConstants({kText, kText, kText}, 3, TypeId::kBoolean, makeTextMatch<Text>)
-      .overloadsWithConstants({kText.array(), kText, kText}, 3, TypeId::kBoolean,
+      .overloadsWithConstants({kText, kText, kText}, 3, kBoolean, makeTextMatch<Text>)
+      .overloadsWithConstants({kText.array(), kText, kText}, 3, kBoolean,
                               makeTextMatch<Elements<Text>>);
 }
 

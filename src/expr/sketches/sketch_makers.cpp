@@ -1,5 +1,4 @@
-#include "expr/sketches/sketch_makers.h"
-
+// toThetaSketch and toHLL, which make the sketch of one value.
 #include <functional>
 
 #include "expr/functions/family.h"

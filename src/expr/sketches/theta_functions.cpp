@@ -1,10 +1,8 @@
 // Set operations on theta sketches, such as distinctCountRawThetaSketch returns.
-#include "expr/sketches/theta_functions.h"
-
 #include <absl/strings/escaping.h>
 
 #include "common/value_text.h"
-#include "expr/function_registry.h"
+#include "expr/functions/family.h"
 #include "expr/sketches/theta_sketch.h"
 
 namespace gamay {

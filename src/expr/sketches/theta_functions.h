@@ -1,9 +1,0 @@
-#pragma once
-
-namespace gamay {
-
-class FunctionRegistry;
-
-void registerThetaSketchFunctions(FunctionRegistry& registry);
-
-}  // namespace gamay
