@@ -47,7 +47,7 @@ class CsvMessageParser final : public MessageParser {
   // As in a file, delimiters alone are an empty line.
   bool isBlank(std::span<const CsvCell> cells) const {
     return options_.ignore_empty_lines && cells.size() > 1 &&
-           std::ranges::all_of(cells, [](const CsvCell& cell) { return cell.text.empty(); });
+           std::ranges::all_of(cells, &CsvCell::isBlank);
   }
 
   void takeHeader() {
