@@ -6,6 +6,7 @@
 #include "expr/aggregate.h"
 #include "expr/cast.h"
 #include "expr/row_kernel.h"
+#include "planner/logical/variables.h"
 #include "planner/plan_wiring_check.h"
 
 namespace gamay {
@@ -82,14 +83,6 @@ void checkJoinKeys(const JoinNode& join, const Types& left, const Types& right) 
   const bool may_be_asof =
       (join.kind == JoinKind::kInner || join.kind == JoinKind::kLeft) && !join.condition;
   require(!join.asof || (may_be_asof && compares(*join.asof)), "a bad ASOF key");
-}
-
-bool yieldsLeft(JoinKind kind) {
-  return kind != JoinKind::kRightSemi && kind != JoinKind::kRightAnti;
-}
-
-bool yieldsRight(JoinKind kind) {
-  return kind != JoinKind::kSemi && kind != JoinKind::kAnti && kind != JoinKind::kMark;
 }
 
 bool isSoundBound(const FrameBound& bound, const WindowFrame& frame, const WindowNode& window,
@@ -194,7 +187,8 @@ class PlanChecker {
     Types types;
     for (const uint32_t output : join.outputs) {
       const bool is_mark = marks && output == pair.size();
-      const bool is_yielded = output < left.size() ? yieldsLeft(join.kind) : yieldsRight(join.kind);
+      const bool is_yielded =
+          output < left.size() ? logical::yieldsLeft(join.kind) : logical::yieldsRight(join.kind);
       require(is_mark || (output < pair.size() && is_yielded), "an output that a join lacks");
       types.push_back(is_mark ? kBoolean : pair[output]);
     }

@@ -10,19 +10,12 @@
 #include "expr/type_families.h"
 #include "planner/binder/expression_binder.h"
 #include "planner/binder/function_rules.h"
+#include "planner/empty_catalog.h"
 #include "planner/virtual_columns.h"
 #include "sql/expression_parser.h"
 
 namespace gamay {
 namespace {
-
-class EmptyCatalog final : public Catalog {
- public:
-  std::shared_ptr<const CatalogTable> findTable(std::string_view /*name*/) const override {
-    return nullptr;
-  }
-  std::vector<std::string> tableNames() const override { return {}; }
-};
 
 // There is no table to qualify a name by, so a dot is part of it, as in a flattened field's.
 void joinQualifiers(sql::Node& node) {

@@ -1,8 +1,9 @@
 #include "planner/binder/search_calls.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <limits>
 
 #include "common/value_text.h"
@@ -120,8 +121,7 @@ Expr bindVectorSimilarity(Call call) {
 }
 
 Type resultTypeOf(const Call& call) {
-  std::string name = call.literal(2);
-  for (char& c : name) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  const std::string name = absl::AsciiStrToUpper(call.literal(2));
   for (const Type type : {TypeId::kInt, TypeId::kLong, TypeId::kFloat, TypeId::kDouble,
                           TypeId::kBoolean, TypeId::kTimestamp, TypeId::kString}) {
     if (name == type.name()) return type;

@@ -9,6 +9,7 @@
 #include "planner/logical/walk.h"
 #include "planner/physical/join_planner.h"
 #include "planner/physical/scan_planner.h"
+#include "planner/rules/shared_relations.h"
 
 namespace gamay::physical {
 namespace {
@@ -100,7 +101,7 @@ class FragmentPlanner {
   Stream plan(logical::SharedRows& rows, Relation& /*relation*/, const VariableSet& /*needed*/) {
     std::optional<Stream>& kept = shared_[rows.index];
     if (!kept) {
-      const VariableSet sources = sourcesOfShared(rows.index);
+      const VariableSet sources = logical::sourcesOfShared(query_, rows.index);
       kept = planBranch(query_.shared[rows.index], sources);
       kept->narrowTo(sources);
       draft_.keep(*kept);
@@ -115,19 +116,6 @@ class FragmentPlanner {
     }
     stream.stack(std::move(project), std::move(variables));
     return stream;
-  }
-
-  VariableSet sourcesOfShared(uint32_t index) {
-    VariableSet sources;
-    logical::forEachTree(query_, [&](const Relation& tree) {
-      logical::forEachRelation(tree, [&](const Relation& relation) {
-        const auto* rows = relation.as<logical::SharedRows>();
-        if (rows == nullptr || rows->index != index) return;
-        for (const logical::SharedRows::Column& column : rows->columns)
-          sources.insert(column.source);
-      });
-    });
-    return sources;
   }
 
   static VariableSet readersOf(const VariableSet& sources, const logical::SharedRows& rows) {

@@ -41,6 +41,18 @@ std::vector<size_t> countReaders(const Query& query) {
   return counts;
 }
 
+VariableSet sourcesOfShared(const Query& query, size_t index) {
+  VariableSet sources;
+  const auto note = [&](const Relation& relation) {
+    const auto* rows = relation.as<SharedRows>();
+    if (rows == nullptr || rows->index != index) return;
+    for (const SharedRows::Column& column : rows->columns) sources.insert(column.source);
+  };
+  for (const Relation& tree : query.shared) forEachRelation(tree, note);
+  forEachRelation(query.root, note);
+  return sources;
+}
+
 void tidyShared(Query& query) {
   if (query.shared.empty()) return;
   Tidying tidying{.old = std::exchange(query.shared, {}), .tidy = query.shared};

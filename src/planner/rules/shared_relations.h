@@ -5,12 +5,16 @@
 #include <vector>
 
 #include "planner/logical/relation.h"
+#include "planner/logical/variables.h"
 #include "planner/logical/walk.h"
 
 namespace gamay::logical {
 
 // For each shared relation, how many SharedRows read it, in trees that the root needs.
 std::vector<size_t> countReaders(const Query& query);
+
+// The variables of Query::shared[index] that any of its readers takes.
+VariableSet sourcesOfShared(const Query& query, size_t index);
 
 // Drops those that nobody reads, and puts each after those that it reads.
 void tidyShared(Query& query);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "planner/logical/variables.h"
+#include "planner/rules/shared_relations.h"
 
 namespace gamay::logical {
 namespace {
@@ -45,24 +46,12 @@ void search(Relation& relation, VariableSet needed, const ExprBuilder& builder,
   for (Relation& input : relation.inputs) search(input, needed, builder, visit);
 }
 
-VariableSet readOfShared(Query& query, size_t index) {
-  VariableSet sources;
-  forEachTree(query, [&](const Relation& tree) {
-    forEachRelation(tree, [&](const Relation& relation) {
-      const auto* rows = relation.as<SharedRows>();
-      if (rows == nullptr || rows->index != index) return;
-      for (const SharedRows::Column& column : rows->columns) sources.insert(column.source);
-    });
-  });
-  return sources;
-}
-
 }  // namespace
 
 void forEachDemand(Query& query, const ExprBuilder& builder, DemandVisitor visit) {
   search(query.root, VariableSet(query.outputs), builder, visit);
   for (size_t i = 0; i < query.shared.size(); ++i)
-    search(query.shared[i], readOfShared(query, i), builder, visit);
+    search(query.shared[i], sourcesOfShared(query, i), builder, visit);
 }
 
 }  // namespace gamay::logical

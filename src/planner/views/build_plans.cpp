@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "expr/aggregate.h"
+#include "planner/empty_catalog.h"
 #include "planner/physical/fragment_planner.h"
 #include "planner/physical/sole_server.h"
 #include "planner/plan_walk.h"
@@ -14,14 +15,6 @@ namespace {
 using logical::Relation;
 using logical::Variable;
 using logical::VariableSet;
-
-class NoTables final : public Catalog {
- public:
-  std::shared_ptr<const CatalogTable> findTable(std::string_view /*name*/) const override {
-    return nullptr;
-  }
-  std::vector<std::string> tableNames() const override { return {}; }
-};
 
 // Its first variables and constants are the shape's, so the shape's expressions serve as they are.
 class Draft {
@@ -56,7 +49,7 @@ class Draft {
     pushFilters(query, rewriting);
     pruneUnused(query);
     LocalPlan local;
-    local.plan = planFragments(std::move(query), builder, NoTables(), {}, local.parameters);
+    local.plan = planFragments(std::move(query), builder, EmptyCatalog(), {}, local.parameters);
     if (scatters(local.plan)) local.plan = planForSoleServer(std::move(local.plan));
     return local;
   }
