@@ -1,8 +1,9 @@
 #include "sql/keyword_calls.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "sql/nodes.h"
 
@@ -12,14 +13,6 @@ namespace {
 constexpr auto kUnits = std::to_array<std::string_view>(
     {"MILLISECOND", "SECOND", "MINUTE", "HOUR", "DAY", "WEEK", "MONTH", "QUARTER", "YEAR"});
 constexpr auto kEnds = std::to_array<std::string_view>({"BOTH", "LEADING", "TRAILING"});
-
-std::string withoutCaseOrUnderscores(std::string_view name) {
-  std::string plain;
-  for (const char c : name) {
-    if (c != '_') plain += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  }
-  return plain;
-}
 
 Node takeWordAsText(TokenStream& tokens) {
   const Token word = tokens.take();
@@ -44,7 +37,8 @@ void parseTrim(TokenStream& tokens, const ArgumentParser& parse, std::vector<Nod
 
 std::vector<Node> parseKeywordArguments(TokenStream& tokens, std::string_view function,
                                         const ArgumentParser& parse) {
-  const std::string name = withoutCaseOrUnderscores(function);
+  std::string name = absl::AsciiStrToLower(function);
+  std::erase(name, '_');
   std::vector<Node> args;
   if (name == "extract" && tokens.following().kind == TokenKind::kWord) {
     args.push_back(takeWordAsText(tokens));

@@ -16,12 +16,6 @@ std::string takeLocation(TokenStream& tokens) {
   return tokens.take().text();
 }
 
-bool acceptIfNotExists(TokenStream& tokens) {
-  if (!tokens.accept("IF", "NOT")) return false;
-  tokens.expect("EXISTS");
-  return true;
-}
-
 std::string takeQuery(TokenStream& tokens) {
   const Token first = tokens.current();
   parseQuery(tokens);
@@ -33,7 +27,7 @@ LakeCommand parseCreateSource(TokenStream& tokens) {
   const bool is_catalog = tokens.accept("CATALOG");
   if (!is_catalog && !tokens.accept("EXTERNAL", "TABLE")) tokens.failExpecting("EXTERNAL TABLE");
   command.kind = is_catalog ? Kind::kCreateCatalog : Kind::kCreateTable;
-  command.is_optional = !command.replaces && acceptIfNotExists(tokens);
+  command.is_optional = !command.replaces && tokens.acceptIfNotExists();
   command.name =
       is_catalog ? tokens.takeName("a catalog's name") : parseTableName(tokens, "a table's name");
   if (tokens.at("("))
@@ -49,7 +43,7 @@ LakeCommand parseCreateSource(TokenStream& tokens) {
 LakeCommand parseIndex(TokenStream& tokens, Kind kind) {
   LakeCommand command{kind};
   command.is_optional =
-      kind == Kind::kDropIndex ? tokens.accept("IF", "EXISTS") : acceptIfNotExists(tokens);
+      kind == Kind::kDropIndex ? tokens.accept("IF", "EXISTS") : tokens.acceptIfNotExists();
   command.index = tokens.takeName("an index's name");
   tokens.expect("ON");
   command.name = parseTableName(tokens, "a table's name");

@@ -122,8 +122,7 @@ class StatementParser {
           "CREATE statements other than those of tables, views, catalogs and indexes");
     if (replaces) {
       command.kind = ViewCommand::Kind::kCreateOrReplace;
-    } else if (tokens_.accept("IF", "NOT")) {
-      tokens_.expect("EXISTS");
+    } else if (tokens_.acceptIfNotExists()) {
       command.kind = ViewCommand::Kind::kCreateIfAbsent;
     }
     command.name = parseTableName(tokens_, "a view's name");

@@ -89,13 +89,13 @@ ColumnDefinition parseColumn(TokenStream& tokens, TableCommand& command) {
 }
 
 TableCommand parseCreate(TokenStream& tokens) {
-  TableCommand command{.kind = Kind::kCreate, .is_optional = tokens.accept("IF", "NOT")};
-  if (command.is_optional) tokens.expect("EXISTS");
+  TableCommand command{.kind = Kind::kCreate, .is_optional = tokens.acceptIfNotExists()};
   command.name = parseTableName(tokens, "a table's name");
   if (tokens.at("AS")) tokens.failUnsupported("tables made from a query");
   tokens.expect("(");
   do {
     if (tokens.accept("PRIMARY", "KEY")) {
+      if (!tokens.at("(")) tokens.failExpecting("'('");
       command.primary_key = parseColumnNames(tokens);
     } else {
       command.columns.push_back(parseColumn(tokens, command));

@@ -61,6 +61,12 @@ void TokenStream::expect(std::string_view spelling) {
   }
 }
 
+bool TokenStream::acceptIfNotExists() {
+  if (!accept("IF", "NOT")) return false;
+  expect("EXISTS");
+  return true;
+}
+
 bool TokenStream::atName() const {
   if (current_.kind != TokenKind::kWord) return current_.kind == TokenKind::kQuotedName;
   return !atAny(kReservedWords);

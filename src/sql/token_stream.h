@@ -34,6 +34,7 @@ class TokenStream {
   bool accept(std::string_view spelling);
   bool accept(std::string_view first, std::string_view second);  // Both or neither.
   void expect(std::string_view spelling);
+  bool acceptIfNotExists();
 
   // A quoted name, or a word that is not reserved.
   bool atName() const;

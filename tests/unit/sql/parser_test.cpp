@@ -457,6 +457,7 @@ TEST(Parser, SyntaxErrorsGiveThePosition) {
       {"CREATE EXTERNAL TABLE t LOCATION '/a'", "column 25: expected USING"},
       {"CREATE INDEX i ON t (a)", "column 24: expected USING"},
       {"COPY t TO '/out'", "column 6: expected a query in brackets"},
+      {"CREATE TABLE t (a INT, PRIMARY KEY)", "column 35: expected '('"},
       {"CREATE TABLE t (a INT) CLUSTER BY (a)", "column 35: expected HASH, RANGE, ZORDER"},
   };
   for (const auto& [text, message] : cases) {
