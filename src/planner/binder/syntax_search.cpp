@@ -34,7 +34,8 @@ bool isAggregateCall(const sql::Node& node) {
 }
 
 bool isWrittenAlike(const sql::Node& a, const sql::Node& b) {
-  if (a.kind != b.kind || a.filter || b.filter || a.over || b.over) return false;
+  if (a.kind != b.kind || a.distinct != b.distinct) return false;
+  if (a.filter || b.filter || a.over || b.over) return false;
   const bool has_same_text =
       a.kind == sql::NodeKind::kString ? a.text == b.text : absl::EqualsIgnoreCase(a.text, b.text);
   return has_same_text && absl::EqualsIgnoreCase(a.qualifier, b.qualifier) &&

@@ -146,5 +146,15 @@ TEST_F(Binder, OnlyWhatNeedsItLeavesTheSingleStageDialect) {
   }
 }
 
+TEST_F(Binder, DistinctTellsASortKeyWithASubqueryFromASelectItem) {
+  const auto sorts_by_item = [&](std::string_view key) {
+    const logical::Query query = valueOrFail(bind(fmt::format(
+        "SELECT COUNT(DISTINCT i) + (SELECT 1) FROM wines GROUP BY name ORDER BY {}", key)));
+    return query.root.as<logical::Sort>()->keys[0].variable == query.outputs[0];
+  };
+  EXPECT_TRUE(sorts_by_item("COUNT(DISTINCT i) + (SELECT 1)"));
+  EXPECT_FALSE(sorts_by_item("COUNT(i) + (SELECT 1)"));
+}
+
 }  // namespace
 }  // namespace gamay
