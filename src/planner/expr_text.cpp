@@ -5,6 +5,7 @@
 
 #include "common/value_text.h"
 #include "expr/scalar_function.h"
+#include "expr/unicode.h"
 
 namespace gamay {
 namespace {
@@ -108,8 +109,10 @@ std::string exprText(const Expr& expr, std::span<const std::string> columns,
                      std::span<const Value> parameters) {
   std::string text;
   ExprWriter{columns, parameters, text}.write(expr);
-  if (text.size() > kTextBytesMax) text.replace(kTextBytesMax, std::string::npos, "...");
-  return text;
+  if (text.size() <= kTextBytesMax) return text;
+  size_t end = kTextBytesMax;
+  while (end > 0 && !startsCharacter(text[end])) --end;
+  return text.substr(0, end) + "...";
 }
 
 }  // namespace gamay

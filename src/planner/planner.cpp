@@ -49,7 +49,7 @@ Result<PlannedQuery> planQuery(std::string_view sql, std::string_view request_op
     const sql::Statement statement = sql::parseStatement(sql);
     PlannedQuery planned{.options = resolveOptions(statement, request_options, default_dialect)};
     planned.explain = statement.explain;
-    if (statement.view_command || statement.table_command)
+    if (statement.view_command || statement.table_command || statement.lake_command)
       fail(ErrorCode::kUnsupported, "only a query can stand here");
     QueryOptions& options = planned.options;
     options.dialect = dialectFor(statement.query, options.dialect, catalog, options.database);

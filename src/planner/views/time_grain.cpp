@@ -1,6 +1,7 @@
 #include "planner/views/time_grain.h"
 
 #include <absl/strings/match.h>
+#include <absl/time/time.h>
 
 #include <algorithm>
 #include <array>
@@ -52,6 +53,14 @@ std::optional<TimeGrain> grainOfTruncation(const Expr& call, TimeGrain::ValueOf 
   return TimeGrain{.subject = &call.args[1], .unit = unit, .scale = 1};
 }
 
+// CAST counts days in the process's zone, and every other function here in UTC.
+bool castsInUtc() {
+  const absl::TimeZone zone = absl::LocalTimeZone();
+  absl::TimeZone::CivilTransition transition;
+  return zone.At(absl::UnixEpoch()).offset == 0 &&
+         !zone.NextTransition(absl::InfinitePast(), &transition);
+}
+
 bool isWholeNumber(const Expr& expr) {
   return expr.type == TypeId::kInt || expr.type == TypeId::kLong;
 }
@@ -61,6 +70,7 @@ bool isWholeNumber(const Expr& expr) {
 std::optional<TimeGrain> TimeGrain::of(const Expr& expr, ValueOf value_of) {
   if (expr.kind == ExprKind::kCast && expr.type == TypeId::kDate &&
       expr.args[0].type == TypeId::kTimestamp) {
+    if (!castsInUtc()) return std::nullopt;
     return TimeGrain{.subject = expr.args.data(), .unit = kDay, .scale = kMillisPerDay};
   }
   if (expr.kind != ExprKind::kCall || expr.type.is_array) return std::nullopt;

@@ -4,7 +4,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+
 #include "expr/scalar_function.h"
+#include "planner/expr_text.h"
+#include "planner/views/time_grain.h"
 #include "unit/planner/sample_catalog.h"
 
 namespace gamay {
@@ -143,6 +147,7 @@ TEST(Planner, ErrorsGiveThePlaceAndTheFix) {
        "column 29: cannot compare INT with 'x'"},
       {"SELECT lower(i, i) FROM wines", kSqlValidation, "lower takes (STRING), not (INT, INT)"},
       {"SELECT regexp_like(name, '(') FROM wines", kSqlValidation, "column 8: '(' is not a valid"},
+      {"INSERT INTO wines SELECT nmae FROM wines", kUnsupported, "only a query can stand here"},
       {"SET timeoutMs=0; SELECT 1", kSqlValidation, "timeoutMs must be a positive whole number"},
   };
   for (const auto& [sql, code, message] : cases) {
@@ -167,6 +172,33 @@ TEST(Planner, BoundsOperatorsButNotTheMembersOfAList) {
   }
   EXPECT_THAT(filterOf(chain), HasSubstr("an IN list counts as one"));
   EXPECT_TRUE(filterOf("i IN (" + list + ")").starts_with("(in #0 0:INT 1:INT"));
+}
+
+TEST(Planner, CutsALongExpressionBetweenCharacters) {
+  std::string name = "a";
+  for (int i = 0; i < 200; ++i) name += "é";
+  const std::string text = exprText({.kind = ExprKind::kColumn}, {&name, 1}, {});
+  EXPECT_TRUE(text.ends_with("é...")) << text;
+}
+
+TEST(Planner, ACastToDateIsAViewsDayOnlyInUtc) {
+  const Expr time{.kind = ExprKind::kColumn, .type = TypeId::kTimestamp};
+  const Expr cast{.kind = ExprKind::kCast, .type = TypeId::kDate, .args = {time}};
+  const Value unused;
+  const auto is_grain_in = [&](const char* zone) {
+    setenv("TZ", zone, /*overwrite=*/1);
+    return TimeGrain::of(cast, [&](const Expr& /*constant*/) -> const Value& { return unused; })
+        .has_value();
+  };
+  const char* given = std::getenv("TZ");
+  const std::string before = given != nullptr ? given : "";
+  EXPECT_TRUE(is_grain_in("UTC"));
+  EXPECT_FALSE(is_grain_in("Fixed/UTC+09:00:00"));
+  if (given != nullptr) {
+    setenv("TZ", before.c_str(), /*overwrite=*/1);
+  } else {
+    unsetenv("TZ");
+  }
 }
 
 }  // namespace
