@@ -35,16 +35,6 @@ bool givesRows(const Pieces& statement) {
                                     "RESET", "ROLLBACK", "SAVEPOINT", "SET", "START"});
 }
 
-// The setting that a SHOW asks for, unless that is one of Gamay's own statements.
-std::optional<std::string> shownSetting(const Pieces& statement) {
-  if (statement.size() < 2 || !statement[0].is("SHOW")) return std::nullopt;
-  const Piece& name = statement[1];
-  if (name.is("TABLES") || name.is("DATABASES") || name.is("CREATE") || name.is("MATERIALIZED"))
-    return std::nullopt;
-  if (name.is("TRANSACTION")) return "transaction_isolation";
-  return name.is("TIME") ? "TimeZone" : name.value();
-}
-
 std::string_view sqlStateOf(const Status& error) {
   switch (error.code()) {
     case ErrorCode::kSqlSyntax:
@@ -273,11 +263,7 @@ std::string Session::runWithoutRows(const Pieces& statement) {
     const Vector& lines = result.batches.front().columns.front();
     for (size_t row = 1; row < lines.size(); ++row)
       connection_.sendError("WARNING", "01000", lines.at<std::string_view>(row));
-    for (const char* object : {"TABLE", "CATALOG", "INDEX"}) {
-      if (statement.at(1).is(object)) return fmt::format("{} {}", verb, object);
-    }
-    if (has("EXTERNAL")) return verb + " TABLE";
-    return verb + (has("MATERIALIZED") ? " MATERIALIZED VIEW" : " VIEW");
+    return definitionTag(statement);
   }
   if (verb == "INSERT" || verb == "COPY") {
     const QueryResult result = ask(statement, nullptr, /*only_describes=*/false);

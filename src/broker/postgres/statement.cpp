@@ -1,5 +1,6 @@
 #include "broker/postgres/statement.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
@@ -45,6 +46,24 @@ std::vector<Pieces> splitStatements(std::string_view text) {
   }
   if (statements.back().empty()) statements.pop_back();
   return statements;
+}
+
+std::optional<std::string> shownSetting(const Pieces& statement) {
+  if (statement.size() < 2 || !statement[0].is("SHOW")) return std::nullopt;
+  const Piece& name = statement[1];
+  for (const char* own : {"CATALOGS", "CREATE", "DATABASES", "INDEXES", "MATERIALIZED", "TABLES"}) {
+    if (name.is(own)) return std::nullopt;
+  }
+  if (name.is("TRANSACTION")) return "transaction_isolation";
+  return name.is("TIME") ? "TimeZone" : name.value();
+}
+
+std::string definitionTag(const Pieces& statement) {
+  const std::string verb = absl::AsciiStrToUpper(statement.front().text);
+  const Piece& object = statement.at(statement.at(1).is("OR") ? 3 : 1);
+  if (object.is("EXTERNAL")) return verb + " TABLE";
+  if (object.is("MATERIALIZED")) return verb + " MATERIALIZED VIEW";
+  return verb + ' ' + absl::AsciiStrToUpper(object.text);
 }
 
 std::string stringLiteral(std::string_view text) {

@@ -2,6 +2,7 @@
 // a string or comment can pass for anything else.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,11 @@ using Pieces = std::vector<Piece>;
 
 // None is empty. Throws a kSqlSyntax Failure.
 std::vector<Pieces> splitStatements(std::string_view text);
+
+// The setting that a SHOW asks for. Nothing for any other statement, Gamay's own SHOWs included.
+std::optional<std::string> shownSetting(const Pieces& statement);
+// Of a CREATE, DROP or REFRESH that the parser has accepted, such as "CREATE TABLE".
+std::string definitionTag(const Pieces& statement);
 
 std::string stringLiteral(std::string_view text);
 
