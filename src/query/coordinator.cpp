@@ -360,9 +360,8 @@ class QueryCoordinator::Impl {
         for (const TableScan& scan : scans) tables.push_back(scan.table().definition().id);
       }
       for (const std::string& name : run.query.shortcuts.replaced_tables) {
-        const NamedRoute& named = attempt.routing->routeOf(name);
-        tables.push_back(named.route->definition().id);
-        if (named.offline) tables.push_back(named.offline->route->definition().id);
+        for (const TableRoute* half : attempt.routing->routeOf(name).halves())
+          tables.push_back(half->definition().id);
       }
       GAMAY_RETURN_IF_ERROR(quotas_.take(tables, now));
     }

@@ -10,8 +10,6 @@ using SteadyClock = std::chrono::steady_clock;
 // A call is slow once it has taken this many times as long as the query's others suggest, or this
 // part of the query's time.
 constexpr int kSlowFactor = 4;
-// A query that waits for a silent server looks for a newer route after this many of its patiences.
-constexpr int kPatiencesBeforeRerouting = 4;
 
 // As opposed to the query's own errors, which any replica would give.
 bool isFaultOfServer(const Status& status) {
@@ -255,7 +253,7 @@ Status Scatter::replaceSilent(Call& call, Span silence_max, Span waited) {
       (waited < kPatiencesBeforeRerouting * silence_max || !job_.is_route_outdated())) {
     return {};
   }
-  job_.silence_max = std::min(2 * silence_max, std::max(silence_max, job_.timeout / kSlowFactor));
+  job_.silence_max = doubledPatience(silence_max, job_.timeout);
   if (!can_move || call.has_sent) return unavailableAt(call, call.serverId() + " does not answer");
   addCalls(*call.scan, std::move(choice.shares));
   end(call, Call::State::kDropped);

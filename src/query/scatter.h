@@ -4,6 +4,7 @@
 // nothing that it sends counts. Once it has sent one, only a new attempt at the query is exact.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <map>
@@ -14,6 +15,14 @@
 #include "query/server_picker.h"
 
 namespace gamay {
+
+// A query that waits for a silent server looks for a newer route after this many of its patiences.
+inline constexpr int kPatiencesBeforeRerouting = 4;
+
+// It grows to a quarter of the query's timeout at most.
+inline Span doubledPatience(Span silence_max, Span timeout) {
+  return std::min(2 * silence_max, std::max(silence_max, timeout / 4));
+}
 
 struct ScatterJob {
   std::span<const TableScan> scans;

@@ -153,15 +153,11 @@ void listTasks(const SystemContext& context, GivenTable& out) {
   for (const auto& [name, task] : context.state.tasks) {
     const TaskRecord& record = task->record;
     if (!task->isWhole() || !context.user.may(Action::kDescribe, record.table_name)) continue;
-    std::string_view error;
-    for (const auto& [number, subtask] : task->subtasks) {
-      if (error.empty() && subtask->record.phase == SubtaskPhase::kFailed)
-        error = subtask->record.error;
-    }
     out.add({record.name, record.type, TableName::parse(record.table_name).bare, stateNameOf(*task),
              record.subtask_count, task->count(SubtaskPhase::kCompleted),
              task->count(SubtaskPhase::kFailed), record.created_ms,
-             when(task->isFinished(), task->changed_ms), GivenTable::nullIfEmpty(error)});
+             when(task->isFinished(), task->changed_ms),
+             GivenTable::nullIfEmpty(task->firstError())});
   }
 }
 

@@ -7,6 +7,7 @@
 #include "common/value_text.h"
 #include "index/index_type.h"
 #include "planner/view_command.h"
+#include "query/relations.h"
 #include "query/routed_view.h"
 #include "query/routing.h"
 
@@ -69,10 +70,7 @@ uint64_t weightOf(const CatalogTable& table, const RoutingSnapshot& routing) {
   const NamedRoute& named = routing.routeOf(table.name);
   failIfError(named.status);
   if (named.route->definition().config.stream) return UINT64_MAX;
-  uint64_t row_count = 0;
-  for (const FactSegment& fact : factSegmentsOf(named.route->state()))
-    row_count += fact.segment->record.file->row_count;
-  return row_count;
+  return totalsOf(named.route->state()).sealed_row_count;
 }
 
 }  // namespace

@@ -12,7 +12,6 @@ using SteadyClock = std::chrono::steady_clock;
 
 // A query is not begun again for a silence that is less than this part of the time it has taken.
 constexpr int kPartOfTimeTaken = 4;
-constexpr int kPatiencesBeforeRerouting = 4;
 
 Status silenceOf(const InstanceId& server) {
   return makeError(ErrorCode::kUnavailable, "{} does not answer", server);
@@ -149,8 +148,7 @@ Status WorkerRun::supervise() {
     if (has_result) {
       if (silence >= kPatiencesBeforeRerouting * patience) finishCall(position, silenceOf(call.id));
     } else if (isWorthRetrying(std::min(silence, now - started_at_))) {
-      run_.silence_max = std::min(2 * run_.silence_max,
-                                  std::max(run_.silence_max, run_.timeout / kPartOfTimeTaken));
+      run_.silence_max = doubledPatience(run_.silence_max, run_.timeout);
       return silenceOf(call.id);
     }
   }

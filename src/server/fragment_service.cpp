@@ -33,18 +33,12 @@ FragmentCanceller runPinnedFragment(FragmentRequest request, PinnedRows rows,
                                     std::shared_ptr<const LookupSource> lookups,
                                     FragmentReceiver receiver, QueryResources& resources) {
   const Result<std::shared_ptr<QueryContext>> admitted =
-      resources.admit({request.is_large, request.operator_bytes_max, request.threads_max});
+      admitContextFor(request, std::move(lookups), resources);
   if (!admitted.ok()) {
     receiver.on_finished(admitted.status(), {});
     return {};
   }
   const std::shared_ptr<QueryContext>& context = *admitted;
-  context->parameters = std::move(request.parameters);
-  context->lookups = std::move(lookups);
-  context->deadline = request.deadline;
-  context->accelerate = request.accelerate;
-  context->skips_star_trees = request.skips_star_trees;
-  context->profiling = request.profiling;
 
   auto on_finished = [finish = std::move(receiver.on_finished), counters = rows.counters,
                       sealed_count = rows.sealed_count,

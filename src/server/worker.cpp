@@ -90,17 +90,7 @@ Result<std::shared_ptr<QueryContext>> Worker::newContext(WorkerRequest& request)
     addLookupUses(fragment.root, request.parameters, uses);
   }
   GAMAY_ASSIGN_OR_RETURN(auto lookups, dimensions_.pin(uses));
-  GAMAY_ASSIGN_OR_RETURN(auto context,
-                         resources_.admit({.is_large = request.is_large,
-                                           .operator_bytes_max = request.operator_bytes_max,
-                                           .threads_max = request.threads_max}));
-  context->parameters = std::move(request.parameters);
-  context->lookups = std::move(lookups);
-  context->deadline = request.deadline;
-  context->accelerate = request.accelerate;
-  context->skips_star_trees = request.skips_star_trees;
-  context->profiling = request.profiling;
-  return context;
+  return admitContextFor(request, std::move(lookups), resources_);
 }
 
 Result<std::shared_ptr<NodeRun>> Worker::prepare(WorkerRequest& request,

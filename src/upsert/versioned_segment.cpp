@@ -2,14 +2,10 @@
 
 #include <ranges>
 
+#include "common/bits.h"
 #include "common/bytes.h"
 
 namespace gamay {
-namespace {
-
-size_t wordsFor(RowId row_count) { return roundUp(row_count, 64) / 64; }
-
-}  // namespace
 
 VersionedSegment::VersionedSegment(const std::shared_ptr<const SealedSegment>& file,
                                    const RowHistory& history, std::vector<bool> superseded)
@@ -26,10 +22,10 @@ VersionedSegment::VersionedSegment(const std::shared_ptr<const SealedSegment>& f
   for (const RowId arrival : history.tombstones) tombstones_[arrival] = true;
 
   LiveRows& live = *live_rows_;
-  live.resize(wordsFor(row_count_));
+  live.resize(wordsForBits(row_count_));
   places_.forEach(history.arrival_count, [&](RowId arrival, RowId row) {
     if (superseded_[arrival] || isTombstone(arrival)) return;
-    live[row / 64] |= uint64_t{1} << (row % 64);
+    setBit(live.data(), row);
     ++live_count_;
   });
 }

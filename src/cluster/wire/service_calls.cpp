@@ -110,6 +110,14 @@ RpcMethods::value_type answer(const Method<Request, Reply>& method, Handler hand
            may_wait}};
 }
 
+// For a service that gives its result later.
+template <typename Reply>
+auto finisherOf(const std::shared_ptr<RpcCall>& call) {
+  return [call](Result<Reply> reply) {
+    call->finish(catchFailure([&] { return encodeMessage(valueOrFail(std::move(reply))); }));
+  };
+}
+
 class CallExchange final : public Exchange {
  public:
   explicit CallExchange(std::shared_ptr<RpcCall> call) : call_(std::move(call)) {}
@@ -146,9 +154,7 @@ void answerRun(WorkerService& worker, std::string_view bytes,
   ByteReader::require(hasWorkers(*request.plan) && request.position < request.workers.size(),
                       "a plan that no worker can run");
   failIfError(checkParameters(*request.plan, request.parameters));
-  call->onAbandoned(worker.run(std::move(request), [call](Result<WorkerReport> report) {
-    call->finish(catchFailure([&] { return encodeMessage(valueOrFail(std::move(report))); }));
-  }));
+  call->onAbandoned(worker.run(std::move(request), finisherOf<WorkerReport>(call)));
 }
 
 void answerPull(WorkerService& worker, std::string_view bytes,
@@ -180,10 +186,8 @@ void answerStatistics(ServerService& server, std::string_view bytes,
                       const std::shared_ptr<RpcCall>& call) {
   StatisticsService* service = server.statistics();
   if (service == nullptr) fail(ErrorCode::kUnsupported, "this server keeps no statistics");
-  service->startGathering(
-      DecodedMessage<StatisticsRequest>(bytes).value, [call](Result<TableStatistics> reply) {
-        call->finish(catchFailure([&] { return encodeMessage(valueOrFail(std::move(reply))); }));
-      });
+  service->startGathering(DecodedMessage<StatisticsRequest>(bytes).value,
+                          finisherOf<TableStatistics>(call));
 }
 
 // Calling.
