@@ -6,6 +6,7 @@
 
 #include "broker/query_call.h"
 #include "common/value_text.h"
+#include "expr/unicode.h"
 #include "ingest/byte_order_mark.h"
 #include "storage/file_system.h"
 
@@ -100,7 +101,10 @@ std::string excerptOf(std::string_view sql) {
   std::string text(sql);
   std::ranges::replace_if(text, absl::ascii_isspace, ' ');
   absl::RemoveExtraAsciiWhitespace(&text);
-  return text.size() <= kExcerptBytes ? text : text.substr(0, kExcerptBytes) + "...";
+  if (text.size() <= kExcerptBytes) return text;
+  size_t end = kExcerptBytes;
+  while (end > 0 && !startsCharacter(text[end])) --end;
+  return text.substr(0, end) + "...";
 }
 
 }  // namespace gamay
