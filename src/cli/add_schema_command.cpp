@@ -1,5 +1,6 @@
 #include "cli/add_schema_command.h"
 
+#include "cli/printing.h"
 #include "storage/file_system.h"
 
 namespace gamay {

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include "cli/add_schema_command.h"
+#include "cli/printing.h"
 #include "index/index_type.h"
 #include "ingest/transform_plan.h"
 #include "net/json_text.h"

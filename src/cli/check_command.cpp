@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/admin_command.h"
 #include "cli/config_check.h"
 #include "cli/ingestion_job_command.h"
+#include "cli/printing.h"
 #include "cli/query_file.h"
 #include "controller/rest.h"
 #include "index/index_type.h"

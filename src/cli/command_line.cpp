@@ -1,7 +1,7 @@
 #include "cli/command_line.h"
 
-#include "cli/admin_command.h"
 #include "cli/flags/commands.h"
+#include "cli/printing.h"
 #include "common/suggest.h"
 #include "common/value_text.h"
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/admin_command.h"
+#include "cli/printing.h"
 #include "cli/query_file.h"
 #include "common/value_text.h"
 #include "net/http_client.h"

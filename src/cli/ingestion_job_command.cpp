@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "cli/printing.h"
 #include "cli/progress_bar.h"
 #include "common/value_text.h"
 #include "ingest/job/ingestion_job.h"

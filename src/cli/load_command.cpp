@@ -6,7 +6,9 @@
 #include <map>
 
 #include "cli/ingestion_job_command.h"
+#include "cli/printing.h"
 #include "cli/sql_command.h"
+#include "cli/stop_signal.h"
 #include "cli/trial_server.h"
 #include "ingest/files/inferred_table.h"
 #include "ingest/job/controller_client.h"

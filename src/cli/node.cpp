@@ -9,7 +9,7 @@
 #include "broker/postgres/postgres_port.h"
 #include "cli/front_door.h"
 #include "cli/roles.h"
-#include "cli/standalone.h"
+#include "cli/stop_signal.h"
 #include "cluster/cluster_view.h"
 #include "cluster/deep_store_uri.h"
 #include "cluster/metadata_paths.h"

@@ -2,12 +2,13 @@
 
 #include <array>
 #include <condition_variable>
-#include <cstdio>
 #include <mutex>
 #include <thread>
 
 #include "cli/demo_data.h"
+#include "cli/printing.h"
 #include "cli/sql_command.h"
+#include "cli/stop_signal.h"
 #include "cli/trial_server.h"
 #include "common/clock.h"
 #include "common/log.h"
@@ -116,8 +117,7 @@ void printTour(const TrialServer& server) {
   }
   tour += fmt::format("\n{}  Tables      sales (batch), requests (live, {} events a second)\n",
                       server.description(), kRequestsPerSecond);
-  std::fputs(tour.c_str(), stdout);
-  std::fflush(stdout);
+  printText(tour);
 }
 
 }  // namespace

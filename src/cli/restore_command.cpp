@@ -2,8 +2,8 @@
 
 #include <fmt/chrono.h>
 
-#include "cli/admin_command.h"
 #include "cli/front_door.h"
+#include "cli/printing.h"
 #include "cli/roles.h"
 #include "cluster/deep_store_uri.h"
 #include "cluster/deleted_data.h"

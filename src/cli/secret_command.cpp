@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "access/secrets.h"
-#include "cli/admin_command.h"
+#include "cli/printing.h"
 
 namespace gamay {
 namespace {

@@ -1,6 +1,7 @@
 #include "cli/segment_commands.h"
 
 #include "cli/ingestion_job_command.h"
+#include "cli/printing.h"
 #include "ingest/job/job_spec.h"
 
 namespace gamay {

@@ -14,7 +14,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "cli/admin_command.h"
+#include "cli/printing.h"
 #include "cli/query_file.h"
 #include "common/value_text.h"
 #include "query/system_tables.h"
@@ -27,10 +27,8 @@ namespace {
 constexpr int kHistoryEntriesMax = 1000;
 constexpr std::string_view kKeywords =
     "SELECT DISTINCT FROM WHERE GROUP HAVING ORDER LIMIT OFFSET JOIN LEFT INNER UNION WITH AND NOT "
-    "NULL LIKE "
-    "BETWEEN CASE WHEN THEN ELSE CAST COUNT SUM AVG MIN MAX EXPLAIN ANALYZE CREATE DROP TABLE "
-    "TABLES "
-    "VIEW SHOW DATABASES DESCRIBE";
+    "NULL LIKE BETWEEN CASE WHEN THEN ELSE CAST COUNT SUM AVG MIN MAX EXPLAIN ANALYZE CREATE DROP "
+    "TABLE TABLES VIEW SHOW DATABASES DESCRIBE";
 constexpr std::string_view kHelp =
     "End a statement with a semicolon. Tab completes a name, and Ctrl-C gives a query up.\n"
     "  \\format table|csv|json   how results are printed\n"

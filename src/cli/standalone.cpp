@@ -1,15 +1,11 @@
 #include "cli/standalone.h"
 
-#include <absl/strings/ascii.h>
-#include <pthread.h>
-
-#include <charconv>
-#include <csignal>
 #include <cstdio>
 
 #include "broker/postgres/postgres_port.h"
 #include "cli/front_door.h"
 #include "cli/roles.h"
+#include "cli/stop_signal.h"
 #include "cluster/backup_file.h"
 #include "cluster/embedded_metadata.h"
 #include "cluster/folder_deep_store.h"
@@ -18,8 +14,6 @@
 
 namespace gamay {
 namespace {
-
-constexpr size_t kMemoryBytesMin = size_t{16} << 20;
 
 // No call may be under way when a role is destroyed, even if that is because the start failed.
 struct PortCloser {
@@ -129,68 +123,11 @@ class Process final : public Standalone {
   const std::unique_ptr<PostgresPort> postgres_;
 };
 
-sigset_t stopSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  return signals;
-}
-
-// The power of two that a suffix such as "m", "mb" or "mib" stands for.
-std::optional<unsigned> unitShift(std::string_view suffix) {
-  if (suffix.empty() || suffix == "b") return 0;
-  const size_t position = std::string_view("kmgt").find(suffix.front());
-  suffix.remove_prefix(1);
-  if (position == std::string_view::npos || !(suffix.empty() || suffix == "b" || suffix == "ib")) {
-    return std::nullopt;
-  }
-  return 10 * (position + 1);
-}
-
 }  // namespace
-
-std::optional<size_t> parseByteCount(std::string_view text) {
-  size_t number = 0;
-  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
-  const std::optional<unsigned> shift = unitShift(absl::AsciiStrToLower({rest, text.end()}));
-  if (error != std::errc() || !shift || number > (SIZE_MAX >> *shift)) return std::nullopt;
-  return number << *shift;
-}
-
-Result<size_t> parseMemorySize(std::string_view text) {
-  const std::optional<size_t> bytes = parseByteCount(text);
-  if (!bytes) {
-    return makeError(ErrorCode::kInvalidArgument,
-                     "'{}' is not a memory size: give a whole number, as in 512M or 4G", text);
-  }
-  if (*bytes < kMemoryBytesMin) {
-    return makeError(ErrorCode::kInvalidArgument, "'{}' is too little memory: give at least {}M",
-                     text, kMemoryBytesMin >> 20);
-  }
-  return *bytes;
-}
 
 Result<std::unique_ptr<Standalone>> Standalone::start(const StandaloneOptions& options) {
   return catchFailure(
       [&]() -> std::unique_ptr<Standalone> { return std::make_unique<Process>(options); });
-}
-
-StopSignal::StopSignal() {
-  const sigset_t signals = stopSignals();
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-}
-
-void StopSignal::wait() const {
-  const sigset_t signals = stopSignals();
-  int received = 0;
-  sigwait(&signals, &received);
-}
-
-bool StopSignal::waitFor(std::chrono::milliseconds time) const {
-  const sigset_t signals = stopSignals();
-  const timespec limit{time.count() / 1000, time.count() % 1000 * 1'000'000};
-  return sigtimedwait(&signals, nullptr, &limit) > 0;
 }
 
 Status runStandalone(const StandaloneOptions& options) {

@@ -1,7 +1,6 @@
 // Controller, broker, server and minion in one process, with no outside service.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -27,11 +26,6 @@ struct StandaloneOptions {
   WorkloadOptions workload = {.is_admitted_by_broker = true};
 };
 
-// "512M", "4G", "4GiB" or a number of bytes.
-std::optional<size_t> parseByteCount(std::string_view text);
-// The value of --memory.
-Result<size_t> parseMemorySize(std::string_view text);
-
 // Runs from start() until it is destroyed.
 class Standalone {
  public:
@@ -46,15 +40,6 @@ class Standalone {
   virtual std::string addresses(std::string_view host) const = 0;
   // What /health tells.
   virtual bool isReady() const = 0;
-};
-
-// Holds SIGINT and SIGTERM back for wait(). Make it before the process has a second thread.
-class StopSignal {
- public:
-  StopSignal();
-  void wait() const;
-  // Whether one came.
-  bool waitFor(std::chrono::milliseconds time) const;
 };
 
 // `gamay standalone`: starts, prints the addresses, and stops cleanly on SIGINT or SIGTERM.

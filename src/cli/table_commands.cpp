@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/admin_command.h"
 #include "cli/load_command.h"
+#include "cli/printing.h"
 #include "controller/rest.h"
 #include "ingest/byte_order_mark.h"
 #include "ingest/job/controller_client.h"
@@ -162,12 +162,11 @@ Result<bool> runStatus(const TableCommandOptions& options) {
       printText("\n");
     }
     const Json faults = controller.rowsOf(
-        "SELECT node_id || ' is not running' AS fault FROM system.nodes WHERE NOT is_live UNION "
-        "ALL "
-        "SELECT table_name || ' has segments that no server serves' FROM system.tables WHERE "
-        "unserved_segments > 0 UNION ALL "
-        "SELECT table_name || ' is stalled: ' || stall_reason FROM system.consumers WHERE "
-        "stall_reason IS NOT NULL "
+        "SELECT node_id || ' is not running' AS fault FROM system.nodes WHERE NOT is_live "
+        "UNION ALL SELECT table_name || ' has segments that no server serves' FROM system.tables "
+        "WHERE unserved_segments > 0 "
+        "UNION ALL SELECT table_name || ' is stalled: ' || stall_reason FROM system.consumers "
+        "WHERE stall_reason IS NOT NULL "
         "AND table_name NOT IN (SELECT table_name FROM system.tables WHERE state = 'PAUSED')");
     for (const Json& row : faults) printWarning(row.at("fault").get<std::string>());
     if (faults.empty()) printProgress("All is well.");

@@ -1,3 +1,7 @@
+#include <absl/strings/ascii.h>
+
+#include <charconv>
+
 #include "cli/flags/commands.h"
 #include "cli/load_command.h"
 #include "cli/node.h"
@@ -9,6 +13,41 @@
 
 namespace gamay {
 namespace {
+
+constexpr size_t kMemoryBytesMin = size_t{16} << 20;
+
+// The power of two that a suffix such as "m", "mb" or "mib" stands for.
+std::optional<unsigned> unitShift(std::string_view suffix) {
+  if (suffix.empty() || suffix == "b") return 0;
+  const size_t position = std::string_view("kmgt").find(suffix.front());
+  suffix.remove_prefix(1);
+  if (position == std::string_view::npos || !(suffix.empty() || suffix == "b" || suffix == "ib")) {
+    return std::nullopt;
+  }
+  return 10 * (position + 1);
+}
+
+// "512M", "4G", "4GiB" or a number of bytes.
+std::optional<size_t> parseByteCount(std::string_view text) {
+  size_t number = 0;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
+  const std::optional<unsigned> shift = unitShift(absl::AsciiStrToLower({rest, text.end()}));
+  if (error != std::errc() || !shift || number > (SIZE_MAX >> *shift)) return std::nullopt;
+  return number << *shift;
+}
+
+Result<size_t> parseMemorySize(std::string_view text) {
+  const std::optional<size_t> bytes = parseByteCount(text);
+  if (!bytes) {
+    return makeError(ErrorCode::kInvalidArgument,
+                     "'{}' is not a memory size: give a whole number, as in 512M or 4G", text);
+  }
+  if (*bytes < kMemoryBytesMin) {
+    return makeError(ErrorCode::kInvalidArgument, "'{}' is too little memory: give at least {}M",
+                     text, kMemoryBytesMin >> 20);
+  }
+  return *bytes;
+}
 
 void addMemoryFlag(CLI::App& command, std::optional<size_t>& bytes) {
   command
