@@ -52,8 +52,7 @@ ChangeReply dropTables(ControllerContext& context, const TableChange& change) {
     if (tables.empty())
       fail(ErrorCode::kNotFound, "there is no table {}", quoteForMessage(change.name));
     for (const TableState* table : tables) {
-      dropTable(state, transaction, *table->definition);
-      keepDeletedTable(state, transaction, *table->definition, {.now = context.clock.now()});
+      deleteTableRecord(state, transaction, *table->definition, {.now = context.clock.now()});
     }
     const std::string& schema = tables.front()->definition->config.name;
     const auto keeps_schema = [&](const auto& entry) {

@@ -124,8 +124,9 @@ void deleteSegmentRecord(const ClusterState& state, Transaction& transaction,
                  period.count() > 0 ? encodeRecord(deleted) : "");
 }
 
-void keepDeletedTable(const ClusterState& state, Transaction& transaction,
-                      const TableDefinition& table, const Deletion& deletion) {
+void deleteTableRecord(const ClusterState& state, Transaction& transaction,
+                       const TableDefinition& table, const Deletion& deletion) {
+  dropTable(state, transaction, table);
   const std::chrono::milliseconds period = deletion.periodFor(table);
   if (period.count() == 0) return;
   const auto node = state.lasting.find(paths::child(paths::kTables, table.name));

@@ -26,9 +26,9 @@ struct Deletion {
 void deleteSegmentRecord(const ClusterState& state, Transaction& transaction,
                          const TableDefinition& table, const SegmentState& segment,
                          const Deletion& deletion);
-// Goes with dropTable(). Without it, the janitor clears the table away at once.
-void keepDeletedTable(const ClusterState& state, Transaction& transaction,
-                      const TableDefinition& table, const Deletion& deletion);
+// As dropTable(), but the janitor spares the table for as long as it can be brought back.
+void deleteTableRecord(const ClusterState& state, Transaction& transaction,
+                       const TableDefinition& table, const Deletion& deletion);
 
 // Those that can be brought back, oldest deletion first.
 std::vector<DeletedTableRecord> recoverableTables(const ClusterState& state, WallTime now);

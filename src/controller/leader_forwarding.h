@@ -13,4 +13,12 @@ namespace gamay {
 // was sent the request loses the lead first.
 std::optional<HttpResponse> forwardToLeader(const ControllerContext& context, HttpRequest& request);
 
+// The handler of a GET that only the leader can answer.
+template <HttpResponse (*kHandler)(ControllerContext&, const HttpRequest&)>
+HttpResponse onLeader(ControllerContext& context, const HttpRequest& request) {
+  HttpRequest copy = request;
+  if (auto reply = forwardToLeader(context, copy)) return *std::move(reply);
+  return kHandler(context, request);
+}
+
 }  // namespace gamay

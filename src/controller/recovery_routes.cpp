@@ -14,14 +14,6 @@ namespace {
 
 constexpr std::string_view kRetentionTask = "RetentionManager";
 
-// For a GET that only the leader can answer.
-template <Routes::Handler kHandler>
-HttpResponse onLeader(ControllerContext& context, const HttpRequest& request) {
-  HttpRequest copy = request;
-  if (auto reply = forwardToLeader(context, copy)) return *std::move(reply);
-  return kHandler(context, request);
-}
-
 HttpResponse listTasks(ControllerContext& /*context*/, const HttpRequest& /*request*/) {
   return jsonReply(Json::array({kRetentionTask}));
 }

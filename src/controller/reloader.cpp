@@ -27,10 +27,6 @@ bool mayPass(const Status& outcome) {
          outcome.code() == ErrorCode::kConflict;
 }
 
-bool isRead(const TableState& table, const SegmentRecord& segment) {
-  return segment.phase != SegmentPhase::kStaged && table.isVisible(segment);
-}
-
 // The first `count_max` of those that the job has yet to take.
 std::vector<const SegmentState*> segmentsLeft(const TableState& table, const ReloadRecord& job,
                                               size_t count_max) {
@@ -44,7 +40,7 @@ std::vector<const SegmentState*> segmentsLeft(const TableState& table, const Rel
        entry != table.segments.end() && left.size() < count_max; ++entry) {
     const SegmentRecord& segment = entry->second->record;
     if (segment.name != job.done_through && segment.created_ms <= job.submitted_ms &&
-        isRead(table, segment)) {
+        table.isVisible(segment)) {
       left.push_back(entry->second.get());
     }
   }
@@ -186,7 +182,7 @@ bool Reloader::followTiers(const TableState& table) {
   for (const auto& [name, segment] : table.segments) {
     const std::optional<SegmentFile>& file = segment->record.file;
     if (!file || file->index_tier == indexTierOf(config, segment->record, now)) continue;
-    if (!isRead(table, segment->record) || !segment->isFileServed()) continue;
+    if (!table.isVisible(segment->record) || !segment->isFileServed()) continue;
     if (tier_retries_.contains(file->name)) continue;
     moved.push_back(segment.get());
     files.push_back(file->name);

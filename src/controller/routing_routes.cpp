@@ -30,7 +30,7 @@ HttpResponse postTimeBoundary(ControllerContext& context, const HttpRequest& req
            table.config.name);
     }
     for (const SegmentState* segment : listedSegments(offline)) {
-      if (segment->isFileServed() || !offline.isVisible(segment->record)) continue;
+      if (segment->isFileServed()) continue;
       fail(ErrorCode::kUnavailable, "segment {} of {} is not being served", segment->record.name,
            table.name);
     }

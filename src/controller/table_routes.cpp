@@ -97,8 +97,7 @@ HttpResponse deleteTable(ControllerContext& context, const HttpRequest& request)
   editAndAwait(context, [&](const ClusterState& state, Transaction& transaction) {
     names.clear();
     for (const TableState* table : selectTables(state, request)) {
-      dropTable(state, transaction, *table->definition);
-      keepDeletedTable(state, transaction, *table->definition, deletion);
+      deleteTableRecord(state, transaction, *table->definition, deletion);
       names.push_back(table->definition->name);
     }
   });
@@ -194,8 +193,7 @@ HttpResponse deleteBundle(ControllerContext& context, const HttpRequest& request
   editAndAwait(context, [&](const ClusterState& state, Transaction& transaction) {
     const std::vector<const TableState*> tables = selectTables(state, request);
     for (const TableState* table : tables) {
-      dropTable(state, transaction, *table->definition);
-      keepDeletedTable(state, transaction, *table->definition, deletion);
+      deleteTableRecord(state, transaction, *table->definition, deletion);
     }
     if (state.findSchema(name) != nullptr) dropSchema(state, transaction, name, tables);
   });

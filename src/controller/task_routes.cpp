@@ -318,8 +318,6 @@ HttpResponse listTasks(ControllerContext& context, const HttpRequest& request) {
 
 // Only the leader keeps the ticks.
 HttpResponse getTimetable(ControllerContext& context, const HttpRequest& request) {
-  HttpRequest forwarded = request;
-  if (auto reply = forwardToLeader(context, forwarded)) return *std::move(reply);
   const std::string type(requireType(request.pathParameter("type")).name());
   const auto state = context.editor.read();
   Json reply = Json::array();
@@ -375,7 +373,8 @@ void addTaskRoutes(Routes& routes) {
   routes.add("GET", "/tasks/task/{task}/config", Need::kDescribe, getTask<configsView>);
   routes.add("GET", "/tasks/subtask/{task}/state", Need::kDescribe, getTask<subtaskStatesView>);
   routes.add("GET", "/tasks/subtask/{task}/config", Need::kDescribe, getTask<subtaskConfigsView>);
-  routes.add("GET", "/tasks/generator/{table}/{type}/debug", Need::kDescribe, getTimetable);
+  routes.add("GET", "/tasks/generator/{table}/{type}/debug", Need::kDescribe,
+             onLeader<getTimetable>);
 
   routes.add("DELETE", "/tasks/task/{task}", Need::kWrite, deleteTask);
   routes.add("DELETE", "/tasks/{type}", Need::kAdmin, deleteTasksOfType<false>);

@@ -38,9 +38,8 @@ void LifecycleTest::createTable(std::string_view keys) {
 
 void LifecycleTest::dropTable(std::optional<std::chrono::milliseconds> kept_for) {
   ASSERT_EQ(edit([&](const ClusterState& state, Transaction& transaction, const TableState& table) {
-              gamay::dropTable(state, transaction, *table.definition);
-              keepDeletedTable(state, transaction, *table.definition,
-                               {.now = clock_.now(), .kept_for = kept_for});
+              deleteTableRecord(state, transaction, *table.definition,
+                                {.now = clock_.now(), .kept_for = kept_for});
             }),
             "");
 }
