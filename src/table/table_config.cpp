@@ -29,12 +29,6 @@ struct KeyNote {
   std::string_view note;
 };
 
-// Ignoring one of these would change answers.
-constexpr auto kRefusedKeys = std::to_array<KeyNote>({
-    {"ingestionConfig", "schemaConformingTransformerConfig",
-     "the schema-conforming transformer is not supported; flatten the source data"},
-});
-
 constexpr std::string_view kJvmTuning = "it tunes Pinot's JVM or its segment format";
 constexpr std::string_view kLoadedByJobs = "loads are started and named by ingestion jobs";
 
@@ -52,18 +46,16 @@ constexpr auto kIgnoredKeys = std::to_array<KeyNote>({
     {"ingestionConfig", "retryOnSegmentBuildPrecheckFailure", kJvmTuning},
 });
 
-ConfigNode nodeAt(const ConfigNode& root, const KeyNote& entry) {
-  return entry.section.empty() ? root[entry.key] : root[entry.section][entry.key];
-}
-
-void refuseUnbuiltFeatures(const ConfigNode& root) {
-  for (const KeyNote& entry : kRefusedKeys) {
-    if (const ConfigNode node = nodeAt(root, entry); node.isSet()) node.refuse(entry.note);
-  }
+// Ignoring it would change answers.
+void refuseSchemaConforming(const ConfigNode& root) {
+  const ConfigNode node = root["ingestionConfig"]["schemaConformingTransformerConfig"];
+  if (!node.isSet()) return;
+  node.refuse("the schema-conforming transformer is not supported; flatten the source data");
 }
 
 void noteIgnoredKeys(const ConfigNode& root, const TableConfig& config) {
-  for (const KeyNote& entry : kIgnoredKeys) nodeAt(root, entry).ignore(entry.note);
+  for (const auto& [section, key, note] : kIgnoredKeys)
+    (section.empty() ? root : root[section])[key].ignore(note);
   for (const std::string_view key : {"metadata", "description", "tags"}) root[key].accept();
   const ConfigNode batch = root["ingestionConfig"]["batchIngestionConfig"];
   for (const std::string_view key : {"segmentNameSpec", "pushSpec"})
@@ -165,20 +157,24 @@ void readStream(const ConfigNode& root, TableConfig& config) {
 TableConfig readTableConfig(ConfigDocument& document, IndexSyntaxes indexes,
                             bool is_stored = false) {
   const ConfigNode root = document.root();
+  // Earlier versions stored some keys unread, so in a stored config a fault there costs only them.
+  const auto read_leniently = [is_stored](const auto& read) {
+    const Status status = catchFailure(read);
+    if (!is_stored) failIfError(status);
+  };
   TableConfig config;
   readName(root, config);
-  refuseUnbuiltFeatures(root);
+  refuseSchemaConforming(root);
   readSegmentsConfig(root, config);
   readLoadFrequency(root, config);
   readStream(root, config);
   readIngestionConfig(root, config);
   config.retention = readRetentionConfig(root, config, is_stored);
   config.indexes = readIndexConfig(root, indexes, is_stored);
-  const Status routing = catchFailure([&] {
+  read_leniently([&] {
     config.pruning = readPruningConfig(root);
     root["routing"]["routingTableBuilderName"].ignore("pruners are named in segmentPrunerTypes");
   });
-  if (!is_stored) failIfError(routing);
   config.null_handling_enabled = root["tableIndexConfig"]["nullHandlingEnabled"].flag(false);
   config.continue_on_error = root["ingestionConfig"]["continueOnError"].flag(false);
   config.check_row_time = root["ingestionConfig"]["rowTimeValueCheck"].flag(false);
@@ -188,39 +184,32 @@ TableConfig readTableConfig(ConfigDocument& document, IndexSyntaxes indexes,
   }
   const ConfigNode duplicates = root["dimensionTableConfig"]["errorOnDuplicatePrimaryKey"];
   if (config.is_dimension_table) {
-    const Status read =
-        catchFailure([&] { config.refuses_repeated_keys = duplicates.flag(false); });
-    if (!is_stored) failIfError(read);
+    read_leniently([&] { config.refuses_repeated_keys = duplicates.flag(false); });
   } else {
     duplicates.ignore("isDimTable is not set");
   }
-  const Status timeout = catchFailure([&] {
+  read_leniently([&] {
     if (const ConfigNode node = root["query"]["timeoutMs"]; node.isSet()) {
       config.query_timeout = std::chrono::milliseconds(node.integer(1, INT64_MAX));
     }
   });
-  if (!is_stored) failIfError(timeout);
   readQuotaConfig(root, config);  // Only to report what is ignored: see quotaOf().
   readPlacementConfig(root, config, is_stored);
-  const Status tasks = catchFailure([&] { readTaskSettings(root, config); });
-  if (!is_stored) failIfError(tasks);
+  read_leniently([&] { readTaskSettings(root, config); });
   readUpsertConfig(root, config);
-  const Status clustering = catchFailure([&] { readClusteringConfig(root, config); });
-  if (!is_stored) failIfError(clustering);
+  read_leniently([&] { readClusteringConfig(root, config); });
   // These two are only checked here: see associationsOf() and advisorConfigOf().
-  const Status shortcuts = catchFailure([&] {
+  read_leniently([&] {
     readAssociations(root, config);
     readAdvisorConfig(root);
   });
-  if (!is_stored) failIfError(shortcuts);
   noteIgnoredKeys(root, config);
   root["tableIndexConfig"]["tierOverwrites"].accept();  // It is read below, from the text.
 
   config.json = document.text();
   config.public_json = document.textWithoutSecrets();
   config.ignored = document.ignoredKeys();
-  const Status tiers = catchFailure([&] { readTierOverwrites(config, indexes); });
-  if (!is_stored) failIfError(tiers);
+  read_leniently([&] { readTierOverwrites(config, indexes); });
   return config;
 }
 
