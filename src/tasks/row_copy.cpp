@@ -30,6 +30,12 @@ void forEachBatch(RowId row_count, const std::function<void(std::span<const RowI
   }
 }
 
+void forEachBatch(std::span<const RowId> rows,
+                  const std::function<void(std::span<const RowId>)>& visit) {
+  for (size_t first = 0; first < rows.size(); first += kBatchRows)
+    visit(rows.subspan(first, std::min(kBatchRows, rows.size() - first)));
+}
+
 RowReader::RowReader(const Schema& schema) : batch_(schema.types()) {
   for (const Field& field : schema.fields) ids_.push_back(columnIdFor(field.name));
 }
@@ -73,10 +79,8 @@ SegmentFile rewriteKeeping(TaskAttempt& attempt, const TaskInput& input, const S
   const TableDefinition& table = *attempt.table().definition;
   RowReader reader(table.schema);
   OutputWriter writer(attempt, table);
-  for (size_t first = 0; first < rows.size(); first += kBatchRows) {
-    writer.append(
-        reader.read(segment, rows.subspan(first, std::min(kBatchRows, rows.size() - first))));
-  }
+  forEachBatch(rows,
+               [&](std::span<const RowId> some) { writer.append(reader.read(segment, some)); });
   SegmentFile file = writer.store(input.segment, sections);
   file.marks = fileOf(attempt, input).marks;
   // Retention goes by it, and an empty file has none.

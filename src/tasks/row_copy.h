@@ -22,6 +22,9 @@ PinnedSegment openWithAllColumns(TaskAttempt& attempt, const TableState& table,
 
 // Calls `visit` with the numbers of all rows, a batch at a time.
 void forEachBatch(RowId row_count, const std::function<void(std::span<const RowId>)>& visit);
+// The same for only these rows.
+void forEachBatch(std::span<const RowId> rows,
+                  const std::function<void(std::span<const RowId>)>& visit);
 
 // Reads batches that have the schema's columns in order, and their nulls.
 class RowReader {

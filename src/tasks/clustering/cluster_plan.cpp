@@ -9,6 +9,7 @@
 #include "cluster/cluster_extremes.h"
 #include "common/bytes.h"
 #include "common/checksum.h"
+#include "expr/divisor.h"
 
 namespace gamay {
 namespace {
@@ -150,8 +151,7 @@ uint64_t fingerprintOf(const ClusteringConfig& clustering) {
 
 int64_t timeBucketOf(const ClusteringConfig& clustering, std::optional<int64_t> time_ms) {
   if (!clustering.bucket || !time_ms) return INT64_MIN;
-  const int64_t period = clustering.bucket->count();
-  return (*time_ms / period) - (*time_ms % period < 0 ? 1 : 0);
+  return floorDivide(*time_ms, clustering.bucket->count());
 }
 
 TaskPlan planClustering(const ClusteringConfig& clustering,

@@ -69,11 +69,9 @@ class CurveKeys {
     for (const ColumnId id : columns_) {
       Vector& values = samples_.emplace_back(inputs.front()->findColumn(id)->type());
       for (size_t input = 0; input < inputs.size(); ++input) {
-        for (size_t first = 0; first < sample[input].size(); first += kBatchRows) {
-          const auto rows = std::span(sample[input])
-                                .subspan(first, std::min(kBatchRows, sample[input].size() - first));
+        forEachBatch(sample[input], [&](std::span<const RowId> rows) {
           values.append(read(input, id, rows), Selection::first(rows.size()));
-        }
+        });
       }
       ranks_.emplace_back(values);
     }
@@ -161,11 +159,8 @@ DealtRows dealAlongCurve(const TaskAttempt& attempt, const ClusteringConfig& clu
   const CurveKeys curve(clustering, inputs, sample, depth);
   std::vector<CurvePlace> keys;
   for (size_t input = 0; input < inputs.size(); ++input) {
-    for (size_t first = 0; first < sample[input].size(); first += kBatchRows)
-      curve.append(input,
-                   std::span(sample[input])
-                       .subspan(first, std::min(kBatchRows, sample[input].size() - first)),
-                   keys);
+    forEachBatch(sample[input],
+                 [&](std::span<const RowId> rows) { curve.append(input, rows, keys); });
   }
   std::ranges::sort(keys);
 
