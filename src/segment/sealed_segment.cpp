@@ -46,9 +46,9 @@ std::string_view SealedSegment::section(SectionKind kind) const {
 }
 
 std::string_view SealedSegment::section(ColumnId column, SectionKind kind) const {
-  const auto position = std::ranges::find(info_.columns, column, &ColumnInfo::id);
-  if (position == info_.columns.end()) return {};
-  const auto& sections = column_sections_[position - info_.columns.begin()];
+  const auto position = std::ranges::find(column_ids_, column);
+  if (position == column_ids_.end()) return {};
+  const auto& sections = column_sections_[position - column_ids_.begin()];
   const auto found = sections.find(kind);
   return found == sections.end() ? std::string_view() : found->second;
 }

@@ -251,6 +251,12 @@ std::string rewritten(const std::string& bytes, const std::function<void(Section
   return file.take();
 }
 
+TEST(SealedSegment, OneThatStandsForARemoteFileHasNoSectionsOfTheColumnsThatItLists) {
+  const ColumnId id = columnIdFor("n");
+  const auto segment = SealedSegment::standFor({.columns = {ColumnInfo{.id = id}}}, nullptr);
+  EXPECT_TRUE(segment->section(id, SectionKind::kHistogram).empty());
+}
+
 TEST(SealedSegment, SkipsSectionsThatItDoesNotKnow) {
   const Table table = smallTable();
   const auto sealed = valueOrFail(openBytes(rewritten(table.seal().bytes, [](Sections& sections) {
