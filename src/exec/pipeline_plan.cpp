@@ -12,6 +12,7 @@
 #include "exec/operators/row_operators.h"
 #include "exec/scan/remote_scan.h"
 #include "exec/scan/scan.h"
+#include "exec/sort/ordered_receive.h"
 #include "exec/sort/sort.h"
 #include "exec/sort/top_scan.h"
 #include "exec/window/window.h"

@@ -1,12 +1,10 @@
-// ORDER BY, and the receiving of rows that are in order already. The arguments must outlive what
-// these make.
+// ORDER BY. The arguments must outlive the sort.
 #pragma once
 
 #include <atomic>
 #include <memory>
 #include <span>
 
-#include "exec/exchange_queue.h"
 #include "exec/operator.h"
 #include "exec/query_context.h"
 #include "planner/plan.h"
@@ -23,10 +21,5 @@ class Sorting : public Breaker {
 // that many rows, however many pass through.
 std::unique_ptr<Sorting> makeSort(const SortNode& node, std::span<const Type> types,
                                   const QueryContext& context);
-
-// Merges `queues`, each of which has one sender.
-std::unique_ptr<RowSupply> makeOrderedReceive(
-    const ReceiveNode& node, std::span<const std::shared_ptr<ExchangeQueue>> queues,
-    std::span<const Type> types, const QueryContext& context);
 
 }  // namespace gamay

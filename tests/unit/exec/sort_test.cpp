@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "exec/sort/ordered_receive.h"
 #include "unit/exec/breaker_rig.h"
 
 namespace gamay {
