@@ -69,7 +69,7 @@ void KeyFilterBoard::complete(uint32_t filter, std::shared_ptr<const KeyFilter> 
     Entry& entry = entries_[filter];
     if (entry.whole) return;
     entry.whole = std::move(whole);
-    for (const Waker* waker : std::exchange(entry.waiting, {})) wakers.push_back(*waker);
+    wakers = entry.waiting.take();
   }
   for (const Waker& waker : wakers) waker();
 }
@@ -77,15 +77,13 @@ void KeyFilterBoard::complete(uint32_t filter, std::shared_ptr<const KeyFilter> 
 std::shared_ptr<const KeyFilter> KeyFilterBoard::await(uint32_t filter, const Waker& waker) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = entries_[filter];
-  if (!entry.whole && std::ranges::count(entry.waiting, &waker) == 0) {
-    entry.waiting.push_back(&waker);
-  }
+  if (!entry.whole) entry.waiting.add(waker);
   return entry.whole;
 }
 
 void KeyFilterBoard::forget(const Waker& waker) {
   const std::scoped_lock lock(mutex_);
-  for (auto& [filter, entry] : entries_) std::erase(entry.waiting, &waker);
+  for (auto& [filter, entry] : entries_) entry.waiting.remove(waker);
 }
 
 bool usesKeyFilters(const QueryContext& context) {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "exec/exchange.h"
+#include "exec/wait_list.h"
 
 namespace gamay {
 
@@ -48,7 +48,7 @@ class KeyFilterBoard {
     std::map<uint32_t, std::shared_ptr<const KeyFilter>> parts;  // By worker, until all are here.
     bool has_all_parts = false;
     std::shared_ptr<const KeyFilter> whole;
-    std::vector<const Waker*> waiting;
+    WaitList waiting;
   };
 
   void addPart(uint32_t filter, uint32_t worker, std::shared_ptr<const KeyFilter> part);

@@ -9,7 +9,7 @@ class StagedWork::Worker final : public Source {
   Worker(StagedWork& work, const Waker& waker) : work_(work), waker_(waker) {}
   ~Worker() override {
     const std::scoped_lock lock(work_.mutex_);
-    std::erase(work_.waiting_, &waker_);
+    work_.waiting_.remove(waker_);
   }
 
   Flow produce(Operator& /*next*/) override { return work_.runTask(waker_); }
@@ -58,7 +58,7 @@ Flow StagedWork::runTask(const Waker& waker) {
   std::unique_lock lock(mutex_);
   if (!findTask()) {
     if (tasks_done_ == task_count_) return Flow::kEnough;
-    if (std::ranges::count(waiting_, &waker) == 0) waiting_.push_back(&waker);
+    waiting_.add(waker);
     return Flow::kBlocked;
   }
   const Stage& stage = stages_[stages_begun_ - 1];
@@ -71,8 +71,7 @@ Flow StagedWork::runTask(const Waker& waker) {
 
   const bool is_done = !findTask();
   if (!is_done && task_count_ == 1) return Flow::kMore;  // This thread will do that itself.
-  std::vector<Waker> wakers;
-  for (const Waker* waiting : std::exchange(waiting_, {})) wakers.push_back(*waiting);
+  const std::vector<Waker> wakers = waiting_.take();
   lock.unlock();
   for (const Waker& wake : wakers) wake();
   return is_done ? Flow::kEnough : Flow::kMore;

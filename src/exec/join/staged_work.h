@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "exec/operator.h"
+#include "exec/wait_list.h"
 
 namespace gamay {
 
@@ -46,7 +47,7 @@ class StagedWork final : public RowSupply {
   size_t task_count_ = 0;
   size_t tasks_taken_ = 0;
   size_t tasks_done_ = 0;
-  std::vector<const Waker*> waiting_;
+  WaitList waiting_;
 };
 
 }  // namespace gamay

@@ -26,7 +26,7 @@ void PieceQueue::post(const Part& segment,
       if (record.ok()) (*record)();
       if (self->failure_.ok()) self->failure_ = record.status();
       self->startWork();
-      for (const Waker* waker : std::exchange(self->waiting_, {})) wakers.push_back(*waker);
+      wakers = self->waiting_.take();
     }
     for (const Waker& waker : wakers) waker();
   };
@@ -80,7 +80,7 @@ Flow PieceQueue::take(const Waker& waker, std::shared_ptr<const Part>& piece) {
   if (fetched_.empty()) {
     if (undivided_.empty() && unfetched_.empty() && dividing_count_ + fetching_count_ == 0)
       return Flow::kEnough;
-    if (std::ranges::count(waiting_, &waker) == 0) waiting_.push_back(&waker);
+    waiting_.add(waker);
     return Flow::kBlocked;
   }
   Fetched next = std::move(fetched_.front());
@@ -102,14 +102,14 @@ void PieceQueue::release(uint64_t bytes) {
     held_bytes_ -= bytes;
     count_max_ = std::min(count_max_ + 1, limits_.count_max);
     // They start the next fetches, unless they have had enough rows.
-    for (const Waker* waker : std::exchange(waiting_, {})) wakers.push_back(*waker);
+    wakers = waiting_.take();
   }
   for (const Waker& waker : wakers) waker();
 }
 
 void PieceQueue::forget(const Waker& waker) {
   const std::scoped_lock lock(mutex_);
-  std::erase(waiting_, &waker);
+  waiting_.remove(waker);
 }
 
 }  // namespace gamay

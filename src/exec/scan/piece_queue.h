@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "exec/exchange.h"
+#include "exec/wait_list.h"
 #include "segment/remote_rows.h"
 
 namespace gamay {
@@ -63,7 +63,7 @@ class PieceQueue : public std::enable_shared_from_this<PieceQueue> {
   size_t fetching_count_ = 0;
   size_t held_count_ = 0;  // From the start of a fetch until its piece is let go.
   uint64_t held_bytes_ = 0;
-  std::vector<const Waker*> waiting_;
+  WaitList waiting_;
   Status failure_;
   std::atomic<bool> is_closed_ = false;
 };
