@@ -34,4 +34,13 @@ std::span<const int64_t> keyCodes(const Vector& keys, Selection rows, Buffer<int
   return {codes, rows.size};
 }
 
+Selection withoutNullKeys(const Vector& keys, Selection rows, Buffer<uint32_t>& scratch) {
+  if (keys.nulls() == nullptr) return rows;
+  scratch.clear();
+  for (size_t i = 0; i < rows.size; ++i) {
+    if (!keys.isNull(rows[i])) scratch.push(rows[i]);
+  }
+  return Selection::of(scratch);
+}
+
 }  // namespace gamay

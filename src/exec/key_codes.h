@@ -5,6 +5,7 @@
 #include <span>
 
 #include "common/vector.h"
+#include "index/code_ranges.h"
 
 namespace gamay {
 
@@ -16,13 +17,7 @@ inline constexpr IntegerRange kAllCodes{INT64_MIN, INT64_MAX};
 // holds.
 std::span<const int64_t> keyCodes(const Vector& keys, Selection rows, Buffer<int64_t>& scratch);
 
-// Wraps around if `to` is the lower.
-constexpr uint64_t distanceBetween(int64_t from, int64_t to) {
-  return static_cast<uint64_t>(to) - static_cast<uint64_t>(from);
-}
-
-constexpr IntegerRange spanning(IntegerRange a, IntegerRange b) {
-  return {std::min(a.min, b.min), std::max(a.max, b.max)};
-}
+// Those of `rows` whose key is not null, listed in `scratch` if any may be.
+Selection withoutNullKeys(const Vector& keys, Selection rows, Buffer<uint32_t>& scratch);
 
 }  // namespace gamay

@@ -94,12 +94,7 @@ void KeyFilter::shape(Form form, size_t word_count) {
 
 void KeyFilter::add(const Vector& keys, Selection rows) {
   Buffer<uint32_t> not_null;
-  if (keys.nulls() != nullptr) {
-    for (size_t i = 0; i < rows.size; ++i) {
-      if (!keys.isNull(rows[i])) not_null.push(rows[i]);
-    }
-    rows = Selection::of(not_null);
-  }
+  rows = withoutNullKeys(keys, rows, not_null);
   Buffer<int64_t> scratch;
   addCodes(keyCodes(keys, rows, scratch));
   if (!list_) return;
@@ -300,15 +295,12 @@ bool KeyFilter::mayPassAny(IntegerRange range) const {
 }
 
 double KeyFilter::shareOf(IntegerRange range) const {
-  const auto size = [](IntegerRange codes) {
-    return codes.min > codes.max ? 0
-                                 : static_cast<double>(distanceBetween(codes.min, codes.max)) + 1;
-  };
-  const double within = size({std::max(range.min, bounds_.min), std::min(range.max, bounds_.max)});
-  if (within == 0) return 0;
+  const IntegerRange within{std::max(range.min, bounds_.min), std::min(range.max, bounds_.max)};
+  if (within.min > within.max) return 0;
   const double density =
-      form_ == Form::kRange ? 1 : std::min(1.0, static_cast<double>(key_count_) / size(bounds_));
-  return within / size(range) * density;
+      form_ == Form::kRange ? 1
+                            : std::min(1.0, static_cast<double>(key_count_) / codeCountOf(bounds_));
+  return codeCountOf(within) / codeCountOf(range) * density;
 }
 
 }  // namespace gamay

@@ -3,15 +3,9 @@
 #include <algorithm>
 
 #include "common/ordered_code.h"
+#include "index/code_ranges.h"
 
 namespace gamay {
-namespace {
-
-uint64_t distance(int64_t from, int64_t to) {
-  return static_cast<uint64_t>(to) - static_cast<uint64_t>(from);
-}
-
-}  // namespace
 
 CodeSet::CodeSet(std::vector<IntegerRange> ranges) : ranges_(std::move(ranges)) {
   std::erase_if(ranges_, [](IntegerRange range) { return range.min > range.max; });
@@ -35,13 +29,14 @@ CodeSet::CodeSet(std::vector<IntegerRange> ranges) : ranges_(std::move(ranges)) 
   const int64_t last = back.max == INT64_MAX ? back.min : back.max + 1;
   constexpr size_t kTableBytesPerRange = 1024;
   constexpr size_t kTableBytesMax = size_t{1} << 24;
-  if (distance(first, last) >= std::min(ranges_.size() * kTableBytesPerRange, kTableBytesMax))
+  if (distanceBetween(first, last) >=
+      std::min(ranges_.size() * kTableBytesPerRange, kTableBytesMax))
     return;
   table_first_ = first;
-  table_.resize(distance(first, last) + 1);
+  table_.resize(distanceBetween(first, last) + 1);
   for (const IntegerRange range : ranges_) {
-    std::fill(table_.data() + distance(first, std::max(range.min, first)),
-              table_.data() + distance(first, std::min(range.max, last)) + 1, 1);
+    std::fill(table_.data() + distanceBetween(first, std::max(range.min, first)),
+              table_.data() + distanceBetween(first, std::min(range.max, last)) + 1, 1);
   }
 }
 
@@ -82,14 +77,11 @@ bool CodeSet::containsAll(IntegerRange bounds) const {
 }
 
 double CodeSet::shareOf(IntegerRange bounds) const {
-  const auto size = [](int64_t min, int64_t max) {
-    return static_cast<double>(distance(min, max)) + 1;
-  };
   double codes = 0;
   for (const IntegerRange range : rangesTouching(bounds)) {
-    codes += size(std::max(range.min, bounds.min), std::min(range.max, bounds.max));
+    codes += codeCountOf({std::max(range.min, bounds.min), std::min(range.max, bounds.max)});
   }
-  return codes / size(bounds.min, bounds.max);
+  return codes / codeCountOf(bounds);
 }
 
 CodeSet CodeSet::complement() const {
@@ -108,8 +100,8 @@ template <typename Code>
 void CodeSet::test(std::span<const Code> codes, uint8_t* found) const {
   if (ranges_.size() == 1) {
     const int64_t min = ranges_[0].min;
-    const uint64_t length = distance(min, ranges_[0].max);
-    for (const int64_t code : codes) *found++ = distance(min, code) <= length;
+    const uint64_t length = distanceBetween(min, ranges_[0].max);
+    for (const int64_t code : codes) *found++ = distanceBetween(min, code) <= length;
   } else if (!table_.empty()) {
     const uint8_t* table = table_.data();
     const int64_t first = table_first_;

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <vector>
 
+#include "index/code_ranges.h"
+
 namespace gamay {
 namespace {
 
@@ -169,9 +171,7 @@ bool ValueCensus::listSlots() {
   constexpr uint64_t kSlotsMax = 1 << 17;  // They stay in cache.
   const int64_t* integers = values_.values<int64_t>();
   IntegerRange range{integers[0], integers[0]};
-  const auto span = [&] {
-    return static_cast<uint64_t>(range.max) - static_cast<uint64_t>(range.min);
-  };
+  const auto span = [&] { return distanceBetween(range.min, range.max); };
   for (size_t row = 0; row < count; ++row) {
     if (integers[row] >= range.min && integers[row] <= range.max) [[likely]]
       continue;

@@ -7,32 +7,30 @@
 #include "common/bit_packing.h"
 #include "common/bits.h"
 #include "common/bytes.h"
+#include "index/code_ranges.h"
 
 namespace gamay {
 namespace {
 
-uint64_t distance(int64_t from, int64_t to) {
-  return static_cast<uint64_t>(to) - static_cast<uint64_t>(from);
-}
-
 uint64_t laneMax(uint32_t lane_bytes) { return UINT64_MAX >> (64 - 8 * lane_bytes); }
 
 bool fits(IntegerRange range, int64_t base, uint32_t lane_bytes) {
-  const uint64_t low = distance(base, range.min);
-  const uint64_t high = distance(base, range.max);
+  const uint64_t low = distanceBetween(base, range.min);
+  const uint64_t high = distanceBetween(base, range.max);
   return lane_bytes == 8 || (low <= high && high <= laneMax(lane_bytes));
 }
 
 // The narrowest in which `range` starts from zero, or has as much room again around it.
 uint32_t laneBytesFor(IntegerRange range) {
   uint32_t bytes = 1;
-  while (!fits(range, 0, bytes) && distance(range.min, range.max) > laneMax(bytes) / 2) bytes *= 2;
+  while (!fits(range, 0, bytes) && distanceBetween(range.min, range.max) > laneMax(bytes) / 2)
+    bytes *= 2;
   return bytes;
 }
 
 int64_t baseFor(IntegerRange range, uint32_t lane_bytes) {
   if (fits(range, 0, lane_bytes)) return 0;
-  const uint64_t room = laneMax(lane_bytes) - distance(range.min, range.max);
+  const uint64_t room = laneMax(lane_bytes) - distanceBetween(range.min, range.max);
   return static_cast<int64_t>(static_cast<uint64_t>(range.min) - room / 2);
 }
 
@@ -121,8 +119,7 @@ void GrowingIntegers::appendToLastChunk(std::span<const int64_t> values) {
         &makeChunk(added, size_ == 0 ? 1 : laneBytesFor(chunks_.back().extremes.get())));
   } else {
     const Chunk& last = chunks_.back();
-    const IntegerRange held = last.extremes.get();
-    const IntegerRange all{std::min(held.min, added.min), std::max(held.max, added.max)};
+    const IntegerRange all = spanning(last.extremes.get(), added);
     if (!fits(all, last.integers.base, last.integers.lane_bytes)) widenLastChunk(all);
   }
   storeNarrow(values, chunks_.back().integers.from(used));

@@ -9,6 +9,7 @@
 #include "common/bits.h"
 #include "common/bytes.h"
 #include "common/narrow_integers.h"
+#include "index/code_ranges.h"
 #include "segment/format.h"
 
 namespace gamay {
@@ -21,10 +22,6 @@ constexpr size_t kBlocksWorthCounting = 4;
 bool suitPasses(std::span<const IntegerRange> ranges, uint32_t lane_bytes) {
   constexpr size_t kPassesMaxOnByteLanes = 16;
   return ranges.size() * lane_bytes <= kPassesMaxOnByteLanes;
-}
-
-uint32_t widthFor(IntegerRange range) {
-  return std::bit_width(static_cast<uint64_t>(range.max) - static_cast<uint64_t>(range.min));
 }
 
 template <typename Visit>
@@ -114,7 +111,7 @@ PackedIntegers::PackedIntegers(std::string_view bytes, size_t size) : size_(size
   for (size_t block = 0; block < blockCount(); ++block) {
     const IntegerRange range = blockBounds(block);
     ByteReader::require(range.min <= range.max, "a block with an empty range");
-    bounds_ = {std::min(bounds_.min, range.min), std::max(bounds_.max, range.max)};
+    bounds_ = spanning(bounds_, range);
   }
   if (blocks_.lane_bytes != kSparseLaneBytes) {
     openLines(in);

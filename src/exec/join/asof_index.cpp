@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "common/ordered_code.h"
+#include "exec/sort/row_order.h"
 
 namespace gamay {
 namespace {
@@ -14,10 +15,7 @@ constexpr size_t kSortedAtOnceMax = size_t{1} << 16;
 int64_t orderOf(const Vector& values, uint32_t row) {
   if (values.type().physical() == Physical::kInteger) return values.at<int64_t>(row);
   if (values.type().physical() == Physical::kReal) return orderedCode(values.at<double>(row));
-  const auto text = values.at<std::string_view>(row);
-  uint64_t prefix = 0;
-  std::copy_n(text.data(), std::min(text.size(), sizeof(prefix)), reinterpret_cast<char*>(&prefix));
-  return static_cast<int64_t>(__builtin_bswap64(prefix) >> 1);
+  return static_cast<int64_t>(prefixOf(values.at<std::string_view>(row)) >> 1);
 }
 
 // Whether the nearest right value is the greatest of those that qualify.

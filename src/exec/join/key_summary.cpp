@@ -15,15 +15,9 @@ void KeySummary::add(const JoinSide& side, const BatchView& rows, Buffer<int64_t
   row_count += rows.rows.size;
   for (size_t k = 0; k < keys.size(); ++k) {
     const Vector& values = *rows.columns[side.keys[k]];
-    Selection chosen = rows.rows;
     Buffer<uint32_t> not_null;
-    if (values.nulls() != nullptr) {
-      for (size_t i = 0; i < chosen.size; ++i) {
-        if (!values.isNull(chosen[i])) not_null.push(chosen[i]);
-      }
-      keys[k].has_null |= not_null.size() < chosen.size;
-      chosen = Selection::of(not_null);
-    }
+    const Selection chosen = withoutNullKeys(values, rows.rows, not_null);
+    keys[k].has_null |= chosen.size < rows.rows.size;
     keys[k].bounds = values.type().physical() == Physical::kText
                          ? kAllCodes
                          : spanning(keys[k].bounds, boundsOf(keyCodes(values, chosen, scratch)));

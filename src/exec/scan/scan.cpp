@@ -9,6 +9,7 @@
 #include "exec/scan/morsel_filter.h"
 #include "exec/scan/stand_in_column.h"
 #include "exec/scan/star_tree_reader.h"
+#include "index/code_ranges.h"
 
 namespace gamay {
 namespace {
@@ -390,8 +391,7 @@ std::vector<std::optional<IntegerRange>> Scan::outputBounds() const {
         bounds.reset();
         break;
       }
-      const IntegerRange before = bounds.value_or(*own);
-      bounds = {std::min(before.min, own->min), std::max(before.max, own->max)};
+      bounds = spanning(bounds.value_or(*own), *own);
     }
   }
   return all;

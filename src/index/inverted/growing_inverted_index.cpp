@@ -8,6 +8,7 @@
 
 #include "common/hash.h"
 #include "common/published_table.h"
+#include "index/code_ranges.h"
 #include "index/inverted/row_union.h"
 
 namespace gamay {
@@ -153,9 +154,7 @@ class GrowingInvertedIndex final : public GrowingIndex {
   IntegerRange bounds() const { return {min_code_, max_code_}; }
 
   static double codesWithin(const CodeSet& codes, IntegerRange bounds) {
-    if (bounds.min > bounds.max) return 0;
-    const uint64_t span = static_cast<uint64_t>(bounds.max) - static_cast<uint64_t>(bounds.min);
-    return codes.shareOf(bounds) * (static_cast<double>(span) + 1);
+    return bounds.min > bounds.max ? 0 : codes.shareOf(bounds) * codeCountOf(bounds);
   }
   double codesToProbe(const CodeSet& codes) const { return codesWithin(codes, bounds()); }
 

@@ -4,16 +4,12 @@
 #include <bit>
 #include <vector>
 
+#include "index/code_ranges.h"
+
 namespace gamay {
 namespace {
 
 constexpr size_t kCacheLineBytes = 64;
-
-uint64_t distance(int64_t from, int64_t to) {
-  return static_cast<uint64_t>(to) - static_cast<uint64_t>(from);
-}
-
-uint64_t widthFor(IntegerRange bounds) { return std::bit_width(distance(bounds.min, bounds.max)); }
 
 // Makes bit j of word i into bit i of word j, by swapping ever smaller squares.
 void transpose(std::array<uint64_t, 64>& words) {
@@ -35,7 +31,7 @@ void appendSlices(std::span<const int64_t> block, IntegerRange bounds,
   for (size_t word = 0; word * 64 < block.size(); ++word) {
     std::array<uint64_t, 64> bits{};
     for (size_t i = 0; i < 64 && word * 64 + i < block.size(); ++i) {
-      bits[i] = distance(bounds.min, block[word * 64 + i]);
+      bits[i] = distanceBetween(bounds.min, block[word * 64 + i]);
     }
     transpose(bits);
     for (size_t line = 0; line < width; ++line) {
@@ -90,7 +86,7 @@ Cost BitSlices::keepMatchingInBlock(const CodeSet& codes, size_t block, BlockBit
   const auto slices = lines_.subspan(first_lines_[block], widthFor(all));
   Cost cost = kPerBlock;
   const auto keep_at_least = [&](int64_t bound, BlockBits& rows) {
-    const size_t read = keepSlicedAtLeast(slices, distance(all.min, bound), rows);
+    const size_t read = keepSlicedAtLeast(slices, distanceBetween(all.min, bound), rows);
     cost += kPerBound + kPerSlice * static_cast<double>(read);
   };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/bytes.h"
+#include "index/code_ranges.h"
 #include "segment/packed_column.h"
 #include "segment/sealed_column.h"
 #include "table/star_tree_config.h"
@@ -73,9 +74,7 @@ class StarTree::Walk {
     const IntegerRange bounds = codes.bounds();
     // With a child for each code, as a root mostly has, its place tells its code.
     const bool has_every_code =
-        !column.mayHaveNulls() &&
-        static_cast<uint64_t>(bounds.max) - static_cast<uint64_t>(bounds.min) ==
-            children.size() - 1;
+        !column.mayHaveNulls() && distanceBetween(bounds.min, bounds.max) == children.size() - 1;
     const auto code_of = [&, first = children.data()](const StarTreeNode& child) {
       return has_every_code ? bounds.min + (&child - first) : codes.at(child.first_record);
     };

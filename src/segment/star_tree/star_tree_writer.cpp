@@ -217,7 +217,7 @@ class TreeWriter {
     // The walk needs a filter as codes, which a sorted column would turn into a range of records.
     column.info.sorted = false;
     column.sections.erase(SectionKind::kDistinctSketch);
-    records_.addColumn(std::move(column.info), column.encoding, std::move(column.sections));
+    std::move(column).addTo(records_);
   }
 
   std::string section() const {
