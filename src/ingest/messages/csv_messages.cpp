@@ -47,13 +47,11 @@ class CsvMessageParser final : public MessageParser {
   // As in a file, delimiters alone are an empty line.
   bool isBlank(std::span<const CsvCell> cells) const {
     return options_.ignore_empty_lines && cells.size() > 1 &&
-           std::ranges::all_of(cells, [](const CsvCell& cell) { return cell.text.empty(); });
+           std::ranges::all_of(cells, &CsvCell::isBlank);
   }
 
   void takeHeader() {
-    std::vector<std::string> names;
-    names.reserve(tokenizer_.cells().size());
-    for (const CsvCell& cell : tokenizer_.cells()) names.emplace_back(cell.text);
+    std::vector<std::string> names = tokenizer_.copyTexts();
     auto cell_of_column = matchColumns(names, rows_);
     if (std::ranges::none_of(cell_of_column, [](auto cell) { return cell.has_value(); })) {
       fail(ErrorCode::kInvalidArgument,
