@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "common/database_name.h"
-#include "common/json_depth.h"
 #include "common/limits.h"
 #include "common/value_text.h"
 #include "net/route_access.h"
@@ -66,7 +65,7 @@ Result<QueryCall> parseQueryCall(std::string_view json) try {
     return makeError(ErrorCode::kInvalidArgument, "the query is {}", limits::sql_size.excess());
   }
   if (std::optional<QueryCall> call = parseSoundCall(json)) return *std::move(call);
-  nlohmann::json body = nlohmann::json::parse(boundedJson(json));
+  nlohmann::json body = nlohmann::json::parse(json);
   if (!body.is_object() || !body["sql"].is_string()) {
     return malformed(R"(the request has no string "sql")");
   }

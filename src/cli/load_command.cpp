@@ -89,9 +89,12 @@ class Load {
   }
 
   // Returns the query's answer, or else says how to ask one.
-  std::string tryOut(const std::string& broker_url) const {
+  // With `relay_url`, a controller's, the query goes there.
+  std::string tryOut(const std::string& broker_url, const std::string& relay_url = "") const {
     if (!options_.query.empty()) {
-      return '\n' + valueOrFail(answerAsText({.sql = options_.query, .broker_url = broker_url}));
+      const bool is_relayed = !relay_url.empty();
+      return '\n' + valueOrFail(answerAsText(
+                        {options_.query, is_relayed ? relay_url : broker_url, is_relayed}));
     }
     return fmt::format("\nQuery it with: {} 'SELECT * FROM \"{}\" LIMIT 5'\n",
                        sqlCommandFor(broker_url), job_.table_name);
@@ -188,7 +191,8 @@ Status runLoad(const LoadOptions& options) {
       Load load(options);
       load.loadInto(controller);
       const HttpClient usual_broker(options.server.host, options.server.broker_port);
-      printText(load.tryOut(options.broker_url.empty() ? usual_broker.url() : options.broker_url));
+      printText(options.broker_url.empty() ? load.tryOut(usual_broker.url(), options.controller_url)
+                                           : load.tryOut(options.broker_url));
     }
   });
 }

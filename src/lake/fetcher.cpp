@@ -79,7 +79,11 @@ void Fetcher::decode(const std::function<void()>& work) {
   if (!decoders_.tryPost(
           [own = std::make_shared<std::packaged_task<void()>>(std::move(task))] { (*own)(); }))
     fail(ErrorCode::kCancelled, "the node is stopping");
-  outcome.get();
+  try {
+    outcome.get();
+  } catch (const std::future_error&) {  // stop() dropped it from the queue.
+    fail(ErrorCode::kCancelled, "the node is stopping");
+  }
 }
 
 Patience Fetcher::untilStopped(Patience patience) const {

@@ -31,8 +31,13 @@ class RowStream final : public QueryClient {
     options_ = fmt::format("timeoutMs={};{}", kTimeoutDefault.count(), context.request.options);
     for (const auto* settings :
          {&context.statement.option_clauses, &context.statement.set_statements}) {
-      for (const sql::Setting& setting : *settings)
+      for (const sql::Setting& setting : *settings) {
+        if ((setting.key + setting.value).find(';') != std::string::npos) {
+          fail(ErrorCode::kSqlValidation, "here the setting {} cannot hold a semicolon",
+               quoteForMessage(setting.key));
+        }
         options_ += fmt::format(";{}={}", setting.key, setting.value);
+      }
     }
     // Pinot's dialects would stop after ten rows, and hide nulls.
     options_ += ";dialect=standard;skipUnavailableServers=false;getCursor=false";

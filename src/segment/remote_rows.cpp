@@ -21,6 +21,7 @@ class WrappedRows final : public Segment,
  private:
   ValueBounds boundsOf(ColumnId column) const override { return rows_.boundsOf(column); }
   bool post(std::function<void()> work) const override { return rows_.post(std::move(work)); }
+  std::string fetchSection(SectionKind kind) const override { return rows_.fetchSection(kind); }
 
   std::optional<std::vector<PinnedSegment>> findAtHand(const FetchRequest& request) const override {
     std::optional<std::vector<PinnedSegment>> pieces = rows_.findAtHand(widened(request));

@@ -96,6 +96,7 @@ TableCommand parseCreate(TokenStream& tokens) {
   do {
     if (tokens.accept("PRIMARY", "KEY")) {
       if (!tokens.at("(")) tokens.failExpecting("'('");
+      if (!command.primary_key.empty()) tokens.failUnsupported("two primary keys");
       command.primary_key = parseColumnNames(tokens);
     } else {
       command.columns.push_back(parseColumn(tokens, command));

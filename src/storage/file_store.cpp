@@ -188,6 +188,9 @@ Result<std::string> resolveLocation(std::string_view text) {
     GAMAY_ASSIGN_OR_RETURN(const std::string path, parseS3Path(withoutEscapes(text)));
     return fmt::format("{}{}", kS3Scheme, path);
   }
+  constexpr std::string_view kThisHost = "file://localhost/";
+  if (text.starts_with(kThisHost))
+    return withoutLinks(withoutEscapes(text.substr(kThisHost.size() - 1)));
   if (absl::ConsumePrefix(&text, "file://") || absl::ConsumePrefix(&text, "file:")) {
     return withoutLinks(withoutEscapes(text));
   }

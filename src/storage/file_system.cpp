@@ -1,6 +1,7 @@
 #include "storage/file_system.h"
 
 #include <atomic>
+#include <random>
 
 namespace gamay {
 namespace {
@@ -23,8 +24,8 @@ Result<std::string> readFile(FileSystem& files, const Path& path) {
 
 Status writeAtomically(FileSystem& files, const Path& path,
                        const std::function<Status(WritableFile&)>& write) {
-  // Two writers of one path must not share a file.
-  static std::atomic<uint64_t> write_count;
+  // Two writers of one path must not share a file, even from two processes.
+  static std::atomic<uint64_t> write_count = std::random_device()();
   const Path unfinished = fmt::format("{}.{}{}", path.string(), ++write_count, kUnfinishedSuffix);
   if (Status status = writeAndRename(files, unfinished, path, write); !status.ok()) {
     std::ignore = files.remove(unfinished);  // The first error is the one to report.

@@ -34,7 +34,7 @@ Json withoutSecrets(std::string_view key, const Json& value) {
   Json result = value.is_array() ? Json::array() : Json::object();
   for (const auto& [name, child] : value.items()) {
     if (value.is_array()) {
-      result.push_back(withoutSecrets("", child));
+      result.push_back(withoutSecrets(key, child));
     } else {
       result[name] = withoutSecrets(name, child);
     }

@@ -19,21 +19,11 @@ namespace {
 constexpr std::array<std::string_view, 7> kNames = {
     "Murmur", "Murmur3", "Modulo", "HashCode", "ByteArray", "BoundedColumnValue", "Murmur2"};
 
-// Removes one character. A byte that is not UTF-8 counts as U+FFFD.
-uint32_t takeCodePoint(std::string_view& text) {
-  const size_t size = utf8CharacterBytes(text);
-  uint32_t point = size == 0 ? 0xFFFD : static_cast<uint8_t>(text[0]);
-  if (size > 1) point &= 0x7FU >> size;
-  for (size_t i = 1; i < size; ++i) point = (point << 6U) | (static_cast<uint8_t>(text[i]) & 0x3FU);
-  text.remove_prefix(std::max<size_t>(size, 1));
-  return point;
-}
-
 // Java's hash of a string, which runs over its UTF-16 units.
 uint32_t javaStringHash(std::string_view text) {
   uint32_t hash = 0;
   while (!text.empty()) {
-    uint32_t unit = takeCodePoint(text);
+    auto unit = static_cast<uint32_t>(takeCodePoint(text));
     if (unit > 0xFFFF) {
       hash = hash * 31 + 0xD800 + ((unit - 0x10000) >> 10U);
       unit = 0xDC00 + (unit & 0x3FFU);

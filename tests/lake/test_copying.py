@@ -165,6 +165,8 @@ def test_a_refused_or_failed_copy_leaves_no_file(gamay, tmp_path):
         ("x / (id - 2999) AS x", out / "failed.parquet", "zero"),
     ]:
         assert reason in error_of(gamay, f"COPY (SELECT {column} FROM source) TO '{file}'")
+    two_in_one = f"SET clientQueryId='a;timeoutMs=1'; COPY (SELECT 1) TO '{out}/one.parquet'"
+    assert "semicolon" in error_of(gamay, two_in_one)
     assert (list(out.iterdir()), taken.read_text()) == ([taken], "mine")
     assert len(list((tmp_path / "lake").iterdir())) == 3
 

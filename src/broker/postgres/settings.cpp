@@ -112,7 +112,8 @@ void Settings::apply(const Pieces& statement) {
 void Settings::set(std::string_view name, std::string value) {
   const std::string key = absl::AsciiStrToLower(name);
   if (key == "client_encoding") checkEncoding(value);
-  if (key.size() + value.size() > kSettingBytesMax || values_.size() >= kSettingsMax ||
+  const bool is_full = values_.size() >= kSettingsMax && !values_.contains(key);
+  if (key.size() + value.size() > kSettingBytesMax || is_full ||
       (key != "application_name" && absl::StrContains(key + value, ';'))) {
     fail(ErrorCode::kSqlValidation,
          "the setting {} is too long or one too many, or has a semicolon", quoteForMessage(name));

@@ -52,6 +52,7 @@ class CsvMessageParser final : public MessageParser {
 
   void takeHeader() {
     std::vector<std::string> names = tokenizer_.copyTexts();
+    while (!names.empty() && names.back().empty()) names.pop_back();  // After a last delimiter.
     auto cell_of_column = matchColumns(names, rows_);
     if (std::ranges::none_of(cell_of_column, [](auto cell) { return cell.has_value(); })) {
       fail(ErrorCode::kInvalidArgument,

@@ -62,8 +62,7 @@ TEST(AbandonedReplicas, AreSweptHoweverManyThereAre) {
   FolderDeepStore deep_store(files, "/deep-store");
   const SystemClock clock;
   const Janitor janitor(editor, member->store(), deep_store, clock, /*is_alone=*/true);
-  EXPECT_THAT(valueOrFail(member->store().children(paths::bucketOf(kTable, "s"))),
-              testing::IsEmpty());
+  EXPECT_THAT(valueOrFail(member->store().children(paths::segmentsOf(kTable))), testing::IsEmpty());
 }
 
 }  // namespace

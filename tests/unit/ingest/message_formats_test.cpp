@@ -71,6 +71,11 @@ TEST(MessageFormats, ACsvLineOfEmptyTextsIsARow) {
   EXPECT_THAT(decode(kCsv, {{"header", "id,name"}}, {R"(,"")", ","}), ElementsAre("NULL||NULL"));
 }
 
+TEST(MessageFormats, ACsvHeaderMayEndInADelimiter) {
+  EXPECT_THAT(decode(kCsv, {{"header", "id,name,"}}, {"1,a", "2,b,"}),
+              ElementsAre("1|a|NULL", "2|b|NULL"));
+}
+
 TEST(MessageFormats, ACsvMessageMayHaveItsOwnHeader) {
   EXPECT_THAT(decode(kCsv, {}, {"id,name\n1,a", "name,id\nb,2", "3,c", "name,id\nd,4", "name,id"}),
               ElementsAre("1|a|NULL", "2|b|NULL", "4|d|NULL", HasSubstr("prop.header"),

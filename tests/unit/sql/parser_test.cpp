@@ -468,6 +468,7 @@ TEST(Parser, SyntaxErrorsGiveThePosition) {
 
 TEST(Parser, NamesWhatIsNotSupported) {
   const std::vector<std::pair<std::string, std::string>> cases = {
+      {"CREATE TABLE t (a INT PRIMARY KEY, b INT, PRIMARY KEY (b))", "two primary keys"},
       {"WITH RECURSIVE a AS (SELECT 1) SELECT 2", "column 6: recursive queries"},
       {"SELECT f() OVER (GROUPS 1 PRECEDING)", "GROUPS frames"},
       {"SELECT f(a) WITHIN GROUP (ORDER BY a)", "WITHIN GROUP"},

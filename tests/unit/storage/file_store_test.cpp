@@ -27,6 +27,7 @@ TEST_F(FileStoreTest, ALocationSurvivesBeingWrittenAsAUri) {
   for (const std::string& location : {write("a b%20é/?#.csv", ""), std::string("s3://b/a b%20+")}) {
     EXPECT_EQ(*resolveLocation(uriOfLocation(location)), location);
   }
+  EXPECT_EQ(*resolveLocation("file://localhost" + root.string()), root);
   EXPECT_EQ(*resolveLocation("s3a://b//key/"), "s3://b/key");
   EXPECT_THAT(resolveLocation("gs://b").status().message(), HasSubstr("'gs' is not supported"));
 }
