@@ -2,6 +2,7 @@
 
 A clean result is remembered outside the checkout, under a hash of all that it depends on: the file,
 the project headers that it reaches, its flags, the checks and the toolchain. So clones share it.
+Files are checked several at a time, and only those of a group that fails are checked alone.
 """
 
 import hashlib
@@ -11,9 +12,13 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+
+from scripts.joined_sources import groups_of, joined
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build/release"
@@ -27,6 +32,11 @@ class Unit:
 
     source: Path
     command: str
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        words = shlex.split(self.command)
+        return tuple(words[: words.index("-o")])
 
 
 def fingerprint(unit: Unit, root: Path) -> str:
@@ -73,15 +83,45 @@ def select_units(paths: list[Path]) -> list[Unit]:
     return [Unit(source, commands[source]) for source in sorted(sources)]
 
 
-def tidy(unit: Unit, marker: Path) -> bool:
-    command = ["clang-tidy", "--quiet", "-p", str(BUILD), str(unit.source)]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        print(result.stdout or result.stderr, end="", flush=True)
-        return False
-    if marker.name == fingerprint(unit, ROOT):  # Unless it was edited meanwhile.
-        marker.touch()
-    return True
+def group_units(units: list[Unit]) -> list[list[Unit]]:
+    by_flags: dict[tuple[str, ...], dict[Path, Unit]] = defaultdict(dict)
+    for unit in units:
+        by_flags[unit.flags][unit.source] = unit
+    return [
+        [alike[source] for source in group]
+        for alike in by_flags.values()
+        for group in groups_of(list(alike))
+    ]
+
+
+def run_tidy(source: Path, flags: tuple[str, ...]) -> subprocess.CompletedProcess[str]:
+    options = ["--quiet", f"--config-file={ROOT}/.clang-tidy"]
+    command = ["clang-tidy", *options, str(source), "--", *flags[1:]]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def clean_among(units: list[Unit]) -> list[Unit]:
+    """Prints the findings of the others."""
+    if len(units) == 1:
+        result = run_tidy(units[0].source, units[0].flags)
+        if result.returncode != 0:
+            print(result.stdout or result.stderr, end="", flush=True)
+    else:
+        with tempfile.NamedTemporaryFile("w", suffix=".cpp") as file:
+            print(joined([unit.source for unit in units]), file=file, flush=True)
+            result = run_tidy(Path(file.name), units[0].flags)
+    if result.returncode == 0:
+        return units
+    half = len(units) // 2
+    return clean_among(units[:half]) + clean_among(units[half:]) if half else []
+
+
+def tidy(units: list[Unit], markers: dict[Unit, Path]) -> bool:
+    clean = clean_among(units)
+    for unit in clean:
+        if markers[unit].name == fingerprint(unit, ROOT):  # Unless it was edited meanwhile.
+            markers[unit].touch()
+    return clean == units
 
 
 def main() -> int:
@@ -90,10 +130,10 @@ def main() -> int:
     prepare_build_folder()
     units = select_units([Path(argument).resolve() for argument in sys.argv[1:]])
     markers = {unit: cache / fingerprint(unit, ROOT) for unit in units}
-    unknown = {unit: marker for unit, marker in markers.items() if not marker.exists()}
+    unknown = [unit for unit in units if not markers[unit].exists()]
     print(f"clang-tidy: {len(unknown)} to check, {len(units) - len(unknown)} cached", flush=True)
     with ThreadPoolExecutor(os.process_cpu_count()) as pool:
-        results = list(pool.map(tidy, unknown.keys(), unknown.values()))
+        results = list(pool.map(lambda group: tidy(group, markers), group_units(unknown)))
     return 0 if all(results) else 1
 
 

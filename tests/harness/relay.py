@@ -18,9 +18,13 @@ class Relay:
         self.port = free_ports(1)[0]
         self._target_port = target_port
         self._is_cut = False
-        self._server = socketserver.ThreadingTCPServer(
-            (HOST, self.port), lambda client, *_: self._carry(client)
-        )
+        carry = self._carry
+
+        class Handler(socketserver.BaseRequestHandler):
+            def handle(self) -> None:
+                carry(self.request)
+
+        self._server = socketserver.ThreadingTCPServer((HOST, self.port), Handler)
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=[_LOOK_SECONDS]).start()

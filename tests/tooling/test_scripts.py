@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from scripts.cached_tidy import Unit, fingerprint
+from scripts.cached_tidy import Unit, clean_among, fingerprint, group_units
 from scripts.check_layers import find_name_clashes, find_violations
 from tests.harness.paths import ROOT
 
@@ -58,6 +58,23 @@ def tidy_fingerprint(root, changes, flags=""):
         write(root / name, text)
     source = root / "src/a/a.cpp"
     return fingerprint(Unit(source, f"clang++ -I{root}/src {flags} -c {source}"), root)
+
+
+def test_tidy_finds_in_a_group_what_it_finds_alone(tmp_path, capsys):
+    texts = {
+        "first": "#include <stddef.h>\nsize_t one() { return 1; }\n",
+        "second": "#include <stddef.h>\nsize_t two() { return 2; }\n",
+        "misnamed": "int Three() { return 3; }\n",
+        "clashing": "int one() { return 1; }\n",
+        "unused": "using n::Thing;\n",
+    }
+    for name, text in texts.items():
+        (tmp_path / f"{name}.cpp").write_text(text)
+    groups = group_units([Unit(tmp_path / f"{name}.cpp", "clang++ -o x") for name in texts])
+    stems = [[unit.source.stem for unit in group] for group in groups]
+    assert stems == [["first", "second", "misnamed"], ["clashing"], ["unused"]]
+    assert clean_among(groups[0]) == groups[0][:2]
+    assert "misnamed.cpp:1:5: error: invalid case style" in capsys.readouterr().out
 
 
 def test_tidy_results_are_shared_by_clones_until_an_input_changes(tmp_path):
