@@ -117,8 +117,12 @@ void runTyped(const std::string& sql, SqlOptions options) {
 void saveHistory() {
   for (int i = history_length - 1; i >= 0; --i) {
     const HIST_ENTRY* entry = history_get(history_base + i);
-    if (entry != nullptr && sql::kindOfStatement(entry->line) == sql::StatementKind::kChange)
-      remove_history(i);
+    if (entry == nullptr || sql::kindOfStatement(entry->line) != sql::StatementKind::kChange)
+      continue;
+    if (HIST_ENTRY* removed = remove_history(i)) {
+      std::free(const_cast<char*>(removed->line));
+      std::free(removed);
+    }
   }
   write_history(historyFile().c_str());
 }

@@ -121,7 +121,8 @@ Result<DiskSpace> SegmentCache::space() {
   std::error_code error;
   const std::filesystem::space_info space = std::filesystem::space(root_, error);
   if (error) return makeError(ErrorCode::kIoError, "{}: {}", root_.string(), error.message());
-  return DiskSpace{space.capacity, space.available};
+  // As df counts it: blocks that are kept for others are neither used nor ours.
+  return DiskSpace{space.capacity - space.free + space.available, space.available};
 }
 
 Status SegmentCache::writeCopy(TableId table, const std::string& file_name,

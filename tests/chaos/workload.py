@@ -17,6 +17,7 @@ from confluent_kafka import Producer
 
 from tests.harness.gamay import Client
 from tests.harness.network import Endpoint, HttpError
+from tests.harness.paths import IS_SANITIZED
 from tests.harness.tables import kafka_stream, offline_config, realtime_config, time_field
 from tests.harness.waiting import PATIENCE_SECONDS
 
@@ -57,7 +58,7 @@ def prefix_lengths(client, table, options="", first=0):
     for part, count, distinct, greatest, total in client.rows(
         "SELECT part, COUNT(*), DISTINCTCOUNT(number), MAX(number), SUM(number)"
         f" FROM {table} {where} GROUP BY part LIMIT 1000000",
-        options,
+        f"timeoutMs=100000;{options}" if IS_SANITIZED else options,
     ):
         end = first + count
         found, expected = (distinct, greatest + 1, total), (count, end, sum_of(first, end))

@@ -5,6 +5,7 @@ import pytest
 from tests.e2e import star
 from tests.e2e.star import STANDARD, checked, listed, sales, views_of
 from tests.harness.gamay import Gamay, run_command
+from tests.harness.paths import IS_SANITIZED
 from tests.harness.waiting import wait_for
 
 ROW_COUNT = 120_000
@@ -123,7 +124,7 @@ def test_it_adds_within_the_budget_and_removes_what_goes_unused(gamay):
     wait_for("an index", lambda: added_after(BY_KIND, A_WORD) == ["text", "view"])
     wait_for("its building", lambda: ("note", "text_index") in gamay.stored_indexes("sales"))
 
-    automate(gamay, removeUnusedAfter="2s")
+    automate(gamay, removeUnusedAfter="15s" if IS_SANITIZED else "2s")
     wait_for("the index to go", lambda: added_after(BY_KIND) == ["view"])
     wait_for("its removal", lambda: ("note", "text_index") not in gamay.stored_indexes("sales"))
     wait_for("the view to go", lambda: added(gamay) == [] and listed(gamay) == {})

@@ -141,4 +141,4 @@ def test_a_dry_run_or_a_failure_leaves_no_table(gamay, tmp_path):
 def test_the_query_goes_to_the_cluster_that_was_loaded(gamay, tmp_path):
     (tmp_path / "asked.csv").write_text("n\n40\n2\n")
     output = load(gamay, tmp_path / "asked.csv", "--query", "SELECT SUM(n) AS total FROM asked")
-    assert output.split()[-1] == "42"
+    assert output.splitlines()[-2].strip() == "42"

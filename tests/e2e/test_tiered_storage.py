@@ -14,6 +14,7 @@ from tests.e2e.star import DAY_MS, STANDARD
 from tests.e2e.test_observability import metrics_of
 from tests.harness.cluster import Cluster
 from tests.harness.network import Endpoint
+from tests.harness.paths import IS_SANITIZED
 from tests.harness.tables import local_stream, offline_config, realtime_config, time_field
 from tests.harness.waiting import wait_for
 
@@ -153,7 +154,7 @@ def test_a_table_far_larger_than_the_caches_is_served_from_s3(tmp_path, zookeepe
             cluster.controller.call("PUT", "/tables/t", config | TIERED)
             answers["SELECT SUM(twice) FROM t"] = [[2 * sum(row[2] for row in rows)]]
             bytes_read("SELECT SUM(twice) FROM t")
-        assert peaks["process"] <= MEMORY_MIB
+        assert IS_SANITIZED or peaks["process"] <= MEMORY_MIB
         assert 0 < peaks["memory"] <= CACHE_MEMORY_MIB
         assert 0 < peaks["disk"] <= CACHE_DISK_MIB
         assert 0 < peaks["folder"] <= CACHE_DISK_MIB

@@ -316,10 +316,13 @@ TEST_F(Replicas, OffsetsThatBothHaveMissedAreReportedOnce) {
   for (const char* server : {"A", "B"}) {
     waitUntil("the rest", [&] {
       for (const char* each : {"A", "B"}) cluster_.clock(each).advance(100ms);
-      return cluster_.consumer(server).value().offset == StreamOffset{10};
+      // The offset is not enough: the peer may yet end the segment at 6, and the rest is read
+      // again.
+      const Result<Totals> totals = cluster_.totalsFrom(server, "timeoutMs=1000");
+      return totals.ok() && *totals == Totals{4, 4, 34} &&
+             cluster_.consumer(server).value().offset == StreamOffset{10};
     });
     EXPECT_EQ(lossOn(server), 6);
-    EXPECT_EQ(valueOrFail(cluster_.totalsFrom(server)), (Totals{4, 4, 34}));
   }
 }
 

@@ -65,6 +65,7 @@ TEST_F(UpsertReplicas, OneThatReadOtherRowsAdoptsTheFileAndNeverOffersWhatFollow
   for (const char* server : {"A", "B"}) cluster_.awaitOffset(server, 1);
   failCommits();
   cluster_.endSegmentOn("A");
+  cluster_.awaitState("B", 1, ReplicaState::kConsuming);
   cluster_.append(fmt::format("{{\"id\":1,\"ts\":{}}}\n", between));
   for (const char* server : {"A", "B"}) cluster_.awaitOffset(server, 2);
   awaitStoredCount("B", 1);
