@@ -10,11 +10,17 @@ BENCH := $(ENV) --file bench/environment.yml python -m bench
 MODULE_BENCHES := $(addprefix bench-,serving growth ingestion freshness live-serving indexes load views advisor)
 
 export GAMAY_BINARY := $(CURDIR)/$(BUILD)/gamay
-# The libraries are not instrumented. A report goes to a file, since a test may kill its process.
+
+# A sanitizer's report goes to a file, since a test may kill the process.
 REPORTS := $(CURDIR)/$(BUILD)/reports
-test: export ASAN_OPTIONS := detect_container_overflow=0:log_path=$(REPORTS)/asan
-test: export UBSAN_OPTIONS := print_stacktrace=1:log_path=$(REPORTS)/ubsan
-test: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/tsan_suppressions.txt:log_path=$(REPORTS)/tsan
+ifneq ($(filter asan tsan,$(PRESET)),)
+  REPORTING := log_path=$(REPORTS)/report:external_symbolizer_path=$(CURDIR)/scripts/llvm-symbolizer-quiet
+  export UBSAN_OPTIONS := $(REPORTING):print_stacktrace=1
+  # The libraries are not instrumented, and Arrow's own allocator would hide its reuse of memory.
+  export ASAN_OPTIONS := $(REPORTING):detect_container_overflow=0
+  export TSAN_OPTIONS := $(REPORTING):suppressions=$(CURDIR)/tests/tsan_suppressions.txt
+  export ARROW_DEFAULT_MEMORY_POOL := system
+endif
 
 .PHONY: all configure run install package test integration chaos differential conformance docs lint clean
 .PHONY: lake lake-jvm bench-lake fuzz soak sanitize

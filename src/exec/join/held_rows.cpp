@@ -17,9 +17,9 @@ Dictionary dictionaryOf(const TextInterner& interner) {
           .values = interner.texts().data()};
 }
 
-void copyNulls(const Vector& source, Vector& target, size_t first_row) {
+void copyNulls(const Vector& source, Vector& target) {
   if (source.nulls() == nullptr) return;
-  std::copy_n(source.nulls(), source.size(), target.mutableNulls() + first_row);
+  std::copy_n(source.nulls(), source.size(), target.mutableNulls());
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ void HeldPart::addTexts(size_t column, const Vector& texts, Selection rows) {
   selected_.gather(texts, rows);
   interners_[column].intern(selected_, rows.size, numbers_.resize(rows.size));
   std::ranges::copy(numbers_, numbered_.resetFlat<int64_t>(rows.size));
-  copyNulls(selected_, numbered_, 0);
+  copyNulls(selected_, numbered_);
   chunks_.back().columns[column].append(numbered_, Selection::first(rows.size));
   if (interners_[column].texts().size() > kNumberedTextsMax) {
     chunk_types_[column] = side_.types[column];
@@ -91,7 +91,7 @@ Batch HeldPart::takeChunk(size_t chunk) {
     Vector texts(side_.types[column]);
     std::copy_n(rows.columns[column].values<int64_t>(), rows.row_count,
                 texts.resetIds(rows.row_count, dictionaryOf(interners_[column])));
-    copyNulls(rows.columns[column], texts, 0);
+    copyNulls(rows.columns[column], texts);
     rows.columns[column] = std::move(texts);
   }
   return rows;
@@ -99,7 +99,11 @@ Batch HeldPart::takeChunk(size_t chunk) {
 
 HeldRows::HeldRows(const JoinSide& side, std::vector<std::unique_ptr<HeldPart>> parts,
                    StagedWork& work)
-    : side_(side), parts_(std::move(parts)), ids_(side.types.size()), batch_(side.types) {
+    : side_(side),
+      parts_(std::move(parts)),
+      ids_(side.types.size()),
+      nulls_(side.types.size()),
+      batch_(side.types) {
   for (size_t part = 0; part < parts_.size(); ++part) {
     for (Batch& rows : parts_[part]->chunks_) {
       chunks_.push_back({part, &rows, batch_.row_count});
@@ -140,7 +144,7 @@ void HeldRows::prepareColumn(size_t column) {
   }
   const bool has_nulls = std::ranges::any_of(
       chunks_, [&](const Chunk& chunk) { return chunk.rows->columns[column].nulls() != nullptr; });
-  if (has_nulls) whole.mutableNulls();
+  if (has_nulls) nulls_[column] = whole.mutableNulls();
 }
 
 void HeldRows::uniteInterners(size_t column) {
@@ -176,7 +180,9 @@ void HeldRows::copyColumn(const Chunk& chunk, size_t column) {
       std::copy_n(source.values<T>(), source.size(), whole.mutableValues<T>() + chunk.first_row);
     });
   }
-  copyNulls(source, whole, chunk.first_row);
+  if (source.nulls() != nullptr) {
+    std::copy_n(source.nulls(), source.size(), nulls_[column] + chunk.first_row);
+  }
   Vector only_texts;
   std::swap(only_texts.arena(), source.arena());
   source = std::move(only_texts);

@@ -81,6 +81,7 @@ class HeldRows {
   std::vector<Chunk> chunks_;
   // By column and then part: the dictionary's id for each of the part's numbers.
   std::vector<std::vector<Buffer<uint32_t>>> ids_;
+  std::vector<uint8_t*> nulls_;  // Those of `batch_`, since threads may not share mutableNulls().
   Batch batch_;
 };
 

@@ -36,15 +36,20 @@ SpillFile::~SpillFile() {
   space_.used_bytes -= size_;
 }
 
+// A failure leaves -errno. It must not throw, since under TSan call_once would then hang.
 void SpillFile::open() {
   std::string path = space_.folder + "/gamay-spill-XXXXXX";
   descriptor_ = mkostemp(path.data(), O_CLOEXEC);
-  if (descriptor_ < 0) failOnDisk("create", space_, errno);
-  unlink(path.c_str());
+  if (descriptor_ < 0) {
+    descriptor_ = -errno;
+  } else {
+    unlink(path.c_str());
+  }
 }
 
 SpillFile::Extent SpillFile::write(const Batch& batch) {
   std::call_once(opened_, [&] { open(); });
+  if (descriptor_ < 0) failOnDisk("create", space_, -descriptor_);
   const std::string bytes = encodeBatch(batch);
   if (space_.used_bytes.fetch_add(bytes.size()) + bytes.size() > space_.limit_bytes) {
     space_.used_bytes -= bytes.size();
