@@ -3,8 +3,10 @@
 import time
 from collections.abc import Callable
 
+from tests.harness.paths import IS_SANITIZED
+
 # Generous: it only keeps a broken run from hanging, and is never what a test measures.
-PATIENCE_SECONDS = 120.0
+PATIENCE_SECONDS = 600.0 if IS_SANITIZED else 120.0
 
 
 def wait_for[T](
